@@ -1,0 +1,1 @@
+//! Every action Ferry can take.

@@ -1,0 +1,1 @@
+//! Turns coverage into a plan and each level's C.

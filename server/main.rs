@@ -1,0 +1,5 @@
+//! The `ferry` executable.
+
+fn main() -> std::process::ExitCode {
+    ferry_cli::main()
+}

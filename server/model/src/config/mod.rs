@@ -1,0 +1,64 @@
+//! `ferry.toml`: how to build and test the C, and how to run the migration.
+
+mod agent;
+pub(crate) mod parse;
+mod run;
+mod sandbox;
+mod suite;
+mod value;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use agent::*;
+pub use parse::{MAX_BYTES, decode};
+pub use run::*;
+pub use sandbox::*;
+pub use suite::*;
+pub use value::*;
+
+use crate::Result;
+
+/// The name of the configuration file, at the project's root.
+pub const FILE: &str = "ferry.toml";
+
+/// A project's configuration.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// The C program and how to build it.
+    pub program: Program,
+    /// The cases: one for each file that a table matches.
+    #[serde(default)]
+    pub tests: Vec<Suite>,
+    /// Long-running inputs, used only to compare speed.
+    #[serde(default)]
+    pub bench: Vec<Suite>,
+    /// Which agent plays which role.
+    #[serde(default)]
+    pub roles: Roles,
+    /// Agents of your own, by name.
+    #[serde(default)]
+    pub agents: BTreeMap<String, AgentConfig>,
+    /// How a run proceeds.
+    #[serde(default)]
+    pub run: RunConfig,
+    /// What the Rust may use.
+    #[serde(default)]
+    pub rust: RustConfig,
+    /// How builds and cases are confined.
+    #[serde(default)]
+    pub sandbox: SandboxConfig,
+}
+
+impl Config {
+    /// Reads the text of a `ferry.toml`. An error names the line.
+    pub fn parse(text: &str) -> Result<Self> {
+        parse::toml(FILE, text)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,81 @@
+//! The `[run]`, `[roles]` and `[rust]` tables.
+
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::OneOrMany;
+use crate::task::Role;
+
+/// How a run proceeds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RunConfig {
+    /// When a person reviews the levels.
+    pub review: ReviewMode,
+    /// How many rounds without progress an agent gets before it is replaced or a person is asked.
+    pub patience: NonZeroU32,
+    /// A shell command to run when a question or a proposal waits. It finds the text in the
+    /// environment variable `FERRY_MESSAGE`.
+    pub notify: Option<String>,
+}
+
+impl Default for RunConfig {
+    fn default() -> Self {
+        const PATIENCE: NonZeroU32 = NonZeroU32::new(5).expect("five is not zero");
+        Self { review: ReviewMode::default(), patience: PATIENCE, notify: None }
+    }
+}
+
+/// When a person reviews the levels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReviewMode {
+    /// The run waits at every level.
+    Each,
+    /// The agents go on while proposals queue.
+    #[default]
+    Later,
+    /// What passes the gates is accepted.
+    None,
+}
+
+crate::text::display_as_in_json!(ReviewMode);
+
+/// Which agent plays which role.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Roles {
+    /// Writes the crate's `DESIGN.md` before the first level. Without one, that step is left out.
+    pub designer: OneOrMany,
+    /// Writes the Rust. With a list, each agent takes over when the one before it is stuck.
+    pub translator: OneOrMany,
+    /// Reads each level that passed. Without one, that step is left out.
+    pub reviewer: OneOrMany,
+}
+
+impl Roles {
+    /// One agent in every role.
+    pub fn all(agent: &str) -> Self {
+        let agent = || OneOrMany::One(agent.to_owned());
+        Self { designer: agent(), translator: agent(), reviewer: agent() }
+    }
+
+    /// The agents of a role, in the order in which they are tried.
+    pub fn of(&self, role: Role) -> &[String] {
+        match role {
+            Role::Designer => self.designer.as_slice(),
+            Role::Translator => self.translator.as_slice(),
+            Role::Reviewer => self.reviewer.as_slice(),
+        }
+    }
+}
+
+/// What the Rust may use.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RustConfig {
+    /// The crates that it may depend on. Any other is a question for a person.
+    pub crates: Vec<String>,
+}

@@ -1,0 +1,48 @@
+use super::*;
+
+const PROGRAM: &str = "[program]\nname = \"awk\"\nbuild = \"make\"\nbinary = \"./a.out\"\n";
+
+#[track_caller]
+fn check(rest: &str, message: &str, hint: &str) {
+    let error = Config::parse(&format!("{PROGRAM}{rest}")).unwrap_err();
+    assert_eq!((error.to_string().as_str(), error.hint.unwrap().as_str()), (message, hint));
+}
+
+#[test]
+fn a_program_table_is_enough() {
+    let config = Config::parse(PROGRAM).unwrap();
+    assert_eq!(config.program.binary.as_str(), "a.out");
+    assert_eq!(config.run.review, ReviewMode::Later);
+}
+
+#[test]
+fn an_unknown_key_names_its_line_and_the_nearest_key() {
+    check(
+        "[[tests]]\nfiles = \"t\"\nrun = \"x\"\ntimout = \"1s\"\n",
+        "ferry.toml:8: unknown key `timout`",
+        "did you mean `timeout`?",
+    );
+    check("[[test]]\n", "ferry.toml:5: unknown key `test`", "did you mean `tests`?");
+    check("[run]\nreview = \"eahc\"", "ferry.toml:6: unknown value `eahc`", "did you mean `each`?");
+}
+
+#[test]
+fn bad_values_are_refused_on_their_line() {
+    check(
+        "[[tests]]\nfiles = \"t\"\nrun = \"x\"\ncwd = \"../up\"\n",
+        "ferry.toml:8: \"../up\" must be a relative path inside the project",
+        "correct that line and try again",
+    );
+    check("[[tests]]\nfiles = \"t\"\n", "ferry.toml:5: the key `run` is missing", "add `run` here");
+}
+
+#[test]
+fn files_read_the_same_however_they_were_saved() {
+    let text = format!("# café\r\n{}", PROGRAM.replace('\n', "\r\n"));
+    let utf16 = [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
+    let latin1 = text.chars().map(|c| u8::try_from(c).unwrap());
+    for bytes in [format!("\u{FEFF}{text}").into_bytes(), utf16.collect(), latin1.collect()] {
+        assert_eq!(decode(&bytes), text);
+    }
+    assert_eq!(Config::parse(&text), Config::parse(PROGRAM));
+}

@@ -1,0 +1,59 @@
+//! What the compiler and the cases reveal about the C.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+/// A set of lines, counted from 1, in files named relative to the project's root.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Coverage(pub BTreeMap<String, BTreeSet<u32>>);
+
+impl Coverage {
+    /// How many lines the set holds.
+    pub fn len(&self) -> usize {
+        self.0.values().map(BTreeSet::len).sum()
+    }
+
+    /// Whether the set holds no line.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the set holds a line of `function`, which is defined in `file`.
+    pub fn enters(&self, file: &str, function: &Function) -> bool {
+        let span = function.first_line..=function.last_line.max(function.first_line);
+        self.0.get(file).is_some_and(|lines| lines.range(span).next().is_some())
+    }
+
+    /// Adds every line of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        for (file, lines) in &other.0 {
+            self.0.entry(file.clone()).or_default().extend(lines);
+        }
+    }
+}
+
+/// A source or header of the project that goes into the binary.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// Relative to the project's root.
+    pub path: String,
+    /// The build writes this file, so it is neither cut nor counted.
+    pub generated: bool,
+    /// The functions that it defines, as the compiler saw them.
+    pub functions: Vec<Function>,
+    /// The lines that the compiler made code for.
+    pub executable: BTreeSet<u32>,
+}
+
+/// A C function's definition.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Function {
+    /// Its name after macro expansion.
+    pub name: String,
+    /// The line of its name.
+    pub first_line: u32,
+    /// The line of its closing brace.
+    pub last_line: u32,
+}

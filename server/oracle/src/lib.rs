@@ -1,0 +1,1 @@
+//! Builds programs, runs cases and measures coverage.

@@ -1,0 +1,4 @@
+//! Reads C and Rust source: text in, data out.
+
+pub mod c;
+pub mod rust;

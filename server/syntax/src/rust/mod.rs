@@ -1,0 +1,1 @@
+//! Rust source, through rust-analyzer's parser.
