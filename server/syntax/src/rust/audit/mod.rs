@@ -1,0 +1,80 @@
+//! The audit gate: what a crate may not contain, however well it passes its cases.
+//!
+//! The checks read tokens, not items, so that a macro's body and arguments are no hiding place.
+
+mod code;
+mod embedding;
+mod includes;
+mod manifest;
+mod spawning;
+mod tokens;
+
+use ferry_model::gate::Finding;
+
+use super::Files;
+
+/// The names under which the audit reports findings.
+pub mod rule {
+    /// `unsafe`, inline assembly, or an attribute that only unsafe code may use.
+    pub const UNSAFE: &str = "unsafe";
+    /// Linking to, or exporting for, another language.
+    pub const EXTERN: &str = "extern";
+    /// Code that runs during the build: a build script or a procedural macro.
+    pub const BUILD_SCRIPT: &str = "build-script";
+    /// Settings that change how cargo or the compiler behaves.
+    pub const CARGO_CONFIG: &str = "cargo-config";
+    /// A `Cargo.toml` that is missing or cannot be read.
+    pub const MANIFEST: &str = "manifest";
+    /// Source or data taken from outside the crate, or from a place that cannot be told.
+    pub const INCLUDE: &str = "include";
+    /// A dependency that does not come from crates.io.
+    pub const DEPENDENCY: &str = "dependency";
+    /// A crate that is not on the allowed list. Only a person can add it.
+    pub const UNLISTED_CRATE: &str = "unlisted-crate";
+    /// Running the C program, a copy of it, or a C compiler.
+    pub const RUNS_C: &str = "runs-c";
+    /// A case's expected output, or its name, written into the program.
+    pub const EMBEDDED_OUTPUT: &str = "embedded-output";
+    /// A placeholder where code should be.
+    pub const STUB: &str = "stub";
+    /// Warnings turned off wholesale.
+    pub const SILENCED_WARNINGS: &str = "silenced-warnings";
+}
+
+/// What the audit needs to know about the migration.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// The program's name, such as `awk`.
+    pub program: String,
+    /// The path of the C binary in the project, such as `a.out`.
+    pub binary: String,
+    /// The crates that the Rust may depend on.
+    pub allowed_crates: Vec<String>,
+    /// Each case's name with one of its expected outputs. A case may appear once per stream.
+    pub expected: Vec<(String, Vec<u8>)>,
+    /// The C program's source files, joined. What they say themselves, the Rust may say too.
+    pub c_source: Vec<u8>,
+}
+
+/// Everything in the crate that breaks a [`rule`], ordered by file and line.
+pub fn audit(files: &Files, policy: &Policy) -> Vec<Finding> {
+    let manifests = manifest::read(files);
+    let mut findings = manifests.findings(files, policy);
+    let program = includes::follow(files, &manifests.roots(), &mut findings);
+    for source in &program.sources {
+        code::check(source, policy, &mut findings);
+    }
+    spawning::check(&program, policy, &mut findings);
+    embedding::check(&program, policy, &mut findings);
+    findings.sort_by(|a, b| (&a.file, a.line, &a.rule).cmp(&(&b.file, b.line, &b.rule)));
+    findings.dedup();
+    findings
+}
+
+/// The crates that the crate depends on and the policy does not allow, sorted.
+pub fn unlisted_crates(files: &Files, policy: &Policy) -> Vec<String> {
+    manifest::read(files).unlisted_crates(policy)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,51 @@
+//! Parsing, and the small questions that every other module asks of a tree.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ra_ap_syntax::{Edition, SourceFile, SyntaxKind, SyntaxNode};
+
+/// A crate: each file's bytes, by its path relative to the crate's root, with `/` between parts.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+/// Never fails: broken code gives a tree with error nodes.
+pub(super) fn parse(text: &str) -> SourceFile {
+    // Under 2021 `gen` is still a name, and everything that 2024 added parses too.
+    SourceFile::parse(text, Edition::Edition2021).tree()
+}
+
+/// The `.rs` files of a crate, as text.
+pub(super) fn sources(files: &Files) -> impl Iterator<Item = (&str, String)> {
+    files
+        .iter()
+        .filter(|(path, _)| path.ends_with(".rs"))
+        .map(|(path, bytes)| (path.as_str(), String::from_utf8_lossy(bytes).into_owned()))
+}
+
+/// A node's bytes in its file.
+pub(super) fn span(node: &SyntaxNode) -> Range<usize> {
+    node.text_range().into()
+}
+
+/// An item's bytes without the comments and attributes above it.
+pub(super) fn bare_span(item: &SyntaxNode) -> Range<usize> {
+    let first = item
+        .children_with_tokens()
+        .find(|child| !child.kind().is_trivia() && child.kind() != SyntaxKind::ATTR);
+    let whole = span(item);
+    first.map_or(whole.start, |child| child.text_range().start().into())..whole.end
+}
+
+/// Turns byte offsets into lines.
+pub(super) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub(super) fn new(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    /// The line, counted from 1, that holds the byte at `offset`.
+    pub(super) fn at(&self, offset: usize) -> u32 {
+        self.0.partition_point(|&newline| newline < offset) as u32 + 1
+    }
+}
