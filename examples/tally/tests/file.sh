@@ -1,0 +1,1 @@
+tally data/access.log

@@ -1,0 +1,1 @@
+tally -k 3 data/access.log - data/access.log

@@ -1,0 +1,1 @@
+tally -g 'P?T' data/access.log

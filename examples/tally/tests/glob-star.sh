@@ -1,0 +1,1 @@
+tally -k 2 -w 20 -g '*.html' data/access.log

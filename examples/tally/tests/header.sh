@@ -1,0 +1,1 @@
+tally -H -d , -k 2 -f 4 data/sales.csv

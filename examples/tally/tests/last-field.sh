@@ -1,0 +1,1 @@
+tally -k -2 -f -1 data/access.log

@@ -1,0 +1,1 @@
+tally -f 2 -o m

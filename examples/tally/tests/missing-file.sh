@@ -1,0 +1,1 @@
+tally data/absent data/access.log

@@ -1,0 +1,1 @@
+tally -H -d , -k 3 -f 4 -s s data/sales.csv

@@ -1,0 +1,1 @@
+tally -H -d , -k 2 -f 4 -s s -n 2 data/sales.csv

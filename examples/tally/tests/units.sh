@@ -1,0 +1,1 @@
+tally -u -f 4 -o s data/access.log

@@ -1,0 +1,1 @@
+tally -o nq

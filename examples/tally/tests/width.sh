@@ -1,0 +1,1 @@
+tally -k 2 -w 8 data/access.log

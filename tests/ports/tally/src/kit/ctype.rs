@@ -1,0 +1,27 @@
+//! `<ctype.h>` in the C locale.
+//!
+//! The other classes are `u8`'s own: `is_ascii_alphabetic`, `is_ascii_alphanumeric`,
+//! `is_ascii_control`, `is_ascii_digit`, `is_ascii_graphic`, `is_ascii_hexdigit`,
+//! `is_ascii_punctuation`, and the tests and conversions of case.
+
+#![allow(dead_code)]
+
+/// Unlike `u8::is_ascii_whitespace`, this includes the vertical tab.
+pub fn isspace(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
+/// A space or a tab.
+pub fn isblank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+/// Unlike `u8::is_ascii_graphic`, this includes the space.
+pub fn isprint(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~')
+}
+
+/// What `strlen`, `strcmp` and `%s` see of a buffer: the bytes before its first NUL.
+pub fn until_nul(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
+}
