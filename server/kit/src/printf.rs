@@ -1,8 +1,7 @@
 //! `printf` formats. `%n`, `%p`, `%m` and `%1$d` are not supported.
 
-#![allow(dead_code)]
-
 /// `sprintf`. As in glibc, a conversion that is not understood is copied as it stands.
+#[allow(dead_code)]
 pub fn sprintf(format: impl AsRef<[u8]>, args: &[Arg<'_>]) -> Vec<u8> {
     let (mut rest, mut out) = (format.as_ref(), Vec::new());
     let mut args = args.iter().copied();
@@ -23,6 +22,7 @@ pub fn sprintf(format: impl AsRef<[u8]>, args: &[Arg<'_>]) -> Vec<u8> {
 
 /// An argument of `printf`. Make one with `.into()`.
 #[derive(Debug, Clone, Copy)]
+#[allow(dead_code)]
 pub enum Arg<'a> {
     /// Any integer or character. The format says how many of its bits count.
     Int(i64),

@@ -1,8 +1,7 @@
 //! glibc's `rand` and `random`, which are one generator.
 
-#![allow(dead_code)]
-
 /// The largest number that the generator gives.
+#[allow(dead_code)]
 pub const RAND_MAX: i32 = i32::MAX;
 
 /// Each number is the sum of those `LONG_LAG` and `SHORT_LAG` places back.
@@ -16,6 +15,7 @@ pub struct Random {
     rear: usize,
 }
 
+#[allow(dead_code)]
 impl Random {
     /// `srand(seed)` or `srandom(seed)`.
     pub fn new(seed: u32) -> Self {

@@ -1,7 +1,5 @@
 //! `getopt`, for short options.
 
-#![allow(dead_code)]
-
 use std::collections::VecDeque;
 
 /// An iterator over a command line's options. Call [`Getopt::operands`] once it is exhausted.
@@ -21,6 +19,7 @@ pub struct Getopt {
 
 /// What `getopt` found.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(dead_code)]
 pub enum Found {
     /// An option that takes no argument.
     Flag(u8),
@@ -30,6 +29,7 @@ pub enum Found {
     Error(Vec<u8>),
 }
 
+#[allow(dead_code)]
 impl Getopt {
     /// `argv` starts with the program's name. In `letters`, a `:` follows each option that takes an
     /// argument.

@@ -1,8 +1,6 @@
 //! Output that is buffered as glibc buffers it, so that it interleaves with stderr and with child
 //! processes just as the C's does.
 
-#![allow(dead_code)]
-
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
@@ -21,27 +19,32 @@ static STDOUT: LazyLock<Mutex<Stream>> = LazyLock::new(|| {
 });
 
 /// `fwrite` to `stdout`. As in most C programs, an error goes unnoticed.
+#[allow(dead_code)]
 pub fn out(bytes: impl AsRef<[u8]>) {
     let _ = stdout().write_all(bytes.as_ref());
 }
 
 /// `fwrite` to `stderr`, which has no buffer.
+#[allow(dead_code)]
 pub fn err(bytes: impl AsRef<[u8]>) {
     let _ = io::stderr().write_all(bytes.as_ref());
 }
 
 /// `fflush(stdout)`.
+#[allow(dead_code)]
 pub fn flush() {
     let _ = stdout().flush();
 }
 
 /// `exit`: flushes `stdout` first. Any other [`Stream`] must be flushed or dropped before.
+#[allow(dead_code)]
 pub fn exit(status: i32) -> ! {
     flush();
     process::exit(status)
 }
 
 /// `stdout` itself, for `write!` and for errors. Let go of it before calling anything above.
+#[allow(dead_code)]
 pub fn stdout() -> MutexGuard<'static, Stream> {
     STDOUT.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,9 +1,8 @@
 //! Numbers from text, as `<stdlib.h>` reads them, and integers from `double`s.
 
-#![allow(dead_code)]
-
 /// A number at the start of a text.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[allow(dead_code)]
 pub struct Parsed<T> {
     /// Zero if there was no number.
     pub value: T,
@@ -14,21 +13,25 @@ pub struct Parsed<T> {
 }
 
 /// `atoi`.
+#[allow(dead_code)]
 pub fn atoi(text: &[u8]) -> i32 {
     atol(text) as i32
 }
 
 /// `atol` and `atoll`.
+#[allow(dead_code)]
 pub fn atol(text: &[u8]) -> i64 {
     strtol(text, 10).value
 }
 
 /// `atof`.
+#[allow(dead_code)]
 pub fn atof(text: &[u8]) -> f64 {
     strtod(text).value
 }
 
 /// `strtol` and `strtoll`. `base` is 0 or from 2 to 36.
+#[allow(dead_code)]
 pub fn strtol(text: &[u8], base: u32) -> Parsed<i64> {
     let (exact, used) = integer(text, base);
     let value = exact.clamp(i64::MIN.into(), i64::MAX.into());
@@ -36,6 +39,7 @@ pub fn strtol(text: &[u8], base: u32) -> Parsed<i64> {
 }
 
 /// `strtoul` and `strtoull`: a negative number wraps.
+#[allow(dead_code)]
 pub fn strtoul(text: &[u8], base: u32) -> Parsed<u64> {
     let (exact, used) = integer(text, base);
     let out_of_range = exact.unsigned_abs() > u64::MAX.into();
@@ -43,6 +47,7 @@ pub fn strtoul(text: &[u8], base: u32) -> Parsed<u64> {
 }
 
 /// `strtod`, which also reads hexadecimal, `inf`, `infinity` and `nan`.
+#[allow(dead_code)]
 pub fn strtod(text: &[u8]) -> Parsed<f64> {
     let (negative, rest) = sign(skip_space(text));
     let Some(number) = named(rest).or_else(|| hexadecimal(rest)).or_else(|| decimal(rest)) else {
@@ -53,11 +58,13 @@ pub fn strtod(text: &[u8]) -> Parsed<f64> {
 }
 
 /// `(int) value` on x86-64, where what does not fit becomes `INT_MIN`. Rust's `as` saturates.
+#[allow(dead_code)]
 pub fn to_int(value: f64) -> i32 {
     i32::try_from(to_long(value)).unwrap_or(i32::MIN)
 }
 
 /// `(long) value` on x86-64, where what does not fit becomes `LONG_MIN`.
+#[allow(dead_code)]
 pub fn to_long(value: f64) -> i64 {
     if value < -(i64::MIN as f64) { value as i64 } else { i64::MIN }
 }
