@@ -1,7 +1,9 @@
 //! `ferry.toml`: how to build and test the C, and how to run the migration.
 
 mod agent;
+mod budget;
 pub(crate) mod parse;
+mod refine;
 mod run;
 mod sandbox;
 mod suite;
@@ -13,7 +15,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use agent::*;
+pub use budget::*;
 pub use parse::{MAX_BYTES, decode};
+pub use refine::*;
 pub use run::*;
 pub use sandbox::*;
 pub use suite::*;
@@ -45,9 +49,15 @@ pub struct Config {
     /// How a run proceeds.
     #[serde(default)]
     pub run: RunConfig,
+    /// What the agents may spend.
+    #[serde(default)]
+    pub budget: Budget,
     /// What the Rust may use.
     #[serde(default)]
     pub rust: RustConfig,
+    /// How `ferry refine` searches.
+    #[serde(default)]
+    pub refine: RefineConfig,
     /// How builds and cases are confined.
     #[serde(default)]
     pub sandbox: SandboxConfig,
