@@ -54,6 +54,18 @@ impl Error {
         Self::new(ErrorKind::System, message.into())
     }
 
+    /// A system error for a library's. `action` completes "cannot …".
+    pub fn cannot(action: impl fmt::Display, cause: &dyn std::error::Error) -> Self {
+        // SQLite, libgit2 and std each wrap ENOSPC in a type of their own, so go by the words.
+        let cause = cause.to_string();
+        let error = Self::system(format!("cannot {action}: {cause}"));
+        if cause.contains("No space left") || cause.contains("disk is full") {
+            error.hint("free some disk space and run the command again; finished work is kept")
+        } else {
+            error
+        }
+    }
+
     /// Says what to do about the error.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
@@ -90,15 +102,6 @@ pub trait Context<T> {
 
 impl<T, E: std::error::Error> Context<T> for Result<T, E> {
     fn cannot(self, action: impl fmt::Display) -> Result<T> {
-        self.map_err(|cause| {
-            // SQLite, libgit2 and std each wrap ENOSPC in a type of their own, so go by the words.
-            let cause = cause.to_string();
-            let error = Error::system(format!("cannot {action}: {cause}"));
-            if cause.contains("No space left") || cause.contains("disk is full") {
-                error.hint("free some disk space and run the command again; finished work is kept")
-            } else {
-                error
-            }
-        })
+        self.map_err(|cause| Error::cannot(action, &cause))
     }
 }

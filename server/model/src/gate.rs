@@ -1,8 +1,13 @@
 //! What the gates find.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::text::count;
+use crate::{Digest, TreeId};
 
 /// The checks that a level must pass, cheapest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,4 +71,92 @@ impl fmt::Display for Finding {
         }
         write!(f, "{} [{}]", self.message, self.rule)
     }
+}
+
+/// What the gates made of one tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The tree that was judged.
+    pub tree: TreeId,
+    /// What it was held to.
+    pub spec: Digest,
+    /// The gate that it did not get through.
+    pub stopped_at: Option<Gate>,
+    /// How many cases pass.
+    pub passed: usize,
+    /// The cases that were run and fail.
+    pub failing: Vec<String>,
+    /// How many things are wrong at that gate, including those that `findings` leaves out.
+    pub faults: usize,
+    /// The first things that are wrong.
+    pub findings: Vec<Finding>,
+    /// Crates that it uses and that are not on the allowed list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unlisted_crates: Vec<String>,
+    /// The level adds code that nothing has tested.
+    #[serde(default)]
+    pub unverified: bool,
+    /// How long each gate took, in seconds. Empty where the verdict came from the cache.
+    #[serde(default)]
+    pub seconds: BTreeMap<Gate, f64>,
+}
+
+impl Verdict {
+    /// A verdict to which no gate has objected yet.
+    pub fn new(tree: TreeId, spec: Digest) -> Self {
+        Self {
+            tree,
+            spec,
+            stopped_at: None,
+            passed: 0,
+            failing: Vec::new(),
+            faults: 0,
+            findings: Vec::new(),
+            unlisted_crates: Vec::new(),
+            unverified: false,
+            seconds: BTreeMap::new(),
+        }
+    }
+
+    /// Proof that the tree got through every gate.
+    pub fn pass(&self) -> Option<Passed<'_>> {
+        self.stopped_at.is_none().then_some(Passed(&self.tree))
+    }
+
+    /// How near the tree is to passing.
+    pub fn score(&self) -> Score {
+        self.stopped_at.map_or(Score::Passing, |gate| Score::Stopped(gate, Reverse(self.faults)))
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.stopped_at {
+            None => write!(f, "passes the gates with {}", count(self.passed, "case")),
+            Some(Gate::Cases) => {
+                write!(f, "passes {} of {}", self.passed, count(self.passed + self.faults, "case"))
+            }
+            Some(gate) => write!(f, "fails the {gate} gate with {}", count(self.faults, "finding")),
+        }
+    }
+}
+
+/// A tree that got through every gate. Only a [`Verdict`] gives one out.
+#[derive(Debug, Clone, Copy)]
+pub struct Passed<'a>(&'a TreeId);
+
+impl<'a> Passed<'a> {
+    /// The tree.
+    pub fn tree(self) -> &'a TreeId {
+        self.0
+    }
+}
+
+/// The measure of progress: greater is nearer to passing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Score {
+    /// Stopped at this gate by this many faults.
+    Stopped(Gate, Reverse<usize>),
+    /// Through every gate.
+    Passing,
 }

@@ -16,6 +16,9 @@ pub struct LevelId {
 }
 
 impl LevelId {
+    /// Stands for the tree search's result, which is reviewed like a level. It is spelled `refine`.
+    pub const REFINE: Self = Self { whole: u16::MAX, thousandths: 1000 };
+
     /// The id `FL<whole>`.
     pub const fn new(whole: u16) -> Self {
         Self { whole, thousandths: 0 }
@@ -26,6 +29,9 @@ impl FromStr for LevelId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
+        if text == "refine" {
+            return Ok(Self::REFINE);
+        }
         let digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
         let parse = || {
             let number = text.strip_prefix("FL").or_else(|| text.strip_prefix("fl"))?;
@@ -40,6 +46,9 @@ impl FromStr for LevelId {
 
 impl fmt::Display for LevelId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::REFINE {
+            return f.pad("refine");
+        }
         let decimal = format!("FL{}.{:03}", self.whole, self.thousandths);
         f.pad(decimal.trim_end_matches('0').trim_end_matches('.'))
     }

@@ -1,16 +1,25 @@
 //! Ferry's vocabulary and rules: levels, cases, events and the workflow. Nothing here does I/O.
 
+pub mod budget;
 pub mod case;
 pub mod config;
 pub mod coverage;
 mod digest;
 mod error;
+pub mod escalation;
+pub mod event;
 pub mod gate;
+pub mod hunk;
 mod level;
 pub mod plan;
+pub mod review;
+pub mod state;
 pub mod task;
 pub mod text;
+mod tree;
+pub mod workflow;
 
 pub use digest::Digest;
 pub use error::{Context, Error, ErrorKind, Location, Result};
 pub use level::{LevelId, LevelState};
+pub use tree::{Files, TreeId};

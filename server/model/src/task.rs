@@ -1,11 +1,14 @@
 //! What an agent is asked to do, and what it says afterwards.
 
-use std::ops::AddAssign;
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::display_as_in_json;
+use crate::text::{clip, display_as_in_json, duration};
 use crate::{Error, LevelId};
 
 /// One piece of work for one agent.
@@ -15,7 +18,7 @@ pub struct Task {
     pub id: u32,
     /// The level that the work is for.
     pub level: LevelId,
-    /// Which step of the level's workflow it is.
+    /// Which step it is.
     pub stage: Stage,
     /// The name of the agent that does it.
     pub agent: String,
@@ -23,7 +26,7 @@ pub struct Task {
     pub fresh: bool,
 }
 
-/// A step of a level's workflow that takes an agent.
+/// A step that takes an agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
@@ -37,6 +40,16 @@ pub enum Stage {
     Review,
     /// Tidy what the reviewer pointed at, without changing behaviour.
     Cleanup,
+    /// Read a stalled level's history, and say what to try next.
+    Advise,
+    /// Turn the measured ladder into one of features.
+    Plan,
+    /// Remove a feature from a level's C outright.
+    Simplify,
+    /// Write inputs that reach C that no case runs.
+    Probe,
+    /// Make one function of an unsafe crate safer.
+    Refine,
 }
 
 impl Stage {
@@ -46,20 +59,61 @@ impl Stage {
             Self::Design => Role::Designer,
             Self::Translate | Self::Investigate | Self::Cleanup => Role::Translator,
             Self::Review => Role::Reviewer,
+            Self::Advise => Role::Manager,
+            Self::Plan => Role::Planner,
+            Self::Simplify => Role::Simplifier,
+            Self::Probe => Role::Adversary,
+            Self::Refine => Role::Refiner,
         }
+    }
+
+    /// Whether the step is a round of a level's translation.
+    pub fn is_round(self) -> bool {
+        !matches!(self, Self::Plan | Self::Simplify | Self::Probe | Self::Refine)
+    }
+
+    /// Whether the agent may write in its folder.
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Review | Self::Advise)
     }
 }
 
 /// A part that an agent can play.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
+    /// Orders the C's features into levels.
+    Planner,
+    /// Removes features from the C.
+    Simplifier,
     /// Decides ownership, error handling and module layout before the first level.
     Designer,
     /// Writes the Rust.
     Translator,
     /// Reads the Rust, and changes nothing.
     Reviewer,
+    /// Advises when a level stalls, and changes nothing.
+    Manager,
+    /// Looks for inputs that no case covers.
+    Adversary,
+    /// Makes unsafe Rust safer.
+    Refiner,
+}
+
+impl Role {
+    /// Every role, in the order of the flow.
+    pub const ALL: [Self; 8] = [
+        Self::Planner,
+        Self::Simplifier,
+        Self::Designer,
+        Self::Translator,
+        Self::Reviewer,
+        Self::Manager,
+        Self::Adversary,
+        Self::Refiner,
+    ];
 }
 
 /// How a task ended.
@@ -70,6 +124,36 @@ pub enum Reply {
     Report(Report),
     /// The agent gave nothing usable.
     Fault(Fault),
+}
+
+impl Reply {
+    /// The claim, if there is one.
+    pub fn status(&self) -> Option<Status> {
+        match self {
+            Self::Report(report) => Some(report.status),
+            Self::Fault(_) => None,
+        }
+    }
+
+    /// The agent's words, or its server's.
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Report(Report { message, .. }) | Self::Fault(Fault { message, .. }) => message,
+        }
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Report(report) => report.status.fmt(f)?,
+            Self::Fault(fault) => fault.kind.fmt(f)?,
+        }
+        match self.message().trim().lines().next() {
+            Some(line) => write!(f, ": {}", clip(line, 160)),
+            None => Ok(()),
+        }
+    }
 }
 
 /// What an agent claims about its work. A claim steers the next task; it never passes a level.
@@ -155,11 +239,47 @@ pub struct Spend {
     pub seconds: f64,
 }
 
+impl Spend {
+    /// The cost of `factor` times the work.
+    #[must_use]
+    pub fn times(self, factor: f64) -> Self {
+        let tokens = (self.tokens as f64 * factor) as u64;
+        Self { tokens, usd: self.usd * factor, seconds: self.seconds * factor }
+    }
+}
+
+impl Add for Spend {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let tokens = self.tokens.saturating_add(other.tokens);
+        Self { tokens, usd: self.usd + other.usd, seconds: self.seconds + other.seconds }
+    }
+}
+
 impl AddAssign for Spend {
     fn add_assign(&mut self, other: Self) {
-        self.tokens += other.tokens;
-        self.usd += other.usd;
-        self.seconds += other.seconds;
+        *self = *self + other;
+    }
+}
+
+impl Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
+        spends.fold(Self::default(), Add::add)
+    }
+}
+
+impl fmt::Display for Spend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.usd > 0.0 {
+            write!(f, "${:.2}, ", self.usd)?;
+        }
+        match self.tokens {
+            0 => {}
+            few @ ..10_000 => write!(f, "{few} tokens, ")?,
+            many => write!(f, "{}k tokens, ", many / 1000)?,
+        }
+        f.write_str(&duration(self.seconds))
     }
 }
 

@@ -5,6 +5,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `0.4s`, `12s`, `5m 3s`, `2h 10m`.
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        ..10 => format!("{seconds:.1}s"),
+        whole @ ..60 => format!("{whole}s"),
+        whole @ ..3600 => format!("{}m {}s", whole / 60, whole % 60),
+        whole => format!("{}h {}m", whole / 3600, whole % 3600 / 60),
+    }
+}
+
 /// The candidate that `word` most resembles.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |candidate: &str| strsim::jaro_winkler(word, candidate);

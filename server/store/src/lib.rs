@@ -1,1 +1,12 @@
-//! The journal and the private repository.
+//! What Ferry keeps on disk: the journal, the private repository, and the locks on them.
+
+pub mod folder;
+mod journal;
+mod lock;
+mod merge;
+mod repo;
+
+pub use journal::Journal;
+pub use lock::Lock;
+pub use merge::{Merged, merge};
+pub use repo::Repo;

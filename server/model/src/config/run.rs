@@ -53,13 +53,24 @@ pub struct Roles {
     pub translator: OneOrMany,
     /// Reads each level that passed. Without one, that step is left out.
     pub reviewer: OneOrMany,
+    /// Advises when a level stalls, and picks among the legal next steps. Without one, rules do.
+    pub manager: OneOrMany,
+    /// Reworks the measured draft of the plan. Without one, the draft is the plan.
+    pub planner: OneOrMany,
+    /// Removes features from each level's C outright. Without one, the cuts stand.
+    pub simplifier: OneOrMany,
+    /// Proposes inputs that reach C that no case runs. Without one, that step is left out.
+    pub adversary: OneOrMany,
+    /// Rewrites functions in `ferry refine`. With a list, each is one model of the search.
+    pub refiner: OneOrMany,
 }
 
 impl Roles {
-    /// One agent in every role.
-    pub fn all(agent: &str) -> Self {
+    /// These roles, with `agent` as designer, translator and reviewer.
+    #[must_use]
+    pub fn filled_by(self, agent: &str) -> Self {
         let agent = || OneOrMany::One(agent.to_owned());
-        Self { designer: agent(), translator: agent(), reviewer: agent() }
+        Self { designer: agent(), translator: agent(), reviewer: agent(), ..self }
     }
 
     /// The agents of a role, in the order in which they are tried.
@@ -68,6 +79,11 @@ impl Roles {
             Role::Designer => self.designer.as_slice(),
             Role::Translator => self.translator.as_slice(),
             Role::Reviewer => self.reviewer.as_slice(),
+            Role::Manager => self.manager.as_slice(),
+            Role::Planner => self.planner.as_slice(),
+            Role::Simplifier => self.simplifier.as_slice(),
+            Role::Adversary => self.adversary.as_slice(),
+            Role::Refiner => self.refiner.as_slice(),
         }
     }
 }

@@ -1,0 +1,183 @@
+//! What is known about one level's Rust: facts only. What to do next is the workflow's business.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::TreeId;
+use crate::gate::{Score, Verdict};
+use crate::review::{Author, Comment, Proposal};
+use crate::task::{Reply, Role, Stage, Status, Task};
+
+/// One level's Rust, and how it got there.
+#[derive(Debug, Clone)]
+pub struct Work {
+    /// The tree of the level below, on which this one stands.
+    pub base: TreeId,
+    /// The crate as it is now.
+    pub tree: TreeId,
+    /// The latest verdict, which may be about an earlier tree.
+    pub verdict: Option<Verdict>,
+    /// Every task that has ended, oldest first.
+    pub rounds: Vec<Round>,
+    /// The translator owes a round, whatever the gates say.
+    pub due: bool,
+    /// What the translator has to act on.
+    pub comments: Vec<Comment>,
+    /// The tree that the reviewer approved, unless the translator has changed it since.
+    pub approved: Option<TreeId>,
+    /// The latest proposal, until it is accepted.
+    pub proposal: Option<Proposal>,
+    /// The hunks that a person has decided, by id: kept, or not.
+    pub hunks: BTreeMap<String, bool>,
+    /// What accepting this level put in `rust/`.
+    pub landed: Option<TreeId>,
+    /// How many rounds there were when a person last spoke. Patience counts from here.
+    since: usize,
+    /// A comment came after the task in hand was opened, so that task does not answer it.
+    unseen: bool,
+    best: Option<Score>,
+}
+
+/// A task that has ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Round {
+    /// The task.
+    pub task: Task,
+    /// How it ended.
+    pub reply: Reply,
+    /// It changed the crate.
+    pub changed: bool,
+    /// What the gates measured afterwards.
+    pub score: Option<Score>,
+    /// That was better than anything before it.
+    pub progressed: bool,
+    /// After a `bad-test` claim was tried: the cases on which the C misbehaved, and the evidence.
+    pub claim: Option<(Vec<String>, String)>,
+}
+
+impl fmt::Display for Round {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Task { id, stage, agent, .. } = &self.task;
+        let effect = match (self.progressed, self.changed) {
+            _ if stage.role() != Role::Translator => "",
+            (true, _) => ", with progress",
+            (false, true) => ", with edits but no progress",
+            (false, false) => ", with no edits",
+        };
+        write!(f, "task {id}, {stage} by {agent}{effect}; {}", self.reply)
+    }
+}
+
+impl Work {
+    /// Work that has not had its first round.
+    pub fn new(base: TreeId, tree: TreeId) -> Self {
+        Self {
+            base,
+            tree,
+            verdict: None,
+            rounds: Vec::new(),
+            due: true,
+            comments: Vec::new(),
+            approved: None,
+            proposal: None,
+            hunks: BTreeMap::new(),
+            landed: None,
+            since: 0,
+            unseen: false,
+            best: None,
+        }
+    }
+
+    /// The rounds since a person last spoke.
+    pub fn recent(&self) -> &[Round] {
+        &self.rounds[self.since..]
+    }
+
+    /// The tree that a proposal changes.
+    pub fn against(&self) -> &TreeId {
+        self.landed.as_ref().unwrap_or(&self.base)
+    }
+
+    /// What the reviewer said last.
+    pub fn remarks(&self) -> Vec<Comment> {
+        let review = self.rounds.iter().rfind(|round| round.task.stage == Stage::Review);
+        let report = review.filter(|round| round.reply.status().is_some());
+        Comment::split(Author::Reviewer, report.map_or("", |round| round.reply.message()))
+    }
+
+    pub(super) fn is_described_by(&self, proposal: &Proposal) -> bool {
+        proposal.base == *self.against() && proposal.result == self.tree
+    }
+
+    pub(super) fn open_round(&mut self) {
+        self.unseen = false;
+    }
+
+    pub(super) fn end_round(&mut self, task: Task, reply: Reply, tree: TreeId) {
+        let changed = task.stage.writes() && tree != self.tree;
+        if changed {
+            self.tree = tree;
+        }
+        match (task.stage, reply.status()) {
+            (Stage::Review, Some(Status::Done)) => self.approved = Some(self.tree.clone()),
+            (Stage::Translate | Stage::Investigate, status) => {
+                if changed {
+                    self.approved = None;
+                }
+                let answered = task.stage == Stage::Translate && status == Some(Status::Done);
+                if (answered || (changed && status.is_some())) && !self.unseen {
+                    self.due = false;
+                }
+            }
+            _ => {}
+        }
+        let score = self.verdict.as_ref().filter(|_| !changed).map(Verdict::score);
+        self.rounds.push(Round { task, reply, changed, score, progressed: false, claim: None });
+    }
+
+    pub(super) fn judge(&mut self, verdict: Verdict) {
+        let score = verdict.score();
+        let same_spec = self.verdict.as_ref().is_some_and(|last| last.spec == verdict.spec);
+        let best = self.best.filter(|_| same_spec);
+        let by_translator = |round: &&mut Round| round.task.stage.role() == Role::Translator;
+        if let Some(round) = self.rounds.last_mut().filter(by_translator)
+            && round.score.is_none()
+        {
+            round.score = Some(score);
+            round.progressed = best.is_some_and(|best| score > best);
+        }
+        // Reworking a crate that passed starts a new climb.
+        let climbing = best.filter(|best| *best != Score::Passing);
+        self.best = climbing.max(Some(score));
+        self.verdict = Some(verdict);
+    }
+
+    /// Gives the translator something to act on, and patience to do it with.
+    pub(super) fn request(&mut self, comments: impl IntoIterator<Item = Comment>) {
+        self.comments.extend(comments);
+        self.due = true;
+        self.unseen = true;
+        self.renew_patience();
+    }
+
+    pub(super) fn renew_patience(&mut self) {
+        self.since = self.rounds.len();
+    }
+
+    pub(super) fn propose(&mut self, proposal: Proposal) {
+        if self.proposal.as_ref() != Some(&proposal) || !self.comments.is_empty() {
+            self.hunks.retain(|_, kept| *kept);
+        }
+        self.comments.clear();
+        self.proposal = Some(proposal);
+    }
+
+    /// Makes `tree`, which is in `rust/`, this level's.
+    pub(super) fn land(&mut self, tree: TreeId) {
+        self.tree = tree.clone();
+        self.landed = Some(tree);
+        self.proposal = None;
+        self.hunks.clear();
+        self.renew_patience();
+    }
+}

@@ -1,0 +1,225 @@
+//! The manager: the next step for a level that is with the agents.
+//!
+//! Progress is what the gates measure, never what a worker says. While there is progress the worker
+//! goes on, however long it takes. Without it the remedies come in order: investigate, start afresh,
+//! try the next agent, ask a person.
+
+use std::time::Duration;
+
+use super::{Assignment, Policy, Step, delegator, propose, questions};
+use crate::escalation::Choice;
+use crate::event::Event;
+use crate::gate::{Passed, Score, Verdict};
+use crate::review::Proposal;
+use crate::state::{Level, Round, State, Work};
+use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
+
+/// How often a reviewer can send back Rust that passes, before the person gets it as it is.
+const MAX_REVIEWS: usize = 3;
+/// How often an agent that gives nothing usable is resumed, and then how often it is restarted.
+const RETRIES: usize = 2;
+
+pub(super) fn next(state: &State, policy: &Policy, level: &Level, work: &Work) -> Step {
+    Manager { state, policy, level, work }.next()
+}
+
+struct Manager<'a> {
+    state: &'a State,
+    policy: &'a Policy,
+    level: &'a Level,
+    work: &'a Work,
+}
+
+impl Manager<'_> {
+    fn next(&self) -> Step {
+        let Self { state, level, work, .. } = *self;
+        let Some(verdict) = level.verdict() else { return Step::Judge(level.id) };
+        let last = work.recent().last();
+        if let Some(round) = last {
+            if let Some(fault) = unusable(round) {
+                return self.after_fault(round, fault);
+            }
+            if let Some(step) = self.after_claim(round, verdict) {
+                return step;
+            }
+        }
+        if self.needs_design() {
+            return Step::Open(self.assign(Stage::Design));
+        }
+        let refused: Vec<_> =
+            state.crates(Choice::Reject).chain(state.crates(Choice::Reply)).collect();
+        let new_crates = verdict.unlisted_crates.iter().filter(|name| !refused.contains(name));
+        let new_crates: Vec<String> = new_crates.cloned().collect();
+        if !new_crates.is_empty() {
+            return questions::crates(state, level, new_crates);
+        }
+        let after_cleanup = last.is_some_and(|round| round.task.stage == Stage::Cleanup);
+        match (verdict.pass(), &work.approved) {
+            (None, Some(reviewed)) if after_cleanup && *reviewed != work.tree => {
+                Step::write(Event::Reverted { level: level.id, tree: reviewed.clone() })
+            }
+            (Some(passed), _) if !work.due && !self.wants_another_round() => {
+                self.after_pass(verdict, passed)
+            }
+            _ => self.remedy(),
+        }
+    }
+
+    /// Faults A.4 and B.4, and a claim that a case is wrong.
+    fn after_claim(&self, round: &Round, verdict: &Verdict) -> Option<Step> {
+        let Self { state, level, .. } = *self;
+        if !matches!(round.task.stage, Stage::Design | Stage::Translate | Stage::Investigate) {
+            return None;
+        }
+        match (round.reply.status()?, &round.claim) {
+            (Status::Infeasible, _) => Some(questions::infeasible(state, level, round)),
+            (Status::BadTest, None) if !verdict.failing.is_empty() => {
+                Some(Step::TryClaim(level.id))
+            }
+            (Status::BadTest, Some((cases, evidence))) if !cases.is_empty() => {
+                Some(questions::bad_test(state, level, round, cases, evidence))
+            }
+            _ => None,
+        }
+    }
+
+    fn after_pass(&self, verdict: &Verdict, passed: Passed<'_>) -> Step {
+        let Self { state, level, work, .. } = *self;
+        let reviews = self.reports(Stage::Review).count();
+        let last = work.recent().last().map(|round| round.task.stage);
+        let reworked = last.is_some() || work.proposal.is_none();
+        if self.has(Role::Reviewer) && work.approved.is_none() && reviews < MAX_REVIEWS && reworked
+        {
+            let asked_for_changes = last == Some(Stage::Review);
+            let stage = if asked_for_changes { Stage::Translate } else { Stage::Review };
+            return Step::Open(self.assign(stage));
+        }
+        if last == Some(Stage::Review) && work.approved.is_some() && !work.remarks().is_empty() {
+            return Step::Open(self.assign(Stage::Cleanup));
+        }
+        if !state.clears(level.id, verdict) {
+            return questions::unverified(state, level);
+        }
+        propose(level.id, Proposal::new(work.against().clone(), passed))
+    }
+
+    /// Faults A.1 to C.3: the gates do not pass, or a comment is unanswered.
+    fn remedy(&self) -> Step {
+        let patience = self.policy.patience;
+        let mut next = self.assign(Stage::Translate);
+        let by_agent = self.reports(Stage::Translate).rev();
+        let by_agent = by_agent.take_while(|round| round.task.agent == next.task.agent);
+        let progress = self.work.recent().iter().rfind(|round| round.progressed);
+        let after_progress = |round: &&Round| progress.is_none_or(|p| round.task.id > p.task.id);
+        let stalls = by_agent.take_while(after_progress).count();
+        if stalls >= patience {
+            return self.replace_agent(next, &format!("{stalls} rounds brought no progress"));
+        }
+        let last = self.work.recent().last().map(|round| (round.task.stage, round.reply.status()));
+        let restart = stalls == patience.div_ceil(2);
+        match last {
+            Some((Stage::Translate, status)) if stalls > 0 || status == Some(Status::Blocked) => {
+                if restart {
+                    next.task.fresh = true;
+                } else if self.has(Role::Manager) {
+                    next = self.assign(Stage::Advise);
+                } else {
+                    next = self.assign(Stage::Investigate);
+                }
+            }
+            Some((Stage::Advise, Some(Status::Done))) => next = self.assign(Stage::Investigate),
+            Some((Stage::Advise, Some(Status::Blocked))) => next.task.fresh = true,
+            _ => {}
+        }
+        let rounds = self.reports(Stage::Translate).count();
+        next.settled = delegator::routine(self.work.recent().last(), rounds, stalls, patience);
+        Step::Open(next)
+    }
+
+    /// Fault D, outages and keys.
+    fn after_fault(&self, round: &Round, fault: &Fault) -> Step {
+        let outage = |fault: &Fault| fault.kind == FaultKind::Unavailable;
+        let by_agent =
+            self.work.recent().iter().rev().take_while(|r| r.task.agent == round.task.agent);
+        let tries = by_agent.map_while(unusable).filter(|f| outage(f) == outage(fault)).count();
+        let mut next = self.assign(round.task.stage);
+        let reason = format!("{} gave nothing usable {tries} times in a row", round.task.agent);
+        match fault.kind {
+            FaultKind::Unauthorized => return questions::key(self.state, self.level, round),
+            FaultKind::Unavailable => match delegator::back_off(fault, tries) {
+                Some(delay) => next.delay = delay,
+                None => return self.replace_agent(next, &reason),
+            },
+            _ if tries > 2 * RETRIES => return self.replace_agent(next, &reason),
+            _ => next.task.fresh = tries > RETRIES,
+        }
+        next.settled = Some(delegator::retry(&next, fault));
+        Step::Open(next)
+    }
+
+    fn replace_agent(&self, mut next: Assignment, reason: &str) -> Step {
+        let agents = self.policy.roles.of(next.task.stage.role());
+        let Some(successor) = agents.iter().skip_while(|name| **name != next.task.agent).nth(1)
+        else {
+            return questions::stuck(self.state, self.level, reason);
+        };
+        next.settled =
+            Some(format!("{reason}, so {successor} takes over from {}", next.task.agent));
+        next.task = Task { agent: successor.clone(), fresh: true, ..next.task };
+        Step::Open(next)
+    }
+
+    /// A task for the agent that had the role last, or else for the role's first.
+    fn assign(&self, stage: Stage) -> Assignment {
+        let agents = self.policy.roles.of(stage.role());
+        let in_role = |round: &&Round| round.task.stage.role() == stage.role();
+        let last = self.work.recent().iter().rfind(in_role).map(|round| &round.task.agent);
+        let agent = last.filter(|last| agents.contains(last)).or(agents.first());
+        let agent = agent.cloned().unwrap_or_default();
+        let fresh =
+            self.work.rounds.iter().rfind(in_role).is_none_or(|last| last.task.agent != agent);
+        let task = Task { id: self.state.tasks + 1, level: self.level.id, stage, agent, fresh };
+        Assignment { task, delay: Duration::ZERO, settled: None }
+    }
+
+    fn needs_design(&self) -> bool {
+        let unfinished = |round: &Round| {
+            round.task.stage == Stage::Design && round.reply.status() != Some(Status::Done)
+        };
+        let first = self.state.below(self.level.id).is_none() && self.work.landed.is_none();
+        let rounds = &self.work.rounds;
+        first
+            && self.has(Role::Designer)
+            && rounds.iter().all(unfinished)
+            && self.reports(Stage::Design).count() < self.policy.patience
+    }
+
+    /// A translator whose Rust passes may still know of C that it has not ported.
+    fn wants_another_round(&self) -> bool {
+        let passing = self.reports(Stage::Translate).filter(|r| r.score == Some(Score::Passing));
+        let unfinished = |round: &Round| {
+            let claim = (round.task.stage, round.reply.status());
+            round.changed && claim == (Stage::Translate, Some(Status::MoreWork))
+        };
+        self.work.recent().last().is_some_and(unfinished) && passing.count() < self.policy.patience
+    }
+
+    /// The recent rounds of `stage` that brought something.
+    fn reports(&self, stage: Stage) -> impl DoubleEndedIterator<Item = &Round> {
+        self.work.recent().iter().filter(move |r| r.task.stage == stage && unusable(r).is_none())
+    }
+
+    fn has(&self, role: Role) -> bool {
+        !self.policy.roles.of(role).is_empty()
+    }
+}
+
+/// The round's fault, unless the gates can stand in for the missing report: edits with no status
+/// are still edits.
+fn unusable(round: &Round) -> Option<&Fault> {
+    let Reply::Fault(fault) = &round.reply else { return None };
+    let judged = round.changed && round.task.stage.role() == Role::Translator;
+    let stands =
+        judged && (fault.kind == FaultKind::Malformed || round.task.stage == Stage::Cleanup);
+    (!stands).then_some(fault)
+}
