@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ra_ap_syntax::{Edition, SourceFile, SyntaxKind, SyntaxNode};
+use ra_ap_syntax::{Edition, SourceFile, SyntaxKind, SyntaxNode, ast};
 
 /// A crate: each file's bytes, by its path relative to the crate's root, with `/` between parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -48,4 +48,10 @@ impl Lines {
     pub(super) fn at(&self, offset: usize) -> u32 {
         self.0.partition_point(|&newline| newline < offset) as u32 + 1
     }
+}
+
+/// The last segment of the path that a call names.
+pub(super) fn callee_name(call: &ast::CallExpr) -> Option<String> {
+    let ast::Expr::PathExpr(callee) = call.expr()? else { return None };
+    Some(callee.path()?.segment()?.name_ref()?.text().to_string())
 }

@@ -1,0 +1,64 @@
+//! What the names and expressions of a crate mean, without a compiler.
+//!
+//! Types flow outwards only, from declarations and casts to the expressions around them. That is
+//! enough for c2rust's output, which spells out nearly every type; the rest is [`Ty::Unknown`].
+
+mod infer;
+mod items;
+mod library;
+mod ty;
+
+use std::collections::HashMap;
+
+use ra_ap_syntax::{AstNode, SyntaxNode, ast};
+
+pub(super) use items::{Items, Unit};
+pub(super) use ty::{Int, Signature, Ty};
+
+use super::Files;
+
+/// A parsed crate, with the type of each expression and the declaration behind each name.
+pub(super) struct Semantics {
+    pub items: Items,
+    facts: Facts,
+}
+
+#[derive(Default)]
+struct Facts {
+    /// Of expressions and bindings.
+    types: HashMap<SyntaxNode, Ty>,
+    /// From a path expression to the binding, function, static or constant that it names.
+    declarations: HashMap<SyntaxNode, SyntaxNode>,
+    /// From a macro call to its arguments, and the macro's body, parsed as code.
+    expansions: HashMap<SyntaxNode, Vec<SyntaxNode>>,
+}
+
+impl Semantics {
+    pub(super) fn new(files: &Files) -> Self {
+        let items = Items::new(files);
+        let mut facts = Facts::default();
+        for unit in &items.units {
+            infer::file(&items, unit, &mut facts);
+        }
+        Self { items, facts }
+    }
+
+    /// The type of an expression or a binding.
+    pub(super) fn type_of(&self, node: &impl AstNode) -> &Ty {
+        self.facts.types.get(node.syntax()).unwrap_or(&self.items.unknown)
+    }
+
+    /// The binding, function, static or constant that an expression names.
+    pub(super) fn declaration<N: AstNode>(&self, expression: &impl AstNode) -> Option<N> {
+        N::cast(self.facts.declarations.get(expression.syntax())?.clone())
+    }
+
+    /// Each path expression, with what it names. Those inside macro calls are in trees of their own.
+    pub(super) fn references(&self) -> impl Iterator<Item = (&SyntaxNode, &SyntaxNode)> {
+        self.facts.declarations.iter()
+    }
+
+    pub(super) fn expansions(&self, call: &ast::MacroCall) -> &[SyntaxNode] {
+        self.facts.expansions.get(call.syntax()).map_or(&[], Vec::as_slice)
+    }
+}
