@@ -1,0 +1,65 @@
+//! `ferry.plan.toml`: the levels in order, each with its cases and its code.
+
+mod edit;
+mod parse;
+mod render;
+#[cfg(test)]
+mod tests;
+
+pub use edit::move_code;
+
+use crate::{Error, LevelId};
+
+/// The name of the plan file, at the project's root.
+pub const FILE: &str = "ferry.plan.toml";
+
+/// The most levels that a plan may have.
+pub const MAX_LEVELS: usize = 500;
+
+const VERSION: i64 = 1;
+
+/// The levels, lowest first. There is at least one, and no case is in two.
+///
+/// A level's place is its position here, not its id: ids stay when a person reorders the levels.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Plan {
+    /// Lowest first.
+    pub levels: Vec<PlannedLevel>,
+}
+
+/// What one level adds to the level below it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlannedLevel {
+    /// Its id for life.
+    pub id: LevelId,
+    /// The feature that it adds.
+    pub name: String,
+    /// The names of the cases that it adds.
+    pub cases: Vec<String>,
+    /// The functions that it adds whole, as `path:name`, on top of the code that its cases run.
+    pub code: Vec<String>,
+}
+
+/// A plan file, read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Parsed {
+    /// The plan, without the cases that the file does not mention.
+    pub plan: Plan,
+    /// Entries that match nothing, each with its line.
+    pub warnings: Vec<Error>,
+    /// The line of each level's `[[level]]`, counted from 1, in the plan's order.
+    pub lines: Vec<u32>,
+}
+
+impl Plan {
+    /// How many levels lie below the one with this id.
+    ///
+    /// # Errors
+    /// If the plan has no such level.
+    pub fn position(&self, id: LevelId) -> crate::Result<usize> {
+        self.levels.iter().position(|level| level.id == id).ok_or_else(|| {
+            let ids = crate::text::list(self.levels.iter().map(|level| level.id), 30);
+            Error::usage(format!("the plan has no level {id}")).hint(format!("it has {ids}"))
+        })
+    }
+}
