@@ -1,1 +1,30 @@
-//! Coding agents behind one trait.
+//! Coding agents behind one trait, [`Agent`].
+//!
+//! Nothing here knows about levels passing or failing: an agent gets a prompt and a folder, and
+//! gives back a claim. The calls are synchronous; what is asynchronous stays inside.
+
+mod acp;
+mod connect;
+mod environment;
+mod external;
+mod files;
+mod job;
+mod mailbox;
+mod replay;
+mod reply;
+mod secrets;
+mod shift;
+mod tape;
+mod workplace;
+
+pub use connect::{EXTERNAL, check, connect};
+pub use environment::Environment;
+pub use job::{Agent, Finished, Job, Watch};
+pub use mailbox::{Mailbox, Request, Response, Ticket};
+pub use replay::Replay;
+pub use tape::{Files, Tape};
+
+#[cfg(test)]
+ferry_sandbox::helper_for_tests!();
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,133 @@
+//! Agents that are programs speaking the Agent Client Protocol.
+//!
+//! Each task gets a new process, so nothing of the agent's runs while the gates do. The
+//! conversation goes on because the process loads the session that the last one left in its home.
+
+mod memory;
+mod preset;
+mod protocol;
+mod setup;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ferry_model::config::AgentConfig;
+use ferry_model::task::{Fault, FaultKind};
+use ferry_model::text::tail;
+use ferry_model::{Context, Result};
+use futures::channel::oneshot;
+
+use self::memory::Memory;
+use self::preset::Recipe;
+use self::protocol::Turn;
+use crate::shift::{self, Shift};
+use crate::workplace::{Process, Workplace};
+use crate::{Agent, Finished, Job, Watch, files};
+
+/// How long an agent gets to save its session and leave before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Acp {
+    config: AgentConfig,
+    recipe: Recipe,
+    argv: Vec<OsString>,
+    place: Workplace,
+    user_home: PathBuf,
+}
+
+impl Agent for Acp {
+    fn work(&mut self, job: &Job, watch: &mut dyn Watch) -> Result<Option<Finished>> {
+        self.furnish(job)?;
+        let mut shift = Shift::begin(job, watch, &self.config, &self.place.secrets)?;
+        let ending = if shift.has_report() { Some(Ok(())) } else { self.run(job, &mut shift)? };
+        Ok(shift.end(ending))
+    }
+}
+
+impl Acp {
+    pub(crate) fn describe(&self) -> String {
+        let words: Vec<_> = self.argv.iter().map(|word| word.to_string_lossy()).collect();
+        self.place.secrets.redact(&words.join(" "))
+    }
+
+    /// Puts settings and logins in the agent's home.
+    fn furnish(&mut self, job: &Job) -> Result<()> {
+        self.place.prepare(job)?;
+        if let Some((path, text)) = &self.recipe.settings {
+            files::write_under(&job.home, path, text.as_bytes())
+                .cannot(format_args!("write {path}"))?;
+        }
+        for login in self.config.login.iter().map(|login| login.as_str()) {
+            let (original, copy) = (self.user_home.join(login), job.home.join(login));
+            let bytes = fs::read(&original).cannot(format_args!("read ~/{login}"))?;
+            self.place.secrets.add_tokens_in(&bytes);
+            // The agent renews the tokens in its copy, which then is the better one.
+            let changed = |path: &PathBuf| path.metadata().and_then(|it| it.modified()).ok();
+            if changed(&copy) < changed(&original) {
+                files::write_under(&job.home, login, &bytes)
+                    .cannot(format_args!("copy ~/{login}"))?;
+            } else if let Ok(renewed) = files::read(&copy, 1 << 20) {
+                self.place.secrets.add_tokens_in(&renewed);
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&self, job: &Job, shift: &mut Shift) -> Result<Option<Result<(), Fault>>> {
+        let mut command = self.place.command(job, &self.argv);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().cannot("start the agent")?;
+        let piped = "all three streams were piped";
+        let (stdin, stdout) = (child.stdin.take().expect(piped), child.stdout.take().expect(piped));
+        let last_words = last_lines(child.stderr.take().expect(piped));
+        let mut process = Process(child);
+
+        let (sender, events) = shift::channel();
+        let (cancel, cancelled) = oneshot::channel();
+        let turn = Turn {
+            dir: job.dir.clone(),
+            prompt: job.prompt.clone(),
+            mode: self.config.mode.clone().or(self.recipe.mode.map(str::to_owned)),
+            memory: Memory::open(job, self.recipe.cost_restarts),
+            events: sender,
+        };
+        let driver = thread::spawn(move || turn.take(stdin, stdout, cancelled));
+        let mut ending = shift.follow(events, || process.has_ended());
+
+        drop(cancel);
+        let deadline = Instant::now() + GRACE;
+        while !process.has_ended() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(10));
+        }
+        drop(process);
+        // With the process gone its pipes are closed, so the driver is done.
+        let _ = driver.join();
+        if let Some(Err(fault @ Fault { kind: FaultKind::Crashed, .. })) = &mut ending
+            && let Ok(words) = last_words.recv_timeout(GRACE)
+        {
+            fault.message = format!("{}\n{words}", fault.message).trim_end().to_owned();
+        }
+        Ok(ending)
+    }
+}
+
+/// Drains `stderr`, and sends its last lines when it closes.
+fn last_lines(stderr: impl Read + Send + 'static) -> mpsc::Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut stderr = BufReader::new(stderr);
+        let (mut kept, mut line) = (String::new(), Vec::new());
+        while let Ok(1..) = stderr.by_ref().take(1 << 16).read_until(b'\n', &mut line) {
+            kept = tail(&format!("{kept}\n{}", String::from_utf8_lossy(&line)), 10);
+            line.clear();
+        }
+        sender.send(kept.trim().to_owned())
+    });
+    receiver
+}

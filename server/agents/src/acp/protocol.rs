@@ -1,0 +1,230 @@
+//! One turn of the Agent Client Protocol. No other module knows the protocol's types.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::SyncSender;
+use std::thread;
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{
+    CancelNotification, ContentBlock, ContentChunk, Implementation, InitializeRequest,
+    LoadSessionRequest, NewSessionRequest, PermissionOptionKind, PromptRequest, PromptResponse,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionId, SessionNotification, SessionUpdate,
+    SetSessionModeRequest, StopReason,
+};
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{
+    Agent, Client, Error, ErrorCode, Lines, UntypedMessage, is_connection_terminated,
+    is_incoming_transport_closed, on_receive_notification, on_receive_request,
+};
+use ferry_model::task::{Fault, FaultKind};
+use futures::channel::{mpsc, oneshot};
+use futures::executor::block_on;
+use futures::future::{Either, select};
+use futures::{SinkExt, Stream};
+
+use super::memory::Memory;
+use crate::reply;
+use crate::shift::{Event, Tokens};
+
+/// The longest line of the protocol; a longer one is dropped.
+const MAX_LINE: u64 = 64 << 20;
+
+/// One prompt, in a new or a reloaded session.
+pub(super) struct Turn {
+    pub(super) dir: PathBuf,
+    pub(super) prompt: String,
+    pub(super) mode: Option<String>,
+    pub(super) memory: Memory,
+    pub(super) events: SyncSender<Event>,
+}
+
+impl Turn {
+    /// Talks to the agent until it answers, dies, or the sender of `cancel` is dropped.
+    pub(super) fn take(
+        self,
+        stdin: impl Write + Send + 'static,
+        stdout: impl Read + Send + 'static,
+        cancel: oneshot::Receiver<()>,
+    ) {
+        let outgoing = futures::sink::unfold(stdin, async |mut stdin, line: String| {
+            stdin.write_all((line + "\n").as_bytes()).map(|()| stdin)
+        });
+        // Loading a session repeats its whole history, which is not news.
+        let prompted = AtomicBool::new(false);
+        let connection = Client
+            .v1()
+            .on_receive_notification(
+                async |notification: SessionNotification, _| {
+                    let news = prompted.load(Ordering::Relaxed).then_some(notification.update);
+                    self.send(news.and_then(|update| self.event(update)).unwrap_or(Event::Alive));
+                    Ok(())
+                },
+                on_receive_notification!(),
+            )
+            .on_receive_request(
+                async |request: RequestPermissionRequest, responder, _| {
+                    responder.respond(allow(&request))
+                },
+                on_receive_request!(),
+            )
+            // Left to the library, a request that names a session would wait for a handler.
+            .on_receive_request(
+                async |_: UntypedMessage, responder: Responder, _| {
+                    responder.respond_with_error(Error::method_not_found())
+                },
+                on_receive_request!(),
+            )
+            .connect_with(
+                Lines::new(outgoing, lines(stdout)),
+                async |agent: ConnectionTo<Agent>| {
+                    let session = self.open(&agent).await?;
+                    prompted.store(true, Ordering::Relaxed);
+                    let prompt =
+                        PromptRequest::new(session.clone(), vec![self.prompt.clone().into()]);
+                    let answer = Box::pin(agent.send_request(prompt).block_task());
+                    match select(answer, cancel).await {
+                        Either::Left((answer, _)) => answer,
+                        Either::Right((_, answer)) => {
+                            agent.send_notification(CancelNotification::new(session))?;
+                            answer.await
+                        }
+                    }
+                },
+            );
+        let ending = block_on(connection).map_err(|error| fault(&error)).and_then(|answer| {
+            self.send(Event::Used(tokens(&answer)));
+            ending(answer.stop_reason)
+        });
+        self.send(Event::Ended(ending));
+    }
+
+    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Error> {
+        // The default capabilities offer neither files nor a terminal: the agent uses its own,
+        // inside the sandbox.
+        let hello = InitializeRequest::new(ProtocolVersion::V1)
+            .client_info(Implementation::new("ferry", env!("CARGO_PKG_VERSION")));
+        let can = agent.send_request(hello).block_task().await?.agent_capabilities;
+        self.send(Event::Alive);
+
+        let mut session = self.memory.session().filter(|_| can.load_session).map(SessionId::new);
+        if let Some(id) = session.clone() {
+            let load = LoadSessionRequest::new(id, &self.dir);
+            if let Err(error) = agent.send_request(load).block_task().await {
+                if is_closed(&error) {
+                    self.memory.forget();
+                    return Err(error);
+                }
+                self.send(Event::Did(format!("start afresh: {}", error.message)));
+                session = None;
+            }
+        }
+        let session = match session {
+            Some(session) => session,
+            None => {
+                let new =
+                    agent.send_request(NewSessionRequest::new(&self.dir)).block_task().await?;
+                self.memory.start(new.session_id.to_string());
+                new.session_id
+            }
+        };
+        if let Some(mode) = self.mode.clone() {
+            let request = SetSessionModeRequest::new(session.clone(), mode);
+            agent.send_request(request).block_task().await?;
+        }
+        Ok(session)
+    }
+
+    fn event(&self, update: SessionUpdate) -> Option<Event> {
+        match update {
+            SessionUpdate::AgentMessageChunk(ContentChunk {
+                content: ContentBlock::Text(text),
+                ..
+            }) => Some(Event::Said(text.text)),
+            SessionUpdate::ToolCall(call) => Some(Event::Did(call.title)),
+            // Its `used` is the size of the context, not what was spent.
+            SessionUpdate::UsageUpdate(usage) => {
+                let cost = usage.cost.filter(|cost| cost.currency == "USD")?;
+                Some(Event::Cost(self.memory.bill(cost.amount)))
+            }
+            _ => None,
+        }
+    }
+
+    fn send(&self, event: Event) {
+        // Nobody listens any more after a stop.
+        let _ = self.events.send(event);
+    }
+}
+
+/// The lines of `stdout` that can be messages; banners and stray logging are left out.
+fn lines(stdout: impl Read + Send + 'static) -> impl Stream<Item = io::Result<String>> {
+    let (mut sender, receiver) = mpsc::channel(16);
+    thread::spawn(move || {
+        let mut stdout = BufReader::new(stdout);
+        let mut line = Vec::new();
+        while let Ok(1..) = stdout.by_ref().take(MAX_LINE).read_until(b'\n', &mut line) {
+            let text = String::from_utf8_lossy(&line).trim().to_owned();
+            if text.starts_with('{') && block_on(sender.send(Ok(text))).is_err() {
+                break;
+            }
+            line.clear();
+        }
+    });
+    receiver
+}
+
+/// The sandbox decides what an agent can do, so it may try anything.
+fn allow(request: &RequestPermissionRequest) -> RequestPermissionResponse {
+    let option = [PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways]
+        .iter()
+        .find_map(|kind| request.options.iter().find(|option| option.kind == *kind));
+    RequestPermissionResponse::new(option.map_or(RequestPermissionOutcome::Cancelled, |option| {
+        RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+    }))
+}
+
+fn tokens(answer: &PromptResponse) -> Tokens {
+    let Some(usage) = &answer.usage else { return Tokens::default() };
+    // Agents differ on whether input includes the cache and output the thinking; totals agree.
+    let cached = usage.cached_read_tokens.unwrap_or(0);
+    let output = usage.output_tokens;
+    Tokens {
+        input: usage.total_tokens.saturating_sub(cached).saturating_sub(output),
+        cached,
+        output,
+    }
+}
+
+fn ending(reason: StopReason) -> Result<(), Fault> {
+    let why = match reason {
+        StopReason::EndTurn => return Ok(()),
+        StopReason::MaxTokens => "the reply was cut off at the output limit",
+        StopReason::MaxTurnRequests => "the agent reached its limit of steps",
+        StopReason::Refusal => "the model refused",
+        _ => "the agent broke off its turn",
+    };
+    Err(Fault::new(FaultKind::Malformed, why))
+}
+
+fn is_closed(error: &Error) -> bool {
+    is_incoming_transport_closed(error) || is_connection_terminated(error)
+}
+
+fn fault(error: &Error) -> Fault {
+    if is_closed(error) {
+        return Fault::new(FaultKind::Crashed, "the agent's process ended");
+    }
+    let text = match &error.data {
+        Some(data) => format!("{}: {data}", error.message),
+        None => error.message.clone(),
+    };
+    let status = match error.code {
+        ErrorCode::AUTH_REQUIRED => Some(401),
+        // Gemini CLI passes on the HTTP status as the code.
+        code => u16::try_from(code.value()).ok(),
+    };
+    reply::server_fault(status, &text).unwrap_or_else(|| Fault::new(FaultKind::Crashed, text))
+}

@@ -1,0 +1,191 @@
+//! What a live agent's processes can see and do.
+
+use std::collections::BTreeMap;
+use std::env::join_paths;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use ferry_model::config::{AgentConfig, SandboxConfig, SandboxKind};
+use ferry_model::{Context, Error, Result};
+use ferry_sandbox::{Confinement, SYSTEM_PATH, Sandbox};
+
+use crate::environment::{self, Environment};
+use crate::secrets::Secrets;
+use crate::{Job, Mailbox, files};
+
+/// The folder in an agent's home that puts `ferry` on its `PATH`.
+const BIN: &str = ".ferry-bin";
+
+/// The part of an agent's surroundings that is the same for every task.
+pub(crate) struct Workplace {
+    sandbox: Sandbox,
+    wrapper: Vec<String>,
+    path: Vec<PathBuf>,
+    pub(crate) read: Vec<PathBuf>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) network: bool,
+    pub(crate) secrets: Secrets,
+}
+
+impl Workplace {
+    /// A place with the Rust toolchain and what `config` grants, and with no network.
+    pub(crate) fn new(config: &AgentConfig, sandbox: &Sandbox, host: &Environment) -> Result<Self> {
+        let mut place = Self {
+            sandbox: sandbox.clone(),
+            wrapper: config.wrapper.clone(),
+            path: Vec::new(),
+            read: Vec::new(),
+            env: config.env.clone(),
+            network: false,
+            secrets: Secrets::default(),
+        };
+        for name in &config.pass_env {
+            place.pass_secret(host, name);
+        }
+        for entry in &config.read {
+            let path = host.expand(entry).canonicalize().map_err(|_| {
+                Error::usage(format!("`{entry}` does not exist"))
+                    .hint("correct `read`, or remove it")
+            })?;
+            place.read.push(path);
+        }
+        if let Some(wrapper) = config.wrapper.first() {
+            // The wrapper confines; Ferry only sees to it that no process is left behind.
+            let unconfined =
+                SandboxConfig { kind: Some(SandboxKind::None), ..SandboxConfig::default() };
+            place.sandbox = Sandbox::detect(&unconfined)?;
+            let found = host.find(wrapper).ok_or_else(|| missing(wrapper, "correct `wrapper`"))?;
+            place.wrapper[0] = found.to_string_lossy().into_owned();
+            place.path.extend(host.var("PATH").map(std::env::split_paths).into_iter().flatten());
+        } else if let Some(toolchain) = host.rust_toolchain() {
+            place.path.push(toolchain.join("bin"));
+            place.read.push(toolchain);
+        }
+        Ok(place)
+    }
+
+    /// Hands on one of the user's variables, if it is set, and keeps its value out of logs.
+    pub(crate) fn pass_secret(&mut self, host: &Environment, name: &str) {
+        if let Some(value) = host.var(name) {
+            self.secrets.add(value);
+            self.env.insert(name.to_owned(), value.to_owned());
+        }
+    }
+
+    /// Makes a program of the user's runnable here, and returns the name to run it by. `hint` says
+    /// how to get it.
+    pub(crate) fn admit(
+        &mut self,
+        host: &Environment,
+        program: &str,
+        hint: &str,
+    ) -> Result<OsString> {
+        if !self.wrapper.is_empty() {
+            return Ok(program.into());
+        }
+        let found = host.find(program).ok_or_else(|| missing(program, hint))?;
+        self.show(host, &found);
+        if let Some(name) = environment::interpreter(&found) {
+            let hint = format!("`{program}` needs it; install it");
+            self.show(host, &host.find(&name).ok_or_else(|| missing(&name, &hint))?);
+        }
+        Ok(found.into())
+    }
+
+    fn show(&mut self, host: &Environment, program: &Path) {
+        self.read.extend(host.installation(program));
+        self.path.extend(program.parent().map(Path::to_owned));
+    }
+
+    /// Readies the agent's home for a task.
+    pub(crate) fn prepare(&self, job: &Job) -> Result<()> {
+        // A login shell resets `PATH`, and some agents run every command in one.
+        let prepare = || {
+            files::write_under(&job.home, ".profile", b"PATH=$FERRY_PATH\n")?;
+            let link = Path::new(BIN).join("ferry");
+            files::write_under(&job.home, &link, b"")?;
+            fs::remove_file(job.home.join(&link))?;
+            symlink(&job.ferry, job.home.join(link))
+        };
+        prepare().cannot("prepare the agent's home")
+    }
+
+    /// A command that runs `argv` at the task's desk.
+    pub(crate) fn command(&self, job: &Job, argv: &[OsString]) -> Command {
+        let mut write = vec![job.home.clone(), job.mailbox.path().to_owned()];
+        write.extend(job.writable.then(|| job.dir.clone()));
+        let confinement = Confinement {
+            read: [&job.desk, &job.ferry].into_iter().chain(&self.read).cloned().collect(),
+            write,
+            network: self.network || !self.wrapper.is_empty(),
+            env: self.env(job),
+            cwd: job.dir.clone(),
+            limits: self.sandbox.limits(),
+            ..Confinement::default()
+        };
+        let wrapper = self.wrapper.iter().map(|word| fill(word, job).into());
+        let mut argv = wrapper.chain(argv.iter().cloned());
+        let mut command = self.sandbox.command(&confinement, argv.next().unwrap_or_default());
+        command.args(argv);
+        command
+    }
+
+    fn env(&self, job: &Job) -> BTreeMap<String, String> {
+        let own = job.home.join(BIN);
+        let dirs = [&own].into_iter().chain(&self.path);
+        let path = join_paths(dirs.filter(|dir| join_paths([dir]).is_ok())).unwrap_or_default();
+        let path = format!("{}:{SYSTEM_PATH}", path.display());
+        let standard = [
+            ("PATH", path.clone()),
+            ("FERRY_PATH", path),
+            ("HOME", job.home.display().to_string()),
+            ("SHELL", "/bin/bash".to_owned()),
+            ("LANG", "C.UTF-8".to_owned()),
+            ("CARGO_TARGET_DIR", job.home.join("target").display().to_string()),
+            (Mailbox::VARIABLE, job.mailbox.path().display().to_string()),
+            ("FERRY_TASK", job.task.id.to_string()),
+            ("FERRY_LEVEL", job.task.level.to_string()),
+            ("FERRY_STAGE", job.task.stage.to_string()),
+        ];
+        standard
+            .map(|(name, value)| (name.to_owned(), value))
+            .into_iter()
+            .chain(self.env.clone())
+            .collect()
+    }
+}
+
+/// A sandboxed process, which is killed with all its descendants when this is dropped.
+pub(crate) struct Process(pub(crate) Child);
+
+impl Process {
+    pub(crate) fn has_ended(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+fn fill(word: &str, job: &Job) -> String {
+    let paths = [
+        ("{desk}", job.desk.as_path()),
+        ("{dir}", &job.dir),
+        ("{mailbox}", job.mailbox.path()),
+        ("{home}", &job.home),
+        ("{ferry}", &job.ferry),
+    ];
+    let word = word.replace("{access}", if job.writable { "rw" } else { "ro" });
+    paths.iter().fold(word, |word, (name, path)| word.replace(name, &path.to_string_lossy()))
+}
+
+fn missing(program: &str, hint: &str) -> Error {
+    Error::usage(format!("cannot find the program `{program}`")).hint(hint)
+}
