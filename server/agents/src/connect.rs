@@ -8,6 +8,7 @@ use ferry_model::{Error, Result};
 use ferry_sandbox::Sandbox;
 
 use crate::acp::Acp;
+use crate::api::Builtin;
 use crate::external::External;
 use crate::{Agent, Environment, Replay, Tape};
 
@@ -83,6 +84,11 @@ fn build(
                 .hint("tell your own command through its arguments, `env` and `pass_env`"));
             }
             let agent = Acp::new(preset, table, sandbox, host)?;
+            let description = agent.describe();
+            Ok((Box::new(agent), description))
+        }
+        (false, Some(api), None) => {
+            let agent = Builtin::new(api, table, sandbox, host)?;
             let description = agent.describe();
             Ok((Box::new(agent), description))
         }

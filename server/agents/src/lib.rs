@@ -4,6 +4,7 @@
 //! gives back a claim. The calls are synchronous; what is asynchronous stays inside.
 
 mod acp;
+mod api;
 mod connect;
 mod environment;
 mod external;
