@@ -1,1 +1,25 @@
-//! Turns coverage into a plan and each level's C.
+//! Turns coverage into a plan and each level's C. Nothing here does I/O.
+//!
+//! A [`Survey`] is read into one graph of pieces (`program`). Given what each level's cases run,
+//! every piece gets the level at which it first is needed (`growth`), and a level's C is the
+//! original without the pieces of higher levels (`render`). `draft` chooses the levels, and
+//! `reduce` takes back the cuts that a real build or run refutes.
+
+mod draft;
+mod growth;
+mod ladder;
+mod link;
+mod program;
+mod reduce;
+mod render;
+mod stub;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+pub use draft::plan;
+pub use ladder::Ladder;
+pub use reduce::{Reduction, Trial};
+pub use render::Changes;
+pub use stub::stopped_at;
+pub use survey::{Source, Survey, Trace};

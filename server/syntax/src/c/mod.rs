@@ -1,1 +1,45 @@
-//! C source, through tree-sitter.
+//! C source as it is written, before the preprocessor.
+//!
+//! Macros and `#if` defeat a grammar on most real files, so the shape of a file comes from its
+//! brackets and keywords. tree-sitter reads the one part that needs a grammar: declarations.
+
+mod body;
+mod cut;
+mod declaration;
+mod directive;
+mod item;
+mod outline;
+mod piece;
+mod statement;
+#[cfg(test)]
+mod tests;
+mod token;
+mod tokens;
+
+use std::ops::Range;
+
+pub use cut::{Cut, cut};
+pub use outline::{mentions, outline};
+pub use piece::{Kind, Outline, Paste, Piece};
+
+/// A function's definition, as far as the text alone shows it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Function {
+    /// Its name; for `DEFINE(name) { … }`, the macro's argument.
+    pub name: String,
+    /// The bytes of the name.
+    pub name_range: Range<usize>,
+    /// The bytes from its first specifier to its closing brace.
+    pub extent: Range<usize>,
+}
+
+/// The functions that `text` defines, in order. Any bytes will do.
+pub fn functions(text: &[u8]) -> Vec<Function> {
+    let tokens = tokens::Tokens::new(text);
+    let function = |item: item::Item| {
+        let item::Shape::Function { name, .. } = item.shape else { return None };
+        let (name_range, extent) = (tokens.bytes(name..name + 1), tokens.bytes(item.tokens));
+        Some(Function { name: tokens.name(name), name_range, extent })
+    };
+    item::items(&tokens).into_iter().filter_map(function).collect()
+}

@@ -1,0 +1,171 @@
+//! A plan applied to a program.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use ferry_model::plan::Plan;
+use ferry_model::{Digest, Error, LevelId, Result};
+
+use crate::growth::Growth;
+use crate::program::{NodeId, Program};
+use crate::render::{Rendered, UnusedFiles, render};
+use crate::survey::Survey;
+
+/// Every case and every piece of code, with its level.
+pub struct Ladder {
+    pub(crate) program: Program,
+    plan: Plan,
+    warnings: Vec<Error>,
+    /// The digest of all sources.
+    original: Digest,
+    /// For each level, the nodes that its cases run and that its `code` names.
+    seeds: Vec<Vec<NodeId>>,
+    /// The code of the functions that the plan names.
+    placed: Vec<NodeId>,
+    /// For each node, the position of its level.
+    arrivals: Vec<usize>,
+    /// Nodes that trials showed to be needed, each from this position up.
+    pub(crate) restored: Vec<(usize, NodeId)>,
+    pub(crate) unused_files: UnusedFiles,
+}
+
+impl Ladder {
+    /// Gives every case and every piece of code its level.
+    ///
+    /// A case that the plan leaves out gets the lowest level that has all the code it runs.
+    pub fn new(survey: &Survey, plan: &Plan) -> Self {
+        let program = Program::new(survey);
+        let cases: HashMap<&str, _> = program.cases.iter().map(|it| (&*it.name, it)).collect();
+        let functions: HashMap<String, NodeId> =
+            program.functions.iter().map(|it| (program.code_name(it), it.code)).collect();
+        let (mut seeds, mut placed) = (Vec::new(), Vec::new());
+        for level in &plan.levels {
+            let cases = level.cases.iter().filter_map(|name| cases.get(name.as_str()));
+            let mut nodes: Vec<NodeId> = cases.flat_map(|case| &case.runs).copied().collect();
+            for &code in level.code.iter().filter_map(|name| functions.get(name)) {
+                nodes.extend(program.subtree(code));
+                placed.push(code);
+            }
+            nodes.sort_unstable();
+            nodes.dedup();
+            seeds.push(nodes);
+        }
+
+        let sources = survey.sources.iter();
+        let original = Digest::of_all(sources.flat_map(|it| [it.facts.path.as_bytes(), &it.text]));
+        let (plan, unused_files) = (plan.clone(), UnusedFiles::Delete);
+        let (warnings, arrivals, restored) = Default::default();
+        let mut ladder = Self {
+            program,
+            plan,
+            warnings,
+            original,
+            seeds,
+            placed,
+            arrivals,
+            restored,
+            unused_files,
+        };
+        ladder.arrivals = ladder.grow(&[]);
+        ladder.place_other_cases();
+        ladder.warnings = ladder.misplaced_code(&functions);
+        ladder
+    }
+
+    /// The plan, with every case in it.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the plan asks for and cannot have.
+    pub fn warnings(&self) -> &[Error] {
+        &self.warnings
+    }
+
+    /// The level at which a function arrives. Some of its branches may arrive later.
+    pub fn function_level(&self, path: &str, name: &str) -> Option<LevelId> {
+        let mut namesakes = self.program.functions.iter().filter(|it| it.name == name);
+        let function = namesakes.find(|it| self.program.file(it.code).path == path)?;
+        Some(self.level_of(function.code))
+    }
+
+    /// All lines of a file in order, counted from 1, with the level at which they arrive.
+    pub fn line_levels(&self, path: &str) -> Vec<(RangeInclusive<u32>, LevelId)> {
+        let file = self.program.files.iter().find(|file| file.path == path);
+        let mut runs: Vec<(RangeInclusive<u32>, LevelId)> = Vec::new();
+        for (line, &owner) in (1..).zip(file.map_or(&[][..], |file| &file.owners)) {
+            match runs.last_mut() {
+                Some((lines, level)) if *level == self.level_of(owner) => {
+                    *lines = *lines.start()..=line;
+                }
+                _ => runs.push((line..=line, self.level_of(owner))),
+            }
+        }
+        runs
+    }
+
+    /// The digest of a level's C and the names of its cases, those of lower levels too.
+    ///
+    /// # Errors
+    /// If the plan has no such level.
+    pub fn key(&self, level: LevelId) -> Result<Digest> {
+        let position = self.plan.position(level)?;
+        let changes = self.render(&self.arrivals, position, UnusedFiles::Empty).changes;
+        let files = changes
+            .iter()
+            .flat_map(|(path, text)| [path.as_bytes(), text.as_deref().unwrap_or_default()]);
+        let mut cases: Vec<_> =
+            self.plan.levels[..=position].iter().flat_map(|it| &it.cases).collect();
+        cases.sort_unstable();
+        Ok(Digest::of_all([&self.original, &Digest::of_all(files), &Digest::of_value(&cases)]))
+    }
+
+    /// Each node's level, with `extra` nodes there from the given positions up.
+    pub(crate) fn grow(&self, extra: &[(usize, NodeId)]) -> Vec<usize> {
+        let mut growth = Growth::new(&self.program, self.placed.iter().copied().collect());
+        for (position, seeds) in self.seeds.iter().enumerate() {
+            if position > 0 {
+                growth.next_level();
+            }
+            growth.add(seeds.iter().copied());
+            growth.add(extra.iter().filter(|(at, _)| *at == position).map(|(_, node)| *node));
+        }
+        growth.finish()
+    }
+
+    pub(crate) fn render(&self, arrivals: &[usize], at: usize, unused: UnusedFiles) -> Rendered {
+        let level = |node: NodeId| self.plan.levels[arrivals[node]].id;
+        render(&self.program, |node| (arrivals[node] > at).then(|| level(node)), unused)
+    }
+
+    fn level_of(&self, node: NodeId) -> LevelId {
+        self.plan.levels[self.arrivals[node]].id
+    }
+
+    fn place_other_cases(&mut self) {
+        let mut listed: Vec<String> =
+            self.plan.levels.iter().flat_map(|level| level.cases.iter().cloned()).collect();
+        listed.sort_unstable();
+        for case in self.program.cases.iter().filter(|it| listed.binary_search(&it.name).is_err()) {
+            let position = case.runs.iter().map(|&node| self.arrivals[node]).max();
+            self.plan.levels[position.unwrap_or(0)].cases.push(case.name.clone());
+        }
+    }
+
+    fn misplaced_code(&self, functions: &HashMap<String, NodeId>) -> Vec<Error> {
+        let entries =
+            self.plan.levels.iter().flat_map(|it| it.code.iter().map(|name| (it.id, name)));
+        let warning = |(wanted, name): (LevelId, &String)| {
+            let code = *functions.get(name)?;
+            let level = &self.plan.levels[self.arrivals[code]];
+            let users = self.program.cases.iter().filter(|it| it.runs.binary_search(&code).is_ok());
+            let users = users.map(|case| &case.name).filter(|name| level.cases.contains(name));
+            (level.id != wanted && self.program.nodes[code].is_run).then(|| {
+                let users = ferry_model::text::list(users, 3);
+                Error::usage(format!("`{name}` cannot wait for {wanted}: {} needs it", level.id))
+                    .hint(format!("move the cases that run it as well: {users}"))
+            })
+        };
+        entries.filter_map(warning).collect()
+    }
+}

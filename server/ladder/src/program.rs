@@ -1,0 +1,249 @@
+//! The whole program as one graph of pieces, with the pieces that each case runs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::{Range, RangeInclusive};
+
+use ferry_syntax::c::{self, Kind, Outline, Piece};
+
+use crate::link;
+use crate::survey::{Source, Survey, Trace};
+
+/// An index into [`Program::nodes`].
+pub(crate) type NodeId = usize;
+
+pub(crate) struct Program {
+    /// The files that can be cut, in order of path.
+    pub(crate) files: Vec<File>,
+    /// Every file's pieces, each after its parent.
+    pub(crate) nodes: Vec<Node>,
+    /// What every level has, whatever its cases run.
+    pub(crate) roots: Vec<NodeId>,
+    /// The functions that the compiler saw.
+    pub(crate) functions: Vec<Function>,
+    /// In order of name.
+    pub(crate) cases: Vec<Case>,
+}
+
+pub(crate) struct File {
+    pub(crate) path: String,
+    pub(crate) text: Vec<u8>,
+    pub(crate) outline: Outline,
+    /// Its pieces' nodes, in the outline's order.
+    pub(crate) nodes: Range<NodeId>,
+    /// For each line, the innermost node that it belongs to. The first entry is line 1.
+    pub(crate) owners: Vec<NodeId>,
+}
+
+/// A piece, and how it hangs together with the others.
+#[derive(Default)]
+pub(crate) struct Node {
+    pub(crate) file: usize,
+    pub(crate) parent: Option<NodeId>,
+    /// Its descendants are the nodes after it and before this one.
+    pub(crate) end: NodeId,
+    /// Its non-blank lines, without its children's.
+    pub(crate) lines: usize,
+    /// Some case runs it.
+    pub(crate) is_run: bool,
+    /// What it does not compile without.
+    pub(crate) needs: Vec<NodeId>,
+    pub(crate) joins: Joins,
+    /// The nodes whose [`Joins`] may come true with this one.
+    pub(crate) followers: Vec<NodeId>,
+}
+
+/// When a node joins its parent without being run or needed.
+#[derive(Default)]
+pub(crate) enum Joins {
+    #[default]
+    Never,
+    /// As soon as all of these are there.
+    AfterAll(Vec<NodeId>),
+    /// As soon as one of these is there.
+    AfterAny(Vec<NodeId>),
+}
+
+pub(crate) struct Function {
+    pub(crate) name: String,
+    /// The top-level piece that defines it.
+    pub(crate) definition: NodeId,
+    /// Its body, or its definition if a macro supplies the body.
+    pub(crate) code: NodeId,
+    pub(crate) is_run: bool,
+}
+
+pub(crate) struct Case {
+    pub(crate) name: String,
+    /// The nodes that it runs, in order.
+    pub(crate) runs: Vec<NodeId>,
+    pub(crate) succeeds: bool,
+    pub(crate) prints: bool,
+    pub(crate) driver: bool,
+}
+
+impl Program {
+    pub(crate) fn new(survey: &Survey) -> Self {
+        let (mut cuttable, fixed): (Vec<_>, Vec<_>) = survey.sources.iter().partition(|source| {
+            !source.facts.generated && [".c", ".h"].iter().any(|it| source.facts.path.ends_with(it))
+        });
+        cuttable.sort_by_key(|source| &source.facts.path);
+        let (files, nodes, roots, functions, cases) = Default::default();
+        let mut program = Self { files, nodes, roots, functions, cases };
+        let runners: HashMap<&str, Vec<Option<NodeId>>> =
+            cuttable.into_iter().map(|it| (it.facts.path.as_str(), program.add_file(it))).collect();
+
+        program.cases = survey.cases.iter().map(|trace| program.case(trace, &runners)).collect();
+        program.cases.sort_by(|a, b| a.name.cmp(&b.name));
+        for &node in program.cases.iter().flat_map(|case| &case.runs) {
+            program.nodes[node].is_run = true;
+        }
+        for function in &mut program.functions {
+            // Functions that share a line share its count.
+            let file = &program.files[program.nodes[function.code].file];
+            let line = *file.outline.pieces[function.definition - file.nodes.start].lines.end();
+            let runner = runners[file.path.as_str()].get(line as usize).copied().flatten();
+            function.is_run =
+                runner.into_iter().chain([function.code]).any(|node| program.nodes[node].is_run);
+        }
+        let outside: BTreeSet<String> = fixed.iter().flat_map(|it| c::mentions(&it.text)).collect();
+        link::link(&mut program, &outside);
+        program
+    }
+
+    pub(crate) fn file(&self, node: NodeId) -> &File {
+        &self.files[self.nodes[node].file]
+    }
+
+    pub(crate) fn piece(&self, node: NodeId) -> &Piece {
+        let file = self.file(node);
+        &file.outline.pieces[node - file.nodes.start]
+    }
+
+    /// A node and its descendants.
+    pub(crate) fn subtree(&self, node: NodeId) -> Range<NodeId> {
+        node..self.nodes[node].end
+    }
+
+    /// The non-blank lines of the original.
+    pub(crate) fn lines(&self) -> usize {
+        self.nodes.iter().map(|node| node.lines).sum()
+    }
+
+    /// A function's name in a plan.
+    pub(crate) fn code_name(&self, function: &Function) -> String {
+        format!("{}:{}", self.file(function.code).path, function.name)
+    }
+
+    /// The function that a node is part of.
+    pub(crate) fn function_of(&self, node: NodeId) -> Option<&Function> {
+        let before = self.functions.partition_point(|function| function.definition <= node);
+        self.functions[..before].last().filter(|it| node < self.nodes[it.definition].end)
+    }
+
+    /// Returns, by line number, the innermost node that has run if that line has.
+    fn add_file(&mut self, source: &Source) -> Vec<Option<NodeId>> {
+        let (outline, first) = (c::outline(&source.text), self.nodes.len());
+        for (index, piece) in outline.pieces.iter().enumerate() {
+            let parent = (index > 0).then_some(first + piece.parent);
+            let needs = piece.needs.iter().map(|need| first + need).collect();
+            let (file, end) = (self.files.len(), first + index + 1);
+            self.nodes.push(Node { file, parent, end, needs, ..Node::default() });
+        }
+        for (index, piece) in outline.pieces.iter().enumerate().rev() {
+            let end = self.nodes[first + index].end.max(self.nodes[first + piece.parent].end);
+            self.nodes[first + piece.parent].end = end;
+        }
+        let (path, text) = (source.facts.path.clone(), source.text.clone());
+        let nodes = first..self.nodes.len();
+        let mut file = File { path, text, outline, nodes, owners: Vec::new() };
+        self.count_lines(&mut file);
+        let mut runners = vec![None; file.owners.len() + 2];
+        let mut paint = |lines: &RangeInclusive<u32>, node| {
+            let lines = *lines.start() as usize..=*lines.end() as usize;
+            runners.get_mut(lines).unwrap_or_default().fill(Some(node));
+        };
+        for (node, piece) in file.nodes.clone().zip(&file.outline.pieces) {
+            match piece.kind {
+                Kind::Body => paint(&file.outline.pieces[piece.parent].lines, node),
+                kind if kind.runs() || kind == Kind::Unknown => paint(&piece.lines, node),
+                _ => {}
+            }
+        }
+        self.add_functions(&mut file, source);
+        self.files.push(file);
+        runners
+    }
+
+    /// Gives each line to the innermost piece that holds its first mark. A function's head and
+    /// comments count as its body's, since a stub leaves little of them.
+    fn count_lines(&mut self, file: &mut File) {
+        let (pieces, first) = (&file.outline.pieces, file.nodes.start);
+        let (mut offset, mut next, mut piece) = (0, 1, 0);
+        for line in file.text.split_inclusive(|&byte| byte == b'\n') {
+            let mark = line.iter().position(|byte| !byte.is_ascii_whitespace());
+            let at = offset + mark.unwrap_or(0);
+            while pieces.get(next).is_some_and(|it| it.bytes.start <= at) {
+                (piece, next) = (next, next + 1);
+            }
+            while piece > 0 && pieces[piece].bytes.end <= at {
+                piece = pieces[piece].parent;
+            }
+            let owner = first + piece + usize::from(pieces[piece].kind == Kind::Function);
+            self.nodes[owner].lines += usize::from(mark.is_some());
+            file.owners.push(owner);
+            offset += line.len();
+        }
+    }
+
+    /// Ties the compiler's functions to pieces. Where the two disagree, the piece is never cut.
+    fn add_functions(&mut self, file: &mut File, source: &Source) {
+        let (pieces, first) = (&mut file.outline.pieces, file.nodes.start);
+        let is_item = |&index: &usize| matches!(pieces[index].kind, Kind::Function | Kind::Unknown);
+        let items: Vec<usize> = (0..pieces.len()).filter(is_item).collect();
+        let before = self.functions.len();
+        for fact in &source.facts.functions {
+            let from = items.partition_point(|&it| *pieces[it].lines.end() < fact.first_line);
+            let near = items[from..].iter().copied();
+            let near = near.take_while(|&it| *pieces[it].lines.start() <= fact.first_line);
+            let Some(index) = near.min_by_key(|&it| !pieces[it].declares.contains(&fact.name))
+            else {
+                continue;
+            };
+            let (piece, definition) = (&mut pieces[index], first + index);
+            let code = definition + usize::from(piece.kind == Kind::Function);
+            let has_braces = file.text[piece.code.clone()].contains(&b'{');
+            if fact.last_line > *piece.lines.end() {
+                self.roots.extend(self.subtree(definition));
+            } else if piece.kind == Kind::Unknown && !has_braces {
+                piece.kind = Kind::Declaration;
+            }
+            if piece.kind == Kind::Function && !piece.declares.contains(&fact.name) {
+                piece.declares.clear();
+            }
+            if !piece.declares.contains(&fact.name) {
+                piece.declares.push(fact.name.clone());
+            }
+            let name = fact.name.clone();
+            self.functions.push(Function { name, definition, code, is_run: false });
+        }
+        self.functions[before..].sort_by_key(|function| function.definition);
+    }
+
+    fn case(&self, trace: &Trace, runners: &HashMap<&str, Vec<Option<NodeId>>>) -> Case {
+        let mut runs = Vec::new();
+        for (path, lines) in &trace.coverage.0 {
+            let Some(runners) = runners.get(path.as_str()) else { continue };
+            let from = runs.len();
+            for node in lines.iter().filter_map(|&line| *runners.get(line as usize)?) {
+                let lineage = std::iter::successors(Some(node), |&it| self.nodes[it].parent);
+                for node in lineage {
+                    let Err(place) = runs[from..].binary_search(&node) else { break };
+                    runs.insert(from + place, node);
+                }
+            }
+        }
+        runs.retain(|&node| !matches!(self.piece(node).kind, Kind::File | Kind::Conditional));
+        let Trace { succeeds, prints, driver, .. } = *trace;
+        Case { name: trace.name.clone(), runs, succeeds, prints, driver }
+    }
+}

@@ -1,0 +1,100 @@
+//! A level's C: the original, without the pieces of higher levels.
+
+use std::collections::BTreeMap;
+
+use ferry_model::LevelId;
+use ferry_syntax::c;
+
+use crate::program::{File, NodeId, Program};
+use crate::stub;
+
+/// Files that differ from the original, by path: their bytes, or `None` where deleted.
+pub type Changes = BTreeMap<String, Option<Vec<u8>>>;
+
+#[derive(Default)]
+pub(crate) struct Rendered {
+    pub(crate) changes: Changes,
+    pub(crate) c_lines: usize,
+    /// The outermost nodes that are missing, in order, each with the line where it would be.
+    pub(crate) cuts: Vec<(NodeId, usize)>,
+}
+
+/// What to do with a source file that a level has no use for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnusedFiles {
+    Delete,
+    /// For a build that asks for it by name.
+    Empty,
+}
+
+/// `missing` gives the level of each node that is to be left out.
+pub(crate) fn render(
+    program: &Program,
+    missing: impl Fn(NodeId) -> Option<LevelId>,
+    unused: UnusedFiles,
+) -> Rendered {
+    let folder = common_folder(program);
+    let (mut rendered, mut has_stubs) = (Rendered::default(), false);
+    for file in &program.files {
+        let (first, pieces) = (file.nodes.start, &file.outline.pieces);
+        let depth = file.path[folder.len()..].matches('/').count();
+        let include = format!("#include \"{}{}\"", "../".repeat(depth), stub::HEADER_NAME);
+        let cuts = outermost(program, file, &missing);
+        let text = match cuts[..] {
+            [] => {
+                rendered.c_lines += c_lines(&file.text);
+                continue;
+            }
+            [(node, level)] if node == first => {
+                rendered.cuts.push((node, 1));
+                has_stubs |= unused == UnusedFiles::Empty;
+                let text = format!("{include} /* This file arrives with {level}. */\n");
+                (unused == UnusedFiles::Empty).then(|| text.into_bytes())
+            }
+            _ => {
+                let stubs =
+                    cuts.iter().map(|&(node, level)| (node - first, stub::statement(level)));
+                let cut = c::cut(&file.text, pieces, &stubs.collect::<Vec<_>>(), &include);
+                let breaks: Vec<usize> =
+                    (0..cut.text.len()).filter(|&at| cut.text[at] == b'\n').collect();
+                let lines = cut.offsets.iter().map(|at| breaks.partition_point(|it| it < at) + 1);
+                rendered.cuts.extend(cuts.iter().map(|(node, _)| *node).zip(lines));
+                has_stubs |= cuts.iter().any(|(node, _)| pieces[node - first].kind.runs());
+                Some(cut.text)
+            }
+        };
+        rendered.c_lines += text.as_deref().map_or(0, c_lines);
+        rendered.changes.insert(file.path.clone(), text);
+    }
+    if has_stubs {
+        rendered.c_lines += c_lines(stub::HEADER.as_bytes());
+        let path = format!("{folder}{}", stub::HEADER_NAME);
+        rendered.changes.insert(path, Some(stub::HEADER.into()));
+    }
+    rendered
+}
+
+fn outermost(
+    program: &Program,
+    file: &File,
+    missing: impl Fn(NodeId) -> Option<LevelId>,
+) -> Vec<(NodeId, LevelId)> {
+    let (mut cuts, mut node) = (Vec::new(), file.nodes.start);
+    while node < file.nodes.end {
+        let level = missing(node);
+        cuts.extend(level.map(|level| (node, level)));
+        node = if level.is_some() { program.nodes[node].end } else { node + 1 };
+    }
+    cuts
+}
+
+/// The deepest folder that holds every file, with its final slash.
+fn common_folder(program: &Program) -> &str {
+    let path = program.files.first().map_or("", |file| &file.path);
+    let mut folders = path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]);
+    folders.find(|it| program.files.iter().all(|file| file.path.starts_with(it))).unwrap_or("")
+}
+
+fn c_lines(text: &[u8]) -> usize {
+    text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).count()
+}

@@ -1,0 +1,237 @@
+//! Turning a file's top-level items into pieces.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::declaration::Declarations;
+use super::directive::{self, Directive, Macro};
+use super::item::{self, Shape};
+use super::piece::{Kind, Outline, Piece};
+use super::token::{self, Class};
+use super::tokens::Tokens;
+
+/// The fewest rows or calls that make a table.
+pub(super) const MIN_ENTRIES: usize = 3;
+
+/// The pieces of `text`. A file whose brackets or `#if`s do not pair is one unknown piece.
+pub fn outline(text: &[u8]) -> Outline {
+    let tokens = Tokens::new(text);
+    let mut file = Piece::new(Kind::File, 0, token::start(text)..text.len());
+    let all = 0..tokens.len();
+    if !all.is_empty() {
+        file.code = tokens.bytes(all.clone());
+    }
+    let outline = Outline { pieces: vec![file], ..Outline::default() };
+    let mut builder = Builder { tokens: &tokens, outline, declarations: Declarations::new() };
+    if tokens.sound && tokens.nests(all.clone()) {
+        builder.items();
+    } else {
+        let piece = builder.add(Kind::Unknown, 0, all.clone());
+        builder.mention(piece, all);
+    }
+    builder.outline
+}
+
+/// Every name that `text` may use, for a file that is never cut.
+pub fn mentions(text: &[u8]) -> BTreeSet<String> {
+    directive::words(text).into_iter().collect()
+}
+
+impl Piece {
+    fn new(kind: Kind, parent: usize, bytes: Range<usize>) -> Self {
+        Self {
+            kind,
+            parent,
+            code: bytes.clone(),
+            bytes,
+            lines: 1..=1,
+            declares: Vec::new(),
+            is_static: false,
+            mentions: BTreeSet::new(),
+            needs: BTreeSet::new(),
+            labels: Vec::new(),
+        }
+    }
+}
+
+pub(super) struct Builder<'a> {
+    pub(super) tokens: &'a Tokens<'a>,
+    pub(super) outline: Outline,
+    pub(super) declarations: Declarations,
+}
+
+impl Builder<'_> {
+    pub(super) fn add(&mut self, kind: Kind, parent: usize, range: Range<usize>) -> usize {
+        self.outline.pieces.push(Piece::new(kind, parent, 0..0));
+        let piece = self.outline.pieces.len() - 1;
+        self.stretch(piece, range);
+        piece
+    }
+
+    fn stretch(&mut self, piece: usize, range: Range<usize>) {
+        let (tokens, piece) = (self.tokens, &mut self.outline.pieces[piece]);
+        piece.code = tokens.bytes(range.clone());
+        piece.lines = tokens.line(range.start)..=tokens.line(range.end - 1);
+        piece.bytes = tokens.whole_lines(range).unwrap_or(piece.code.clone());
+    }
+
+    /// The names that the token at `index` uses.
+    pub(super) fn words(&mut self, index: usize) -> Vec<String> {
+        let text = self.tokens.at(index);
+        if self.tokens.is(index, Class::Directive) {
+            let Some(definition) = Macro::of(text) else { return directive::words(text) };
+            self.outline.macro_words.extend(definition.words.iter().cloned());
+            self.outline.pastes.extend(definition.pastes);
+            return definition.words;
+        }
+        let is_member = matches!(self.tokens.before(index), b"." | b"->");
+        let is_used = self.tokens.is(index, Class::Word) && !is_member;
+        is_used.then(|| self.tokens.name(index)).into_iter().collect()
+    }
+
+    fn mention(&mut self, piece: usize, range: impl IntoIterator<Item = usize>) {
+        for index in range {
+            let words = self.words(index);
+            self.outline.pieces[piece].mentions.extend(words);
+        }
+    }
+
+    fn items(&mut self) {
+        // The conditionals that are open, each as its piece and its first token.
+        let mut open: Vec<(usize, usize)> = Vec::new();
+        let items = item::items(self.tokens);
+        let by_conditional = items
+            .iter()
+            .all(|item| item.shape == Shape::Directive || self.tokens.nests(item.tokens.clone()));
+        for item in items {
+            let (range, parent) = (item.tokens, open.last().map_or(0, |open| open.0));
+            match (item.shape, self.tokens.directives(range.clone())) {
+                (Shape::Directive, [(_, directive)])
+                    if by_conditional && directive.is_conditional() =>
+                {
+                    if let Directive::If { .. } = directive {
+                        open.push((
+                            self.add(Kind::Conditional, parent, range.clone()),
+                            range.start,
+                        ));
+                    }
+                    let Some(&(piece, first)) = open.last() else { continue };
+                    self.conditional_line(piece, first..range.end);
+                    open.pop_if(|_| *directive == Directive::Endif);
+                }
+                (Shape::Directive, [(_, directive)]) => self.directive(*directive, parent, range),
+                (Shape::Function { name, body }, _) => self.function(parent, range, name, body),
+                (Shape::Declaration, _) => self.declaration(parent, range),
+                _ => self.unknown(parent, range),
+            }
+        }
+    }
+
+    /// Extends a conditional over `range`, which ends with one of its own directives.
+    fn conditional_line(&mut self, piece: usize, range: Range<usize>) {
+        let last = range.end - 1;
+        let is_folded = self.tokens.at(last).contains(&b'\n');
+        if is_folded && matches!(self.tokens.directives(last..last + 1), [(_, Directive::Else)]) {
+            self.unknown(piece, last..last + 1);
+        }
+        self.mention(piece, [last]);
+        self.stretch(piece, range);
+    }
+
+    fn unknown(&mut self, parent: usize, range: Range<usize>) {
+        let piece = self.add(Kind::Unknown, parent, range.clone());
+        self.mention(piece, range);
+    }
+
+    fn directive(&mut self, directive: Directive, parent: usize, range: Range<usize>) {
+        // A macro may be there to steer a system header, which mentions it out of sight.
+        let later = self.tokens.directives(range.end..self.tokens.len());
+        let definition = Macro::of(self.tokens.at(range.start)).filter(|definition| {
+            let may_steer = || later.iter().any(|(_, it)| *it == Directive::IncludeSystem);
+            !definition.is_flag && !definition.name.starts_with('_') && !may_steer()
+        });
+        let kind = match directive {
+            Directive::IncludeCode => Kind::Unknown,
+            Directive::Define if definition.is_some() => Kind::Declaration,
+            _ => Kind::Directive,
+        };
+        let piece = self.add(kind, parent, range.clone());
+        self.outline.pieces[piece].declares.extend(definition.map(|definition| definition.name));
+        self.mention(piece, range);
+    }
+
+    fn declaration(&mut self, parent: usize, range: Range<usize>) {
+        let names = self.declarations.names(self.tokens, range.clone());
+        if names.is_empty() || !self.tokens.nests(range.clone()) {
+            return self.unknown(parent, range);
+        }
+        let piece = self.add(Kind::Declaration, parent, range.clone());
+        let equals = self.tokens.outer(range.clone()).find(|&at| self.tokens.at(at) == b"=");
+        let mut rest = equals.unwrap_or(range.end);
+        self.head(piece, range.start..rest, names);
+        for row in rows(self.tokens, rest + 1) {
+            self.mention(piece, rest..row.start);
+            rest = row.end;
+            let entry = self.add(Kind::Entry, piece, row.clone());
+            self.mention(entry, row);
+        }
+        self.mention(piece, rest..range.end);
+    }
+
+    fn function(&mut self, parent: usize, range: Range<usize>, name: usize, open: usize) {
+        if !self.tokens.nests(range.clone()) || !self.tokens.nests(open..range.end) {
+            return self.unknown(parent, range);
+        }
+        let piece = self.add(Kind::Function, parent, range.clone());
+        let parameters = self.head(piece, range.start..open, vec![self.tokens.name(name)]);
+        self.body(piece, open, parameters);
+    }
+
+    /// Reads a declaration up to its initializer or body. Returns its parameters and members.
+    fn head(&mut self, piece: usize, range: Range<usize>, names: Vec<String>) -> Vec<String> {
+        let tokens = self.tokens;
+        let is_enum = range.clone().any(|at| tokens.at(at) == b"enum");
+        let mut subscript_end = 0;
+        let (declared, used): (Vec<usize>, Vec<usize>) = range.clone().partition(|&at| {
+            if tokens.at(at) == b"[" {
+                subscript_end = subscript_end.max(tokens.after(at));
+            }
+            !is_enum && at >= subscript_end && is_declared_here(tokens, at)
+        });
+        self.mention(piece, used);
+        let piece = &mut self.outline.pieces[piece];
+        piece.is_static = tokens.outer(range).any(|at| tokens.at(at) == b"static");
+        piece.declares = names;
+        declared.into_iter().map(|at| tokens.name(at)).collect()
+    }
+}
+
+/// Whether the word at `index` stands where a parameter's or a member's name does.
+fn is_declared_here(tokens: &Tokens, index: usize) -> bool {
+    let follows_type = match tokens.before(index) {
+        b"struct" | b"union" | b"enum" | b"const" | b"volatile" | b"" => false,
+        before => before == b"*" || tokens.is(index - 1, Class::Word),
+    };
+    let ends = matches!(tokens.at(index + 1), b"," | b")" | b";" | b"[");
+    tokens.is(index, Class::Word) && follows_type && ends
+}
+
+/// The rows of the initializer at `open` that are found by a name in them, each with its comma.
+fn rows(tokens: &Tokens, open: usize) -> Vec<Range<usize>> {
+    let (mut rows, mut start) = (Vec::new(), open + 1);
+    if tokens.at(open) != b"{" || tokens.before(open - 1) != b"]" {
+        return rows;
+    }
+    let close = tokens.after(open) - 1;
+    let commas = tokens.outer(open + 1..close).filter(|&at| tokens.at(at) == b",");
+    for end in commas.map(|comma| comma + 1).chain([close]) {
+        let first = (start..end).find(|&at| !tokens.is(at, Class::Directive)).unwrap_or(end);
+        let inside = if tokens.at(first) == b"{" { first + 1 } else { first + 2 };
+        let is_named = inside < end && tokens.is(inside, Class::String);
+        if is_named && tokens.directives(first..end).is_empty() {
+            rows.push(first..end);
+        }
+        start = end;
+    }
+    if rows.len() < MIN_ENTRIES { Vec::new() } else { rows }
+}
