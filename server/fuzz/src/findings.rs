@@ -1,0 +1,122 @@
+//! What a search or a draw found, one entry for each cause.
+
+use bstr::ByteSlice;
+use ferry_model::Result;
+use ferry_model::case::{Case, Exit};
+
+use crate::judge::{Divergence, Judge, Verdict};
+use crate::mutate::Mutator;
+use crate::part::size;
+use crate::shrink::shrink;
+
+/// An input that breaks the C itself.
+#[derive(Debug, Clone)]
+pub struct BugInC {
+    /// The smallest such input that was met.
+    pub case: Case,
+    /// What the sanitizer said, or how the C crashed.
+    pub report: String,
+}
+
+/// The verdicts on many cases, added up.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// How many cases ran.
+    pub executed: usize,
+    /// On how many the Rust agreed with the C.
+    pub agreed: usize,
+    /// On how many it did not.
+    pub diverged: usize,
+    /// How many reached code of a higher level.
+    pub waiting: usize,
+    /// How many differed in a way that is waived.
+    pub waived: usize,
+    /// A shrunk divergence for each cause, with the number of cases that were put down to it.
+    pub divergences: Vec<(Divergence, usize)>,
+    /// One for each place at which the C broke.
+    pub bugs_in_c: Vec<BugInC>,
+    /// How many more divergences will be shrunk. Past that they are only counted.
+    shrinks_left: usize,
+}
+
+impl Findings {
+    /// Findings that will hold at most `most` divergences.
+    pub fn new(most: usize) -> Self {
+        Self { shrinks_left: most, ..Self::default() }
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        case: &Case,
+        verdict: Verdict,
+        judge: &Judge<'_>,
+        mutator: &Mutator,
+    ) -> Result<()> {
+        self.executed += 1;
+        match verdict {
+            Verdict::Agrees => self.agreed += 1,
+            Verdict::Waits => self.waiting += 1,
+            Verdict::Waived => self.waived += 1,
+            Verdict::Unusable => {}
+            Verdict::BugInC(report) => self.add_bug(BugInC { case: case.clone(), report }),
+            Verdict::Diverges(found) => {
+                self.diverged += 1;
+                if !self.attribute(&found, mutator) && self.shrinks_left > 0 {
+                    self.shrinks_left -= 1;
+                    let small = shrink(judge, &mutator.names, *found)?;
+                    if !self.attribute(&small, mutator) {
+                        self.divergences.push((small, 1));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts `found` with a known cause if it looks the same and runs that cause's rarest function.
+    fn attribute(&mut self, found: &Divergence, mutator: &Mutator) -> bool {
+        let looks = symptom(found, mutator);
+        let known = self.divergences.iter_mut().find(|(known, _)| {
+            known.functions.first().is_none_or(|name| found.functions.contains(name))
+                && symptom(known, mutator) == looks
+        });
+        known.map(|(_, count)| *count += 1).is_some()
+    }
+
+    fn add_bug(&mut self, bug: BugInC) {
+        let place = |bug: &BugInC| bug.report.split(": runtime error").next().map(str::to_owned);
+        match self.bugs_in_c.iter_mut().find(|known| place(known) == place(&bug)) {
+            Some(known) if size(&bug.case) < size(&known.case) => *known = bug,
+            Some(_) => {}
+            None => self.bugs_in_c.push(bug),
+        }
+    }
+}
+
+/// How a divergence looks, apart from its input.
+#[derive(PartialEq)]
+enum Symptom {
+    /// The Rust panicked at this place.
+    Panic(Vec<u8>),
+    /// The Rust crashed or was stopped.
+    Died(Exit),
+    /// The first lines on stderr that differ, without what they quote of the input.
+    Complaint(Vec<u8>, Vec<u8>),
+    Output,
+}
+
+fn symptom(divergence: &Divergence, mutator: &Mutator) -> Symptom {
+    let Divergence { expected, actual, .. } = divergence;
+    if let Some((_, place)) = actual.stderr.split_once_str("panicked at ") {
+        return Symptom::Panic(place.lines().next().unwrap_or_default().to_vec());
+    } else if actual.exit.stopped() || actual.exit.crashed() {
+        return Symptom::Died(actual.exit);
+    } else if expected.stderr == actual.stderr {
+        return Symptom::Output;
+    }
+    let same =
+        expected.stderr.lines().zip(actual.stderr.lines()).take_while(|(a, b)| a == b).count();
+    let line =
+        |text: &[u8]| mutator.dictionary.skeleton(text.lines().nth(same).unwrap_or_default());
+    Symptom::Complaint(line(&expected.stderr), line(&actual.stderr))
+}

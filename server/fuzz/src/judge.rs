@@ -1,0 +1,250 @@
+//! What one case shows, with every excuse ruled out before the Rust is blamed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use ferry_model::Result;
+use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::coverage::{Coverage, SourceFile};
+use serde::{Deserialize, Serialize};
+
+/// The time for a second look at a case, as a multiple of the time for the first.
+const PATIENCE: u32 = 20;
+
+/// Reports that are about the sanitizer's own appetite for memory and stack, and not about the C.
+const EXHAUSTED: [&str; 3] = ["allocation-size-too-big", "out-of-memory", "stack-overflow"];
+
+/// The programs that a case can run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Build {
+    /// The original C, as its project builds it.
+    Plain,
+    /// The original C, counting what it executes.
+    Traced,
+    /// The original C under ASan and UBSan.
+    Sanitized,
+    /// The C of the level that the Rust has reached.
+    Level,
+    /// The port.
+    Rust,
+}
+
+/// What a build did with a case.
+#[derive(Debug, Clone)]
+pub struct Run {
+    /// What it showed.
+    pub outcome: Outcome,
+    /// From [`Build::Traced`]: each counter that is not zero, as its index and its count.
+    pub counters: Vec<(usize, u64)>,
+    /// From [`Build::Sanitized`]: the report, if there was one.
+    pub report: Option<String>,
+}
+
+/// How two outcomes differ.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Difference {
+    /// One line.
+    pub summary: String,
+    /// Expected against actual.
+    pub diff: String,
+}
+
+/// The outside world, as the search sees it.
+pub trait Programs: Sync {
+    /// Runs a case in a sandbox.
+    fn run(&self, build: Build, case: &Case) -> Result<Run>;
+    /// The lines of the original C that a case executes.
+    fn lines(&self, case: &Case) -> Result<Coverage>;
+    /// Compares two outcomes, as strictly as the case asks.
+    fn compare(&self, case: &Case, expected: &Outcome, actual: &Outcome) -> Option<Difference>;
+    /// Whether the C stopped at code that was cut from the level.
+    fn reached_cut(&self, outcome: &Outcome) -> bool;
+    /// Whether to drop the work that is left.
+    fn out_of_time(&self) -> bool;
+}
+
+/// What a case shows.
+#[derive(Debug)]
+pub enum Verdict {
+    /// The Rust does what the C does.
+    Agrees,
+    /// It does not.
+    Diverges(Box<Divergence>),
+    /// The case breaks the C, as this line says.
+    BugInC(String),
+    /// The case belongs to a higher level.
+    Waits,
+    /// The two differ in a way that a person has allowed.
+    Waived,
+    /// The C is too slow on it, or does not do the same twice.
+    Unusable,
+}
+
+/// A case on which the C is sound and the Rust does something else.
+#[derive(Debug, Clone)]
+pub struct Divergence {
+    /// The input.
+    pub case: Case,
+    /// What the C did.
+    pub expected: Outcome,
+    /// What the Rust did.
+    pub actual: Outcome,
+    /// The two, compared.
+    pub difference: Difference,
+    /// The C functions that the case runs, starting with those whose lines the fewest given cases run.
+    pub functions: Vec<String>,
+    /// Set if the difference may be one that nobody needs kept.
+    pub quirk: Option<Quirk>,
+}
+
+/// Behaviour that comes from the C's internals rather than from its purpose.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quirk {
+    /// The same lines in another order, as from a hash table.
+    Order,
+    /// The numbers of `rand` or `random`.
+    Random,
+    /// The wording of an error that both programs stop at.
+    ErrorText,
+}
+
+/// Decides what cases show.
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    /// Runs the cases.
+    pub programs: &'a dyn Programs,
+    /// The original C's files.
+    pub sources: &'a [SourceFile],
+    /// For each file and line of the C, how many of the given cases execute it.
+    pub popularity: &'a BTreeMap<String, BTreeMap<u32, usize>>,
+    /// The lines of the C that draw random numbers.
+    pub random: &'a Coverage,
+    /// A case that runs one of these C functions may differ.
+    pub waived: &'a BTreeSet<String>,
+    /// A difference that is only a [`Quirk`] is allowed.
+    pub relax_quirks: bool,
+}
+
+impl Judge<'_> {
+    /// Runs a case on the level's C and on the Rust.
+    pub fn judge(&self, case: &Case) -> Result<Verdict> {
+        self.judge_against(case, &self.outcome(Build::Level, case)?)
+    }
+
+    /// As [`Judge::judge`], with all the time that a busy machine may need.
+    pub fn judge_patiently(&self, case: &Case) -> Result<Verdict> {
+        self.judge_against(case, &self.outcome(Build::Level, &patient(case))?)
+    }
+
+    /// `seen` is what one build of the C did with the case.
+    pub(crate) fn judge_against(&self, case: &Case, seen: &Outcome) -> Result<Verdict> {
+        if seen.exit.stopped() {
+            return Ok(Verdict::Unusable);
+        } else if self.programs.reached_cut(seen) {
+            return Ok(Verdict::Waits);
+        } else if !seen.exit.crashed() && self.same(case, seen, &self.outcome(Build::Rust, case)?) {
+            return Ok(Verdict::Agrees);
+        }
+        let objection = self.objection(case, seen)?;
+        if let Some(Verdict::Unusable) = objection {
+            return Ok(Verdict::Unusable);
+        }
+        let actual = self.outcome(Build::Rust, &patient(case))?;
+        // Whatever breaks the C, the Rust need only come to an end.
+        if let Some(bug) = objection.filter(|_| actual.exit != Exit::TimedOut) {
+            return Ok(bug);
+        }
+        let Some(difference) = self.programs.compare(case, seen, &actual) else {
+            return Ok(Verdict::Agrees);
+        };
+        // The C runs before and after the Rust, so that a case that reads the clock cannot count.
+        if !self.same(case, seen, &self.outcome(Build::Plain, &patient(case))?) {
+            return Ok(Verdict::Unusable);
+        }
+        let lines = self.programs.lines(&patient(case))?;
+        let (functions, quirk) = (self.functions(&lines), self.quirk(seen, &actual, &lines));
+        if functions.iter().any(|name| self.waived.contains(name))
+            || (self.relax_quirks && quirk.is_some())
+        {
+            return Ok(Verdict::Waived);
+        }
+        let (case, expected) = (case.clone(), seen.clone());
+        let divergence = Divergence { case, expected, actual, difference, functions, quirk };
+        Ok(Verdict::Diverges(Box::new(divergence)))
+    }
+
+    /// Why `seen` is not the C's true answer to a case, if it is not.
+    pub(crate) fn objection(&self, case: &Case, seen: &Outcome) -> Result<Option<Verdict>> {
+        let Run { outcome, report, .. } = self.programs.run(Build::Sanitized, &patient(case))?;
+        let is_exhausted = |report: &str| EXHAUSTED.iter().any(|sign| report.contains(sign));
+        Ok(match report {
+            Some(report) if is_exhausted(&report) && !seen.exit.crashed() => {
+                Some(Verdict::Unusable)
+            }
+            Some(report) => Some(Verdict::BugInC(headline(&report))),
+            None if seen.exit.crashed() => Some(Verdict::BugInC(format!("crash: {}", seen.exit))),
+            None => (!self.same(case, seen, &outcome)).then_some(Verdict::Unusable),
+        })
+    }
+
+    pub(crate) fn outcome(&self, build: Build, case: &Case) -> Result<Outcome> {
+        Ok(self.programs.run(build, case)?.outcome)
+    }
+
+    pub(crate) fn same(&self, case: &Case, expected: &Outcome, actual: &Outcome) -> bool {
+        self.programs.compare(case, expected, actual).is_none()
+    }
+
+    fn functions(&self, lines: &Coverage) -> Vec<String> {
+        let mut ranked = Vec::new();
+        for source in self.sources {
+            let Some(executed) = lines.0.get(&source.path) else { continue };
+            let runs = |line| self.popularity.get(&source.path)?.get(line).copied();
+            for function in &source.functions {
+                let span = function.first_line..=function.last_line.max(function.first_line);
+                let rarest = executed.range(span).map(|line| runs(line).unwrap_or(0)).min();
+                ranked.extend(rarest.map(|rarest| (rarest, &function.name)));
+            }
+        }
+        ranked.sort();
+        ranked.into_iter().map(|(_, name)| name.clone()).collect()
+    }
+
+    fn quirk(&self, expected: &Outcome, actual: &Outcome, lines: &Coverage) -> Option<Quirk> {
+        let sorted = |text: &[u8]| {
+            let mut lines: Vec<_> = text.lines().map(<[u8]>::to_vec).collect();
+            lines.sort();
+            lines
+        };
+        let draws = |(file, random): (&String, &BTreeSet<u32>)| {
+            lines.0.get(file).is_some_and(|executed| !executed.is_disjoint(random))
+        };
+        let both_complain = !expected.stderr.is_empty() && !actual.stderr.is_empty();
+        if expected.exit != actual.exit {
+            None
+        } else if self.random.0.iter().any(draws) {
+            Some(Quirk::Random)
+        } else if expected.files != actual.files {
+            None
+        } else if expected.stdout == actual.stdout {
+            (both_complain && !expected.exit.success()).then_some(Quirk::ErrorText)
+        } else {
+            let reordered = expected.stdout.len() == actual.stdout.len()
+                && sorted(&expected.stdout) == sorted(&actual.stdout);
+            (reordered && expected.stderr == actual.stderr).then_some(Quirk::Order)
+        }
+    }
+}
+
+fn patient(case: &Case) -> Case {
+    Case { timeout: (case.timeout * PATIENCE).max(Duration::from_secs(3)), ..case.clone() }
+}
+
+/// The line of a sanitizer's report that says what went wrong and where.
+fn headline(report: &str) -> String {
+    let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: "));
+    let undefined = report.lines().find(|line| line.contains("runtime error"));
+    undefined.or(summary).or(report.lines().next()).unwrap_or_default().to_owned()
+}

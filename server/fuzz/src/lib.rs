@@ -1,0 +1,29 @@
+//! Generates cases on which a C program and its port differ. Nothing here does I/O: programs run
+//! behind the [`Programs`] trait, and all chance comes from a seed.
+//!
+//! A [`Mutator`] makes a new case from old ones, and a [`Judge`] says what a case shows. A
+//! [`Search`] follows the C's coverage for as long as it is asked to; a [`draw`] is a fixed sample
+//! that ignores coverage, and so comes out the same on any machine. Both gather [`Findings`].
+
+mod dictionary;
+mod draw;
+mod findings;
+mod judge;
+mod mutate;
+mod parallel;
+mod part;
+mod search;
+mod shell;
+mod shrink;
+mod token;
+
+pub use dictionary::Dictionary;
+pub use draw::{Sample, draw};
+pub use findings::{BugInC, Findings};
+pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict};
+pub use mutate::Mutator;
+pub use part::{MAX_BYTES, Names};
+pub use search::Search;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,160 @@
+//! What the cases show of the program's language and options.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use crate::dictionary::{Dictionary, distinct};
+use crate::part::{Anatomy, Call, Role};
+use crate::token::{Kind, Tokens};
+
+/// How much of one text is learnt from.
+const MAX_TEXT: usize = 4 << 10;
+
+/// The longest operand that is worth repeating elsewhere.
+const MAX_OPERAND: usize = 60;
+
+/// A token as a neighbour sees it: its kind, and its text unless it is a name or a literal.
+pub(super) type Context<'a> = (Kind, &'a [u8]);
+
+/// Each list is sorted and holds no duplicates, so that what is rare is drawn as often as the rest.
+#[derive(Debug, Default)]
+pub(super) struct Phrasebook {
+    /// What stands before and after literals, and so around any value.
+    before_value: BTreeSet<(Kind, Vec<u8>)>,
+    after_value: BTreeSet<(Kind, Vec<u8>)>,
+    /// Values that are not literals, by their first token.
+    pub(super) operands: Vec<Vec<Vec<u8>>>,
+    /// Tokens that stand between two values.
+    pub(super) operators: Vec<Vec<u8>>,
+    /// Keywords that no case uses.
+    pub(super) unused: Vec<Vec<u8>>,
+    /// Options, each with the values that it was given.
+    pub(super) options: Vec<(Vec<u8>, Vec<Vec<u8>>)>,
+    /// Arguments that are not options.
+    pub(super) arguments: Vec<Vec<u8>>,
+    seen_options: usize,
+}
+
+impl Phrasebook {
+    pub(super) fn new(dictionary: &Dictionary, seeds: impl Iterator<Item = Anatomy>) -> Self {
+        let (mut book, mut texts, mut options) = (Self::default(), Vec::new(), BTreeMap::new());
+        for Anatomy { parts, calls, .. } in seeds {
+            texts.extend(parts.into_iter().filter(|p| p.role == Role::Code).map(|p| p.text));
+            for call in calls {
+                book.learn_arguments(&call, dictionary, &mut options);
+            }
+        }
+        book.seen_options = options.len();
+        for (option, takes_value) in &dictionary.options {
+            let values = options.entry(option.clone()).or_default();
+            if *takes_value && values.is_empty() {
+                values.push(b"1".to_vec());
+            }
+        }
+        book.options = options.into_iter().collect();
+        book.options.iter_mut().for_each(|(_, values)| distinct(values));
+        distinct(&mut book.arguments);
+        distinct(&mut texts);
+        let texts = texts.iter().map(|text| Tokens::new(&text[..text.len().min(MAX_TEXT)]));
+        book.learn_code(&texts.collect::<Vec<_>>(), dictionary);
+        book
+    }
+
+    /// Whether the cases differ in their options, and not only in their files.
+    pub(super) fn options_vary(&self) -> bool {
+        self.seen_options > 3
+    }
+
+    /// The runs of tokens that are values, where any other value could stand.
+    pub(super) fn values(&self, tokens: &Tokens<'_>, dictionary: &Dictionary) -> Vec<Range<usize>> {
+        let seen = |set: &BTreeSet<(Kind, Vec<u8>)>, index| {
+            let (kind, text) = context(tokens, index, dictionary);
+            set.contains(&(kind, text.to_vec()))
+        };
+        let runs = (0..tokens.list.len()).filter_map(|start| Some(start..tokens.operand(start)?));
+        runs.filter(|run| {
+            let before = run.start.wrapping_sub(1);
+            let is_call = tokens.kind(run.start) == Some(Kind::Open)
+                && matches!(tokens.kind(before), Some(Kind::Word | Kind::Close))
+                && tokens.list[before].span.end == tokens.list[run.start].span.start;
+            let is_statement = tokens.kind(before).is_none_or(|kind| kind == Kind::End);
+            !is_call
+                && !is_statement
+                && seen(&self.before_value, before)
+                && seen(&self.after_value, run.end)
+        })
+        .collect()
+    }
+
+    fn learn_code(&mut self, texts: &[Tokens<'_>], dictionary: &Dictionary) {
+        let mut unused: BTreeSet<&[u8]> = dictionary.keywords.iter().map(Vec::as_slice).collect();
+        for tokens in texts {
+            let owned = |index| {
+                let (kind, text) = context(tokens, index, dictionary);
+                (kind, text.to_vec())
+            };
+            for literal in tokens.of_kind(Kind::Number).chain(tokens.of_kind(Kind::Quoted)) {
+                self.before_value.insert(owned(literal.wrapping_sub(1)));
+                self.after_value.insert(owned(literal + 1));
+            }
+            tokens.of_kind(Kind::Word).for_each(|word| _ = unused.remove(tokens.bytes(word)));
+        }
+        self.unused = unused.into_iter().map(<[u8]>::to_vec).collect();
+        let mut operands = BTreeMap::<_, BTreeSet<_>>::new();
+        for tokens in texts {
+            let values = self.values(tokens, dictionary);
+            let starts: BTreeSet<_> = values.iter().map(|run| run.start).collect();
+            for run in &values {
+                let (first, text) = (context(tokens, run.start, dictionary), tokens.slice(run));
+                if !first.1.is_empty() && text.len() <= MAX_OPERAND {
+                    operands.entry(first).or_default().insert(text.to_vec());
+                }
+                let (kind, next) = context(tokens, run.end, dictionary);
+                let is_infix =
+                    matches!(kind, Kind::Sign | Kind::Word) && !matches!(next, b"" | b",");
+                if is_infix && starts.contains(&(run.end + 1)) {
+                    self.operators.push(next.to_vec());
+                }
+            }
+        }
+        self.operands = operands.into_values().map(Vec::from_iter).collect();
+        distinct(&mut self.operators);
+    }
+
+    fn learn_arguments(
+        &mut self,
+        call: &Call,
+        dictionary: &Dictionary,
+        options: &mut BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
+    ) {
+        let takes_value = |option: &[u8]| dictionary.options.contains(&(option.to_vec(), true));
+        let mut words = call.arguments.iter().map(|argument| argument.text.as_slice());
+        while let Some(word) = words.next() {
+            let (option, value) = match word {
+                [b'-', _] if takes_value(word) => (word, words.next()),
+                [b'-', _] | [b'-', b'-', ..] => (word, None),
+                [b'-', _, value @ ..] if takes_value(&word[..2]) => (&word[..2], Some(value)),
+                [b'-', _, ..] => (word, None),
+                _ => {
+                    self.arguments.push(word.to_vec());
+                    continue;
+                }
+            };
+            options.entry(option.to_vec()).or_default().extend(value.map(<[u8]>::to_vec));
+        }
+    }
+}
+
+/// Either end of the text counts as the end of a line.
+pub(super) fn context<'a>(
+    tokens: &Tokens<'a>,
+    index: usize,
+    dictionary: &Dictionary,
+) -> Context<'a> {
+    match (tokens.kind(index), tokens.bytes(index)) {
+        (None, _) => (Kind::End, b"\n"),
+        (Some(Kind::Word), word) if !dictionary.is_keyword(word) => (Kind::Word, b""),
+        (Some(kind @ (Kind::Number | Kind::Quoted)), _) => (kind, b""),
+        (Some(kind), text) => (kind, text),
+    }
+}

@@ -1,0 +1,189 @@
+//! Makes a diverging case as small as it can be while it still diverges.
+
+use std::collections::HashSet;
+
+use bstr::ByteSlice;
+use ferry_model::case::{Case, Exit};
+use ferry_model::{Digest, Result};
+
+use crate::judge::{Build, Divergence, Judge, Verdict};
+use crate::part::{Names, Part, size};
+use crate::token::{Kind, Span, Tokens, splice};
+
+/// How many smaller cases are tried. It is a count, not a time, so that the result repeats.
+const TRIES: usize = 400;
+
+/// What a run that has to be stopped counts as.
+const STOPPED_TRIES: usize = 20;
+
+pub(crate) fn shrink(judge: &Judge<'_>, names: &Names, found: Divergence) -> Result<Divergence> {
+    let mut shrinker = Shrinker {
+        judge,
+        exits_differ: found.expected.exit != found.actual.exit,
+        actual_exit: found.actual.exit,
+        best: found.case.clone(),
+        tried: HashSet::new(),
+        left: TRIES,
+    };
+    loop {
+        let before = size(&shrinker.best);
+        shrinker.drop_arguments(names)?;
+        for cuts in [lines, structures, tokens, bytes] {
+            for index in 0..names.dissect(&shrinker.best).parts.len() {
+                shrinker.cut(|case| names.dissect(case).parts.into_iter().nth(index), cuts)?;
+            }
+        }
+        if size(&shrinker.best) == before {
+            break;
+        }
+    }
+    Ok(match judge.judge_patiently(&shrinker.best)? {
+        Verdict::Diverges(smaller) => *smaller,
+        _ => found,
+    })
+}
+
+struct Shrinker<'a> {
+    judge: &'a Judge<'a>,
+    exits_differ: bool,
+    actual_exit: Exit,
+    best: Case,
+    tried: HashSet<Digest>,
+    left: usize,
+}
+
+impl Shrinker<'_> {
+    /// Drops arguments, an option together with its value where that works.
+    fn drop_arguments(&mut self, names: &Names) -> Result<()> {
+        let arguments = |case: &Case| -> Vec<Part> {
+            names.dissect(case).calls.into_iter().flat_map(|call| call.arguments).collect()
+        };
+        for width in [2, 1] {
+            for index in (0..arguments(&self.best).len()).rev() {
+                if let Some(run) = arguments(&self.best).get(index..index + width) {
+                    let smaller = run.iter().rev().try_fold(self.best.clone(), |c, a| a.remove(&c));
+                    self.accept(smaller)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries each of a part's `cuts`, which are worked out afresh after each that succeeds.
+    fn cut(&mut self, find: impl Fn(&Case) -> Option<Part>, cuts: Cuts) -> Result<()> {
+        let mut resume = 0;
+        'afresh: while let Some(part) = find(&self.best) {
+            for (index, (span, keep)) in cuts(&part.text).into_iter().enumerate().skip(resume) {
+                if self.is_spent() {
+                    break;
+                }
+                let text = splice(&part.text, span, &part.text[keep]);
+                if self.accept(part.replace(&self.best, &text))? {
+                    resume = index.saturating_sub(1);
+                    continue 'afresh;
+                }
+            }
+            break;
+        }
+        Ok(())
+    }
+
+    fn is_spent(&self) -> bool {
+        self.left == 0 || self.judge.programs.out_of_time()
+    }
+
+    /// Takes `case` as the best so far if it diverges as the first did.
+    fn accept(&mut self, case: Option<Case>) -> Result<bool> {
+        let Some(case) = case.filter(|case| size(case) < size(&self.best)) else {
+            return Ok(false);
+        };
+        if self.is_spent() || !self.tried.insert(Digest::of_value(&case)) {
+            return Ok(false);
+        }
+        let expected = self.judge.outcome(Build::Level, &case)?;
+        self.spend(expected.exit);
+        if expected.exit.stopped()
+            || expected.exit.crashed()
+            || self.judge.programs.reached_cut(&expected)
+        {
+            return Ok(false);
+        }
+        let actual = self.judge.outcome(Build::Rust, &case)?;
+        if actual.exit.stopped() {
+            self.spend(actual.exit);
+        }
+        let alike = if self.exits_differ { self.actual_exit } else { expected.exit };
+        let diverges = actual.exit == alike && !self.judge.same(&case, &expected, &actual);
+        if diverges {
+            self.best = case;
+        }
+        Ok(diverges)
+    }
+
+    fn spend(&mut self, exit: Exit) {
+        self.left = self.left.saturating_sub(if exit.stopped() { STOPPED_TRIES } else { 1 });
+    }
+}
+
+/// Spans to cut out of a text, each with the span within it to keep.
+type Cuts = fn(&[u8]) -> Vec<(Span, Span)>;
+
+fn lines(text: &[u8]) -> Vec<(Span, Span)> {
+    let mut edges: Vec<_> = [0].into_iter().chain(text.find_iter("\n").map(|at| at + 1)).collect();
+    edges.push(text.len());
+    edges.dedup();
+    halves(&edges, usize::MAX)
+}
+
+/// Statements and values, largest first; and a statement or a value in place of the one around it.
+fn structures(text: &[u8]) -> Vec<(Span, Span)> {
+    const MOST: usize = 200;
+    let tokens = Tokens::new(text);
+    let operand = |start| Some(start..tokens.operand(start)?);
+    let mut cuts = Vec::new();
+    for runs in [tokens.statements(), (0..tokens.list.len()).filter_map(operand).collect()] {
+        let spans: Vec<_> = runs.iter().take(MOST).map(|run| tokens.span(run)).collect();
+        for (index, outer) in spans.iter().enumerate() {
+            let inner = spans[index + 1..].iter().take_while(|inner| inner.end < outer.end);
+            cuts.extend(inner.take(3).map(|inner| (outer.clone(), inner.clone())));
+        }
+    }
+    cuts.extend(tokens.statements().iter().map(|run| (tokens.span(run), 0..0)));
+    cuts.sort_by_key(|(span, keep)| std::cmp::Reverse(span.len() - keep.len()));
+    cuts
+}
+
+/// A token or a value together with the sign or the spaces that lead up to it.
+fn tokens(text: &[u8]) -> Vec<(Span, Span)> {
+    let tokens = Tokens::new(text);
+    let end_of = |index: usize| tokens.list.get(index).map_or(0, |token| token.span.end);
+    let starts = (0..tokens.list.len()).rev();
+    let cuts = starts.filter_map(|start| {
+        let end = match tokens.list[start].kind {
+            Kind::Sign => tokens.operand(start + 1).unwrap_or(start + 1),
+            _ => tokens.operand(start)?,
+        };
+        let comma = usize::from(tokens.bytes(end) == b"," && tokens.list[start].kind != Kind::Sign);
+        Some((end_of(start.wrapping_sub(1))..end_of(end - 1 + comma), 0..0))
+    });
+    cuts.take(60).collect()
+}
+
+fn bytes(text: &[u8]) -> Vec<(Span, Span)> {
+    let tokens = Tokens::new(text);
+    let inside = tokens.list.iter().filter(|token| token.span.len() > 3).map(|token| {
+        let quote = usize::from(token.kind == Kind::Quoted);
+        (token.span.start + quote..=token.span.end - quote).collect::<Vec<_>>()
+    });
+    inside.flat_map(|edges| halves(&edges, 14)).collect()
+}
+
+/// Everything between the edges, then each half, each quarter and so on: at most `most` spans.
+fn halves(edges: &[usize], most: usize) -> Vec<(Span, Span)> {
+    let pieces = edges.len() - 1;
+    let widths = std::iter::successors(Some(pieces), |&w| (w > 1).then_some(w.div_ceil(2)));
+    let spans = widths.filter(|&width| width > 0).flat_map(|width| {
+        (0..pieces).step_by(width).map(move |at| edges[at]..edges[pieces.min(at + width)])
+    });
+    spans.take(most).map(|span| (span, 0..0)).collect()
+}

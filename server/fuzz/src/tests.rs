@@ -1,0 +1,237 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bstr::ByteSlice;
+use ferry_model::Result;
+use ferry_model::case::{Bytes, Case, Exit, Outcome};
+use ferry_model::coverage::{Coverage, Function, SourceFile};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::part::Role;
+use crate::shell::{Script, quote};
+use crate::*;
+
+fn names() -> Names {
+    Names::new(["sum", "build/a.out"])
+}
+
+fn case(command: &str, files: &[(&str, &str)]) -> Case {
+    let read = |path: &str| Some(files.iter().find(|file| file.0 == path)?.1.as_bytes().to_vec());
+    names().carry(Case { cwd: "t".into(), ..Case::new("seed", command) }, read)
+}
+
+fn with_stdin(text: &str) -> Case {
+    Case { stdin: Bytes(text.into()), ..case("sum", &[]) }
+}
+
+#[track_caller]
+fn check_parts(script: &str, files: &[(&str, &str)], expected: &[&str]) {
+    let case = case("sh run.sh", &[&[("t/run.sh", script)], files].concat());
+    let parts = names().dissect(&case).parts;
+    let texts: Vec<_> = parts.iter().map(|part| part.text.to_str_lossy()).collect();
+    assert_eq!(texts, [expected, &[""]].concat(), "stdin comes last");
+}
+
+#[test]
+fn only_what_the_program_is_given_can_change() {
+    check_parts("rm -r out; sum -n 'a b' \"$x\" *.c 2>&1 | tail -1", &[], &["-n", "a b"]);
+    check_parts("if X=1 ../build/a.out -v; then $SUM -w; fi # sum -x", &[], &["-v", "-w"]);
+    check_parts("echo 1 2 | sum\ncat <<E\n3\nE\nrm x", &[], &["1", "2", "3\n"]);
+    let files = [("t/a", "A"), ("b", "B"), ("t/want", "W"), ("t/lib.sh", "sum -l")];
+    check_parts("sum a <../b | cmp - want; . ./lib.sh", &files, &["-l", "B", "A"]);
+}
+
+#[test]
+fn a_program_in_an_argument_is_code() {
+    let parts = names().dissect(&case("sum '{ print $1 }' -", &[])).parts;
+    assert_eq!((parts[0].role, parts[1].role), (Role::Code, Role::Value));
+}
+
+#[test]
+fn the_dictionary_holds_literals_and_not_comments() {
+    let source = r#"#include "x.h"
+        /* "no" 77 */ char b[0x20]; // isn't 78
+        int main() { getopt(c, v, "an:"); is("while", '\t', "--all", "cannot open"); }"#;
+    let Dictionary { keywords, phrases, constants, options, .. } = Dictionary::new([source]);
+    assert_eq!((keywords, constants), (vec![b"while".to_vec()], vec![32]));
+    assert_eq!(phrases, [&b"\t"[..], b"--all"]);
+    assert_eq!(options, [("--all".into(), false), ("-a".into(), false), ("-n".into(), true)]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_quoted_word_reads_back(value in prop::collection::vec(1_u8.., 0..12)) {
+        let script = Script::parse(&[b"x ", &quote(&value)[..]].concat());
+        assert_eq!(script.commands[0].words[1].value, Some(value));
+    }
+
+    #[test]
+    fn mutation_never_changes_which_commands_run(seed: u64) {
+        let script = "echo 'a 1' | sum -n 2 '{ f(1, \"x\") }' >out\nsum <<E\n1 2\nE\nrm out\n";
+        let parents = [case("sh run.sh", &[("t/run.sh", script)])];
+        let mutator = Mutator::new(names(), Dictionary::new([r#"f("; reboot", "$(x)")"#]), &parents);
+        let child = (0..4).fold(parents[0].clone(), |case, n| mutator.mutate(&case, &parents, seed ^ n));
+        let text = &child.files["t/run.sh"].0;
+        let commands = Script::parse(text).commands;
+        let run: Vec<_> = commands.iter().map(|c| text[c.words[0].span.clone()].as_bstr()).collect();
+        assert_eq!((child.command.as_str(), run), ("sh run.sh", ["echo", "sum", "sum", "rm"].map(|name| name.as_bytes().as_bstr()).into()));
+        assert!(commands.iter().flat_map(|c| &c.words).all(|word| word.value.is_some()));
+    }
+
+    #[test]
+    fn any_text_can_be_mutated_and_the_seed_decides_how(text in r#"[a1 "'\\(){}\[\];,%$`<é\n-]{0,30}"#, seed: u64) {
+        let files = [("t/run.sh", &*format!("sum {text}")), ("t/p", &text)];
+        let parents = [case("sh run.sh", &files), Case { file: "t/p".into(), ..case("sum p", &files) }];
+        let mutator = Mutator::new(names(), Dictionary::new([&text]), &parents);
+        for parent in &parents {
+            assert_eq!(mutator.mutate(parent, &parents, seed), mutator.mutate(parent, &parents, seed));
+        }
+    }
+}
+
+/// A mock of a C program that prints each line's length, and of ports of it.
+struct Mock {
+    port: fn(&[u8]) -> Outcome,
+    clock: AtomicUsize,
+}
+
+fn lengths(stdin: &[u8]) -> Outcome {
+    let lines = stdin.split_str("\n").map(|line| format!("{}\n", line.len()));
+    let stdout = lines.collect::<String>().into();
+    Outcome { exit: Exit::Code(0), stdout, stderr: Vec::new(), files: BTreeMap::new() }
+}
+
+/// The mistake of reading bytes as text.
+fn lossy(stdin: &[u8]) -> Outcome {
+    lengths(stdin.to_str_lossy().as_bytes())
+}
+
+impl Programs for Mock {
+    fn run(&self, build: Build, case: &Case) -> Result<Run> {
+        let has = |word| case.stdin.0.contains_str(word);
+        let mut outcome = if build == Build::Rust { self.port } else { lengths }(&case.stdin.0);
+        if has("clock") {
+            outcome.stdout = self.clock.fetch_add(1, Ordering::Relaxed).to_string().into();
+        } else if has("forever") && build != Build::Rust {
+            outcome.exit = Exit::TimedOut;
+        } else if has("later") && build == Build::Level {
+            outcome.exit = Exit::Code(99);
+        }
+        let report = (has("overflow") && build == Build::Sanitized).then(|| "SUMMARY: oops".into());
+        let counters =
+            self.lines(case)?.0["sum.c"].iter().map(|&line| (line as usize, 1)).collect();
+        Ok(Run { outcome, counters, report })
+    }
+
+    fn lines(&self, case: &Case) -> Result<Coverage> {
+        let wide = (!case.stdin.0.is_ascii()).then_some(2);
+        Ok(Coverage([("sum.c".into(), [1].into_iter().chain(wide).collect())].into()))
+    }
+
+    fn compare(&self, _: &Case, expected: &Outcome, actual: &Outcome) -> Option<Difference> {
+        (expected != actual).then(|| Difference { summary: "differs".into(), diff: String::new() })
+    }
+
+    fn reached_cut(&self, outcome: &Outcome) -> bool {
+        outcome.exit == Exit::Code(99)
+    }
+
+    fn out_of_time(&self) -> bool {
+        false
+    }
+}
+
+fn with_judge<T>(port: fn(&[u8]) -> Outcome, waived: &[&str], then: impl Fn(Judge<'_>) -> T) -> T {
+    let function = |name: &str, at| Function { name: name.into(), first_line: at, last_line: at };
+    let functions = vec![function("main", 1), function("wide", 2)];
+    let executable = BTreeSet::new();
+    then(Judge {
+        programs: &Mock { port, clock: AtomicUsize::new(0) },
+        sources: &[SourceFile { path: "sum.c".into(), generated: false, functions, executable }],
+        popularity: &[("sum.c".into(), [(1, 1)].into())].into(),
+        random: &Coverage::default(),
+        waived: &waived.iter().map(|&name| name.into()).collect(),
+        relax_quirks: false,
+    })
+}
+
+fn drawn(port: fn(&[u8]) -> Outcome, waived: &[&str], seed: u64) -> Findings {
+    with_judge(port, waived, |judge| {
+        let parents = &[with_stdin("one 1\ntwo 2\nthree 3\n")];
+        let mutator = Mutator::new(names(), Dictionary::default(), parents);
+        let mut findings = Findings::new(5);
+        draw(&judge, &mutator, Sample { parents, focus: &[], count: 100, seed }, &mut findings)
+            .unwrap();
+        findings
+    })
+}
+
+#[test]
+fn the_rust_is_blamed_only_where_the_c_is_sound() {
+    let verdict =
+        |port, stdin| with_judge(port, &[], |judge| judge.judge(&with_stdin(stdin)).unwrap());
+    let silent = |_: &[u8]| Outcome { stdout: Vec::new(), ..lengths(b"") };
+    let hangs = |_: &[u8]| Outcome { exit: Exit::TimedOut, ..lengths(b"") };
+    assert!(matches!(verdict(lengths, "plain"), Verdict::Agrees));
+    assert!(matches!(verdict(silent, "plain"), Verdict::Diverges(_)));
+    assert!(matches!(verdict(silent, "clock"), Verdict::Unusable));
+    assert!(matches!(verdict(silent, "forever"), Verdict::Unusable));
+    assert!(matches!(verdict(silent, "later"), Verdict::Waits));
+    assert!(matches!(verdict(silent, "overflow"), Verdict::BugInC(report) if report == "oops"));
+    assert!(matches!(verdict(hangs, "overflow"), Verdict::Diverges(_)));
+}
+
+#[test]
+fn lines_in_another_order_are_a_quirk() {
+    let reversed = |stdin: &[u8]| lengths(&stdin.iter().rev().copied().collect::<Vec<_>>());
+    with_judge(reversed, &[], |judge| {
+        let case = with_stdin("a\nbb");
+        let verdict = judge.judge(&case).unwrap();
+        assert!(matches!(verdict, Verdict::Diverges(found) if found.quirk == Some(Quirk::Order)));
+        let relaxed = Judge { relax_quirks: true, ..judge };
+        assert!(matches!(relaxed.judge(&case).unwrap(), Verdict::Waived));
+    });
+}
+
+#[test]
+fn one_mistake_is_one_small_divergence_that_names_its_function() {
+    let findings = drawn(lossy, &[], 1);
+    let [(divergence, count)] = &findings.divergences[..] else { panic!("{findings:?}") };
+    assert_eq!((findings.agreed + findings.diverged, *count), (100, findings.diverged));
+    assert_eq!(divergence.functions, ["wide", "main"]);
+    assert!(*count > 1 && divergence.case.stdin.0.len() < 8, "{findings:?}");
+}
+
+#[test]
+fn a_draw_repeats_with_its_seed() {
+    let shown = |seed| format!("{:?}", drawn(lossy, &[], seed));
+    assert_eq!(shown(1), shown(1));
+    assert_ne!(shown(1), shown(2));
+}
+
+#[test]
+fn a_waiver_covers_whatever_runs_the_function() {
+    let findings = drawn(lossy, &["wide"], 1);
+    assert!(findings.diverged == 0 && findings.waived > 0, "{findings:?}");
+}
+
+#[test]
+fn a_search_keeps_only_what_is_new() {
+    with_judge(lengths, &[], |judge| {
+        let given = [with_stdin("one 1\n")];
+        let mutator = Mutator::new(names(), Dictionary::default(), &given);
+        let mut search = Search::new(judge, &mutator, &given, 1, Findings::new(5)).unwrap();
+        search.offer(&[with_stdin("nothing new"), with_stdin("é overflow")]).unwrap();
+        assert_eq!((search.kept().len(), search.findings.bugs_in_c.len()), (0, 1));
+        assert!(search.step().unwrap() && search.step().unwrap());
+        assert!(matches!(search.kept(), [kept] if !kept.stdin.0.is_ascii()));
+        assert!(search.findings.divergences.is_empty());
+    });
+}
