@@ -2,10 +2,12 @@
 
 mod agent;
 mod budget;
+mod fuzz;
 pub(crate) mod parse;
 mod refine;
 mod run;
 mod sandbox;
+mod speed;
 mod suite;
 mod value;
 
@@ -16,10 +18,12 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::*;
 pub use budget::*;
+pub use fuzz::*;
 pub use parse::{MAX_BYTES, decode};
 pub use refine::*;
 pub use run::*;
 pub use sandbox::*;
+pub use speed::*;
 pub use suite::*;
 pub use value::*;
 
@@ -55,6 +59,12 @@ pub struct Config {
     /// What the Rust may use.
     #[serde(default)]
     pub rust: RustConfig,
+    /// The gate of generated cases.
+    #[serde(default)]
+    pub fuzz: FuzzConfig,
+    /// The gate of speed.
+    #[serde(default)]
+    pub speed: SpeedConfig,
     /// How `ferry refine` searches.
     #[serde(default)]
     pub refine: RefineConfig,
