@@ -1,6 +1,6 @@
 //! What one case shows, with every excuse ruled out before the Rust is blamed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -110,6 +110,17 @@ pub enum Quirk {
     ErrorText,
 }
 
+impl Quirk {
+    /// What differs, as a person would say it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Order => "the order of lines",
+            Self::Random => "random numbers",
+            Self::ErrorText => "error text",
+        }
+    }
+}
+
 /// Decides what cases show.
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -121,8 +132,8 @@ pub struct Judge<'a> {
     pub popularity: &'a BTreeMap<String, BTreeMap<u32, usize>>,
     /// The lines of the C that draw random numbers.
     pub random: &'a Coverage,
-    /// A case that runs one of these C functions may differ.
-    pub waived: &'a BTreeSet<String>,
+    /// A case that runs one of these lines may differ.
+    pub waived: &'a Coverage,
     /// A difference that is only a [`Quirk`] is allowed.
     pub relax_quirks: bool,
 }
@@ -165,9 +176,7 @@ impl Judge<'_> {
         }
         let lines = self.programs.lines(&patient(case))?;
         let (functions, quirk) = (self.functions(&lines), self.quirk(seen, &actual, &lines));
-        if functions.iter().any(|name| self.waived.contains(name))
-            || (self.relax_quirks && quirk.is_some())
-        {
+        if overlap(self.waived, &lines) || (self.relax_quirks && quirk.is_some()) {
             return Ok(Verdict::Waived);
         }
         let (case, expected) = (case.clone(), seen.clone());
@@ -218,13 +227,10 @@ impl Judge<'_> {
             lines.sort();
             lines
         };
-        let draws = |(file, random): (&String, &BTreeSet<u32>)| {
-            lines.0.get(file).is_some_and(|executed| !executed.is_disjoint(random))
-        };
         let both_complain = !expected.stderr.is_empty() && !actual.stderr.is_empty();
         if expected.exit != actual.exit {
             None
-        } else if self.random.0.iter().any(draws) {
+        } else if overlap(self.random, lines) {
             Some(Quirk::Random)
         } else if expected.files != actual.files {
             None
@@ -236,6 +242,10 @@ impl Judge<'_> {
             (reordered && expected.stderr == actual.stderr).then_some(Quirk::Order)
         }
     }
+}
+
+fn overlap(few: &Coverage, many: &Coverage) -> bool {
+    few.0.iter().any(|(file, few)| many.0.get(file).is_some_and(|many| !many.is_disjoint(few)))
 }
 
 fn patient(case: &Case) -> Case {

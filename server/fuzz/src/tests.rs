@@ -148,7 +148,7 @@ impl Programs for Mock {
     }
 }
 
-fn with_judge<T>(port: fn(&[u8]) -> Outcome, waived: &[&str], then: impl Fn(Judge<'_>) -> T) -> T {
+fn with_judge<T>(port: fn(&[u8]) -> Outcome, waived: &[u32], then: impl Fn(Judge<'_>) -> T) -> T {
     let function = |name: &str, at| Function { name: name.into(), first_line: at, last_line: at };
     let functions = vec![function("main", 1), function("wide", 2)];
     let executable = BTreeSet::new();
@@ -157,12 +157,12 @@ fn with_judge<T>(port: fn(&[u8]) -> Outcome, waived: &[&str], then: impl Fn(Judg
         sources: &[SourceFile { path: "sum.c".into(), generated: false, functions, executable }],
         popularity: &[("sum.c".into(), [(1, 1)].into())].into(),
         random: &Coverage::default(),
-        waived: &waived.iter().map(|&name| name.into()).collect(),
+        waived: &Coverage([("sum.c".into(), waived.iter().copied().collect())].into()),
         relax_quirks: false,
     })
 }
 
-fn drawn(port: fn(&[u8]) -> Outcome, waived: &[&str], seed: u64) -> Findings {
+fn drawn(port: fn(&[u8]) -> Outcome, waived: &[u32], seed: u64) -> Findings {
     with_judge(port, waived, |judge| {
         let parents = &[with_stdin("one 1\ntwo 2\nthree 3\n")];
         let mutator = Mutator::new(names(), Dictionary::default(), parents);
@@ -218,7 +218,7 @@ fn a_draw_repeats_with_its_seed() {
 
 #[test]
 fn a_waiver_covers_whatever_runs_the_function() {
-    let findings = drawn(lossy, &["wide"], 1);
+    let findings = drawn(lossy, &[2], 1);
     assert!(findings.diverged == 0 && findings.waived > 0, "{findings:?}");
 }
 

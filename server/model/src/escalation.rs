@@ -45,6 +45,8 @@ pub enum Subject {
     },
     /// The level adds code that no case runs.
     Unverified,
+    /// Generated cases hold the Rust to quirks of the C, such as its hash order.
+    Quirks,
     /// Every remedy has been tried.
     Stuck,
     /// The Rust depends on crates that are not on the allowed list.
@@ -89,8 +91,12 @@ impl Subject {
             return "The run pauses.".to_owned();
         }
         match (self, choice) {
+            (Self::Quirks, Choice::Accept) => {
+                "Generated cases may differ in order, random numbers and error text.".to_owned()
+            }
             (_, Choice::Reply) => "The run goes on, and the translator gets your words.".to_owned(),
             (Self::Crates { .. }, Choice::Reject) => "The translator does without.".to_owned(),
+            (Self::Quirks, _) => "The translator has to match them.".to_owned(),
             (_, Choice::Reject) => "The translator tries again, with your message.".to_owned(),
             (Self::Infeasible { cases }, _) if cases.is_empty() => {
                 "The translator leaves the feature out; cases that then fail come back to you."

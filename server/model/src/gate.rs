@@ -6,6 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::measure::{Speed, Unseen};
 use crate::text::count;
 use crate::{Digest, TreeId};
 
@@ -19,6 +20,10 @@ pub enum Gate {
     Build,
     /// Every case up to the level matches the C.
     Cases,
+    /// Generated cases match the C.
+    Generated,
+    /// It is within the limit on speed, if there is one.
+    Speed,
 }
 
 crate::text::display_as_in_json!(Gate);
@@ -96,6 +101,15 @@ pub struct Verdict {
     /// The level adds code that nothing has tested.
     #[serde(default)]
     pub unverified: bool,
+    /// How it did on generated cases, if it got that far and any could be generated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<Unseen>,
+    /// Quirks of the C that hold the level up, such as `error text`, and that a person may relax.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<String>,
+    /// How fast it is, if it got that far and any input runs long enough to tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed: Option<Speed>,
     /// How long each gate took, in seconds. Empty where the verdict came from the cache.
     #[serde(default)]
     pub seconds: BTreeMap<Gate, f64>,
@@ -114,6 +128,9 @@ impl Verdict {
             findings: Vec::new(),
             unlisted_crates: Vec::new(),
             unverified: false,
+            unseen: None,
+            quirks: Vec::new(),
+            speed: None,
             seconds: BTreeMap::new(),
         }
     }
@@ -132,7 +149,10 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.stopped_at {
-            None => write!(f, "passes the gates with {}", count(self.passed, "case")),
+            None => {
+                write!(f, "passes the gates with {}", count(self.passed, "case"))?;
+                self.unseen.map_or(Ok(()), |unseen| write!(f, " and {unseen}"))
+            }
             Some(Gate::Cases) => {
                 write!(f, "passes {} of {}", self.passed, count(self.passed + self.faults, "case"))
             }

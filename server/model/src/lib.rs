@@ -11,6 +11,7 @@ pub mod event;
 pub mod gate;
 pub mod hunk;
 mod level;
+pub mod measure;
 pub mod plan;
 pub mod review;
 pub mod state;

@@ -7,10 +7,10 @@
 use std::time::Duration;
 
 use super::{Assignment, Policy, Step, delegator, propose, questions};
-use crate::escalation::Choice;
+use crate::escalation::{Choice, Subject};
 use crate::event::Event;
 use crate::gate::{Passed, Score, Verdict};
-use crate::review::Proposal;
+use crate::review::{Author, Comment, Proposal};
 use crate::state::{Level, Round, State, Work};
 use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
 
@@ -53,6 +53,10 @@ impl Manager<'_> {
         if !new_crates.is_empty() {
             return questions::crates(state, level, new_crates);
         }
+        let asked = state.questions.iter().any(|q| q.escalation.subject == Subject::Quirks);
+        if !verdict.quirks.is_empty() && !asked {
+            return questions::quirks(state, level, &verdict.quirks);
+        }
         let after_cleanup = last.is_some_and(|round| round.task.stage == Stage::Cleanup);
         match (verdict.pass(), &work.approved) {
             (None, Some(reviewed)) if after_cleanup && *reviewed != work.tree => {
@@ -85,6 +89,9 @@ impl Manager<'_> {
 
     fn after_pass(&self, verdict: &Verdict, passed: Passed<'_>) -> Step {
         let Self { state, level, work, .. } = *self;
+        if let Some(comment) = self.speed_round(verdict) {
+            return Step::write(Event::Commented { level: level.id, comments: vec![comment] });
+        }
         let reviews = self.reports(Stage::Review).count();
         let last = work.recent().last().map(|round| round.task.stage);
         let reworked = last.is_some() || work.proposal.is_none();
@@ -101,6 +108,23 @@ impl Manager<'_> {
             return questions::unverified(state, level);
         }
         propose(level.id, Proposal::new(work.against().clone(), passed))
+    }
+
+    /// Slow Rust goes back once: at the level where it became slow, and again at the top.
+    fn speed_round(&self, verdict: &Verdict) -> Option<Comment> {
+        const OPENING: &str = "The Rust is correct but slow";
+        let Self { state, level, work, .. } = *self;
+        let slow = |verdict: &Verdict| verdict.speed.clone().filter(|speed| speed.slow);
+        let inherited = state.below(level.id).and_then(Level::verdict).and_then(slow).is_some()
+            && state.levels.last().is_some_and(|top| top.id != level.id);
+        let had_it = work.proposal.is_some()
+            || work.landed.is_some()
+            || work.comments.iter().any(|comment| comment.text.starts_with(OPENING));
+        let speed = slow(verdict).filter(|_| !inherited && !had_it)?;
+        let slowest: String = speed.inputs.iter().take(5).map(|t| format!("\n- {t}")).collect();
+        let text =
+            format!("{OPENING}: it takes {speed}. You have one round to speed it up.{slowest}");
+        Some(Comment::new(Author::Ferry, text))
     }
 
     /// Faults A.1 to C.3: the gates do not pass, or a comment is unanswered.

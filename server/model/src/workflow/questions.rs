@@ -5,7 +5,6 @@ use crate::LevelId;
 use crate::budget::Scope;
 use crate::escalation::{Choice, Escalation, Subject};
 use crate::event::Event;
-use crate::gate::Gate;
 use crate::state::{Level, Round, State};
 use crate::text::{count, list};
 
@@ -13,7 +12,7 @@ use crate::text::{count, list};
 const SHOWN: usize = 12;
 
 pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Step {
-    let verdict = level.verdict().filter(|verdict| verdict.stopped_at == Some(Gate::Cases));
+    let verdict = level.verdict().filter(|verdict| !verdict.failing.is_empty());
     let cases = verdict.map(|verdict| verdict.failing.clone()).unwrap_or_default();
     let own_cases =
         level.cases.saturating_sub(state.below(level.id).map_or(0, |below| below.cases));
@@ -55,6 +54,16 @@ pub(super) fn unverified(state: &State, level: &Level) -> Step {
     let happened = "The Rust passes the cases of the levels below, but no given or generated case \
                     runs this level's own C. To have it tested, add a case and run again.";
     ask(state, level.id, Subject::Unverified, question, happened, Choice::Reject)
+}
+
+pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Step {
+    let (what, quirks) = (title(level), list(quirks, 3));
+    let question =
+        format!("On generated cases, {what} differs from the C in {quirks}. Relax that?");
+    let happened = "These come from the C's internals, such as its hash table, its `rand` and its \
+                    parser generator, and matching them pulls those into the port. Your own cases \
+                    stay exact either way. The answer holds for every level.";
+    ask(state, level.id, Subject::Quirks, question, happened, Choice::Accept)
 }
 
 pub(super) fn stuck(state: &State, level: &Level, reason: &str) -> Step {
