@@ -11,6 +11,7 @@ mod external;
 mod files;
 mod job;
 mod mailbox;
+mod process;
 mod replay;
 mod reply;
 mod secrets;

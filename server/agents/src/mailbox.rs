@@ -3,12 +3,14 @@
 //! The worker may put anything there, so reading follows no link, blocks on no pipe and stops at a
 //! size limit, and what does not parse is ignored.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
+use ferry_model::case::Bytes;
 use ferry_model::task::Report;
 use ferry_model::text::clip;
 use ferry_model::{Context, Error, Result};
@@ -38,6 +40,9 @@ pub enum Request {
         args: Vec<String>,
         /// Its standard input.
         stdin: Vec<u8>,
+        /// Files of the worker's own that the arguments name.
+        #[serde(default)]
+        files: BTreeMap<String, Bytes>,
     },
 }
 

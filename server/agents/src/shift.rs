@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use ferry_model::Result;
-use ferry_model::config::{AgentConfig, Price, Time};
+use ferry_model::config::{AgentConfig, Price};
 use ferry_model::task::{Fault, FaultKind, Reply, Report, Spend};
 use ferry_model::text::{clip, printable, tail};
 
@@ -32,6 +32,8 @@ pub(crate) enum Event {
     Did(String),
     /// Tokens used since the last such event.
     Used(Tokens),
+    /// All the tokens of the task.
+    UsedInAll(Tokens),
     /// The task's cost so far, in US dollars.
     Cost(f64),
     /// The turn is over.
@@ -75,6 +77,7 @@ pub(crate) struct Shift<'a> {
     /// What the agent has said since its last tool call, and how many bytes of it were shown.
     message: String,
     shown: usize,
+    last_call: String,
     _attended: File,
 }
 
@@ -97,6 +100,7 @@ impl<'a> Shift<'a> {
             billed: None,
             message: String::new(),
             shown: 0,
+            last_call: String::new(),
         })
     }
 
@@ -131,7 +135,7 @@ impl<'a> Shift<'a> {
                 return died();
             }
             if silence > self.config.silence.0 || (silence > AFTER_REPORT && self.has_report()) {
-                let message = format!("silent for {}", Time(self.config.silence.0));
+                let message = format!("silent for {}", self.config.silence);
                 return Some(Err(Fault::new(FaultKind::Hung, message)));
             }
             if told.elapsed() >= Duration::from_secs(1) {
@@ -186,15 +190,19 @@ impl<'a> Shift<'a> {
                 self.message.push_str(&text);
                 self.show(end.unwrap_or(self.shown));
             }
+            // Agents repeat a call's title as it progresses.
+            Event::Did(call) if call == self.last_call && self.message.is_empty() => {}
             Event::Did(call) => {
                 self.show(self.message.len());
                 (self.message, self.shown) = (String::new(), 0);
                 self.log(&format!("> {call}"));
+                self.last_call = call;
             }
             Event::Used(tokens) => {
                 self.counted += tokens.spend(self.config.price);
                 self.watch.spend(self.spend());
             }
+            Event::UsedInAll(tokens) => self.counted = tokens.spend(self.config.price),
             Event::Cost(usd) => {
                 self.billed = Some(usd).filter(|usd| *usd > 0.0).or(self.billed);
                 self.watch.spend(self.spend());

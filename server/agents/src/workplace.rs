@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::env::join_paths;
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::fs::symlink;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 
 use ferry_model::config::{AgentConfig, SandboxConfig, SandboxKind};
 use ferry_model::{Context, Error, Result};
@@ -24,6 +24,7 @@ pub(crate) struct Workplace {
     sandbox: Sandbox,
     wrapper: Vec<String>,
     path: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
     pub(crate) read: Vec<PathBuf>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) network: bool,
@@ -37,6 +38,12 @@ impl Workplace {
             sandbox: sandbox.clone(),
             wrapper: config.wrapper.clone(),
             path: Vec::new(),
+            // A project can lie inside a folder that is shown, such as /usr/src.
+            hidden: vec![if sandbox.shows(&host.root) {
+                host.root.clone()
+            } else {
+                host.root.join(".ferry")
+            }],
             read: Vec::new(),
             env: config.env.clone(),
             network: false,
@@ -102,9 +109,12 @@ impl Workplace {
 
     /// Readies the agent's home for a task.
     pub(crate) fn prepare(&self, job: &Job) -> Result<()> {
-        // A login shell resets `PATH`, and some agents run every command in one.
         let prepare = || {
-            files::write_under(&job.home, ".profile", b"PATH=$FERRY_PATH\n")?;
+            // Agents keep logins and transcripts here.
+            fs::create_dir_all(&job.home)?;
+            fs::set_permissions(&job.home, Permissions::from_mode(0o700))?;
+            // A login shell resets `PATH`, and some agents run every command in one.
+            files::write_under(&job.home, ".profile", b"PATH=${FERRY_PATH:-$PATH}\n")?;
             let link = Path::new(BIN).join("ferry");
             files::write_under(&job.home, &link, b"")?;
             fs::remove_file(job.home.join(&link))?;
@@ -120,13 +130,14 @@ impl Workplace {
         let confinement = Confinement {
             read: [&job.desk, &job.ferry].into_iter().chain(&self.read).cloned().collect(),
             write,
+            hidden: self.hidden.clone(),
             network: self.network || !self.wrapper.is_empty(),
             env: self.env(job),
             cwd: job.dir.clone(),
             limits: self.sandbox.limits(),
             ..Confinement::default()
         };
-        let wrapper = self.wrapper.iter().map(|word| fill(word, job).into());
+        let wrapper = self.wrapper.iter().flat_map(|word| fill(word, job, &confinement.env));
         let mut argv = wrapper.chain(argv.iter().cloned());
         let mut command = self.sandbox.command(&confinement, argv.next().unwrap_or_default());
         command.args(argv);
@@ -158,23 +169,13 @@ impl Workplace {
     }
 }
 
-/// A sandboxed process, which is killed with all its descendants when this is dropped.
-pub(crate) struct Process(pub(crate) Child);
-
-impl Process {
-    pub(crate) fn has_ended(&mut self) -> bool {
-        !matches!(self.0.try_wait(), Ok(None))
+/// A word of the wrapper, with its placeholders filled in.
+fn fill(word: &str, job: &Job, env: &BTreeMap<String, String>) -> Vec<OsString> {
+    if word.contains("{variable}") {
+        // A container has programs of its own.
+        let names = env.keys().filter(|name| !matches!(name.as_str(), "PATH" | "FERRY_PATH"));
+        return names.map(|name| word.replace("{variable}", name).into()).collect();
     }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-fn fill(word: &str, job: &Job) -> String {
     let paths = [
         ("{desk}", job.desk.as_path()),
         ("{dir}", &job.dir),
@@ -183,7 +184,9 @@ fn fill(word: &str, job: &Job) -> String {
         ("{ferry}", &job.ferry),
     ];
     let word = word.replace("{access}", if job.writable { "rw" } else { "ro" });
-    paths.iter().fold(word, |word, (name, path)| word.replace(name, &path.to_string_lossy()))
+    let put =
+        |word: String, (name, path): &(&str, &Path)| word.replace(name, &path.to_string_lossy());
+    vec![paths.iter().fold(word, put).into()]
 }
 
 fn missing(program: &str, hint: &str) -> Error {

@@ -24,13 +24,9 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// `cost_restarts` says that the agent counts from zero in each new process.
-    pub(super) fn open(job: &Job, cost_restarts: bool) -> Self {
+    pub(super) fn open(job: &Job) -> Self {
         let file = format!(".ferry-session-{}", Digest::of(&job.task.agent).short());
-        let mut note: Note = files::read_json(&job.home.join(&file), 4096).unwrap_or_default();
-        if cost_restarts {
-            note.usd = 0.0;
-        }
+        let note = files::read_json(&job.home.join(&file), 4096).unwrap_or_default();
         let memory = Self { home: job.home.clone(), file, found: Mutex::new(note) };
         if job.task.fresh {
             memory.forget();
@@ -54,6 +50,7 @@ impl Memory {
     pub(super) fn bill(&self, usd: f64) -> f64 {
         let mut found = self.found();
         if usd < found.usd {
+            // The agent lost count when it was killed.
             found.usd = 0.0;
         }
         self.write(&Note { session: found.session.clone(), usd });

@@ -26,8 +26,9 @@ use futures::channel::oneshot;
 use self::memory::Memory;
 use self::preset::Recipe;
 use self::protocol::Turn;
+use crate::process::Process;
 use crate::shift::{self, Shift};
-use crate::workplace::{Process, Workplace};
+use crate::workplace::Workplace;
 use crate::{Agent, Finished, Job, Watch, files};
 
 /// How long an agent gets to save its session and leave before it is killed.
@@ -94,7 +95,7 @@ impl Acp {
             dir: job.dir.clone(),
             prompt: job.prompt.clone(),
             mode: self.config.mode.clone().or(self.recipe.mode.map(str::to_owned)),
-            memory: Memory::open(job, self.recipe.cost_restarts),
+            memory: Memory::open(job),
             events: sender,
         };
         let driver = thread::spawn(move || turn.take(stdin, stdout, cancelled));

@@ -23,8 +23,6 @@ pub(super) struct Recipe {
     pub(super) settings: Option<(&'static str, String)>,
     /// The mode in which it neither asks a model for permission nor nests a sandbox.
     pub(super) mode: Option<&'static str>,
-    /// It counts a session's cost from zero in each new process.
-    pub(super) cost_restarts: bool,
 }
 
 impl Recipe {
@@ -56,7 +54,6 @@ fn claude(config: &AgentConfig) -> Recipe {
         url_variable: Some("ANTHROPIC_BASE_URL"),
         env,
         mode: Some("default"),
-        cost_restarts: true,
         ..Recipe::default()
     }
 }
@@ -111,7 +108,6 @@ fn gemini(config: &AgentConfig, has_key: bool) -> Recipe {
         env: vec![("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned())],
         settings: Some((".gemini/settings.json", settings.to_string())),
         mode: Some("default"),
-        ..Recipe::default()
     }
 }
 
@@ -154,10 +150,24 @@ fn qwen(config: &AgentConfig) -> Recipe {
         env: config.model.clone().map(|model| ("OPENAI_MODEL", model)).into_iter().collect(),
         settings: Some((".qwen/settings.json", settings.to_string())),
         mode: Some("default"),
-        ..Recipe::default()
     }
 }
 
 fn words(command: &str) -> Vec<String> {
     command.split(' ').map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hints_name_the_versions_that_are_tested() {
+        let tested = include_str!("../../../../tests/agents/package.json");
+        for preset in Preset::ALL {
+            let package = Recipe::of(preset, &AgentConfig::default(), true).package;
+            let (name, version) = package.rsplit_once('@').unwrap();
+            assert!(tested.contains(&format!("\"{name}\": \"{version}\"")), "{package}");
+        }
+    }
 }

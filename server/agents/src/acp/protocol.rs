@@ -9,10 +9,10 @@ use std::thread;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, ContentChunk, Implementation, InitializeRequest,
-    LoadSessionRequest, NewSessionRequest, PermissionOptionKind, PromptRequest, PromptResponse,
+    LoadSessionRequest, NewSessionRequest, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionId, SessionNotification, SessionUpdate,
-    SetSessionModeRequest, StopReason,
+    SetSessionModeRequest, StopReason, Usage,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
@@ -24,6 +24,8 @@ use futures::channel::{mpsc, oneshot};
 use futures::executor::block_on;
 use futures::future::{Either, select};
 use futures::{SinkExt, Stream};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::memory::Memory;
 use crate::reply;
@@ -66,6 +68,8 @@ impl Turn {
             )
             .on_receive_request(
                 async |request: RequestPermissionRequest, responder, _| {
+                    let title = request.tool_call.fields.title.clone();
+                    self.send(title.map_or(Event::Alive, Event::Did));
                     responder.respond(allow(&request))
                 },
                 on_receive_request!(),
@@ -95,7 +99,9 @@ impl Turn {
                 },
             );
         let ending = block_on(connection).map_err(|error| fault(&error)).and_then(|answer| {
-            self.send(Event::Used(tokens(&answer)));
+            if let Some(usage) = &answer.usage {
+                self.send(Event::UsedInAll(tokens(usage)));
+            }
             ending(answer.stop_reason)
         });
         self.send(Event::Ended(ending));
@@ -115,6 +121,10 @@ impl Turn {
             if let Err(error) = agent.send_request(load).block_task().await {
                 if is_closed(&error) {
                     self.memory.forget();
+                    return Err(error);
+                }
+                if fault(&error).kind != FaultKind::Crashed {
+                    // The server is at fault, so the session is worth another try.
                     return Err(error);
                 }
                 self.send(Event::Did(format!("start afresh: {}", error.message)));
@@ -139,11 +149,20 @@ impl Turn {
 
     fn event(&self, update: SessionUpdate) -> Option<Event> {
         match update {
+            // Qwen Code counts each request on a message with no text.
+            SessionUpdate::AgentMessageChunk(ContentChunk { meta: Some(meta), .. })
+                if let Some(Ok(usage)) = meta.get("usage").map(Usage::deserialize) =>
+            {
+                Some(Event::Used(tokens(&usage)))
+            }
             SessionUpdate::AgentMessageChunk(ContentChunk {
                 content: ContentBlock::Text(text),
                 ..
             }) => Some(Event::Said(text.text)),
+            // Claude Code announces a call before it knows the arguments, and names it later.
+            SessionUpdate::ToolCall(call) if call.raw_input == Some(json!({})) => None,
             SessionUpdate::ToolCall(call) => Some(Event::Did(call.title)),
+            SessionUpdate::ToolCallUpdate(call) => call.fields.title.map(Event::Did),
             // Its `used` is the size of the context, not what was spent.
             SessionUpdate::UsageUpdate(usage) => {
                 let cost = usage.cost.filter(|cost| cost.currency == "USD")?;
@@ -186,16 +205,11 @@ fn allow(request: &RequestPermissionRequest) -> RequestPermissionResponse {
     }))
 }
 
-fn tokens(answer: &PromptResponse) -> Tokens {
-    let Some(usage) = &answer.usage else { return Tokens::default() };
-    // Agents differ on whether input includes the cache and output the thinking; totals agree.
-    let cached = usage.cached_read_tokens.unwrap_or(0);
-    let output = usage.output_tokens;
-    Tokens {
-        input: usage.total_tokens.saturating_sub(cached).saturating_sub(output),
-        cached,
-        output,
-    }
+fn tokens(usage: &Usage) -> Tokens {
+    // Agents differ on whether input includes the cache, but their totals agree.
+    let (cached, output) = (usage.cached_read_tokens.unwrap_or(0), usage.output_tokens);
+    let input = usage.total_tokens.saturating_sub(cached).saturating_sub(output);
+    Tokens { input, cached, output }
 }
 
 fn ending(reason: StopReason) -> Result<(), Fault> {
@@ -213,6 +227,11 @@ fn is_closed(error: &Error) -> bool {
     is_incoming_transport_closed(error) || is_connection_terminated(error)
 }
 
+/// Qwen Code starts an error's details with the HTTP status.
+fn leading_status(error: &Error) -> Option<u16> {
+    error.data.as_ref()?.get("details")?.as_str()?.split(' ').next()?.parse().ok()
+}
+
 fn fault(error: &Error) -> Fault {
     if is_closed(error) {
         return Fault::new(FaultKind::Crashed, "the agent's process ended");
@@ -224,7 +243,7 @@ fn fault(error: &Error) -> Fault {
     let status = match error.code {
         ErrorCode::AUTH_REQUIRED => Some(401),
         // Gemini CLI passes on the HTTP status as the code.
-        code => u16::try_from(code.value()).ok(),
+        code => u16::try_from(code.value()).ok().or_else(|| leading_status(error)),
     };
     reply::server_fault(status, &text).unwrap_or_else(|| Fault::new(FaultKind::Crashed, text))
 }

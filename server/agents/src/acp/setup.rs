@@ -103,7 +103,8 @@ fn pass_key(
         place.secrets.add(key);
     } else if config.key_env.is_some() || config.pass_env.iter().all(|it| host.var(it).is_none()) {
         return Err(Error::usage(format!("{} is not set", names[0])).hint(format!(
-            "export the key, or use your login with `login = [\"{}\"]` in the agent's table",
+            "export the key; or in the agent's table use your login with `login = [\"{}\"]`, \
+             or name other credentials in `pass_env`",
             recipe.login
         )));
     }

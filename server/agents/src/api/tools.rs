@@ -15,7 +15,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::Job;
-use crate::workplace::{Process, Workplace};
+use crate::process::Process;
+use crate::workplace::Workplace;
 
 /// The most that a command may print, and so the largest file that can be edited.
 const MAX_OUTPUT: usize = 8 << 20;

@@ -121,21 +121,24 @@ fn a_worker_is_kept_to_its_desk() {
     assert!(play(&project, "", json!([{"run": probe}])).1.ends_with("yynnny"));
     project.job.writable = false;
     fs::remove_file(project.job.dir.join("new")).unwrap();
-    assert!(play(&project, "", json!([{"run": probe}])).1.ends_with("ynnnny"));
+    assert!(play(&project, "read = ['.']", json!([{"run": probe}])).1.ends_with("ynnnny"));
 }
 
 #[test]
 fn a_wrapper_runs_the_agent() {
     let project = Project::new();
-    project.write("project/script.json", r#"[{"acts": [{"run": "echo $WRAPPED"}]}]"#);
+    project.write(
+        "project/script.json",
+        r#"[{"acts": [{"run": "echo $WRAPPED $SAW_HOME$SAW_PATH"}]}]"#,
+    );
     let script = project.host.root.join("script.json");
     let table = format!(
         "[agents.it]\ncommand = ['python3', '{FAKE}', {script:?}]\n\
-         wrapper = ['env', 'WRAPPED={{dir}}:{{access}}']"
+         wrapper = ['env', 'WRAPPED={{dir}}:{{access}}', 'SAW_{{variable}}=y']"
     );
     let mut log = watch(|_| true);
     project.connect("it", &table).unwrap().work(&project.job, &mut log).unwrap();
-    assert_eq!(log.lines.last(), Some(&format!("{}:rw", project.job.dir.display())));
+    assert_eq!(log.lines.last(), Some(&format!("{}:rw y", project.job.dir.display())));
 }
 
 #[test]

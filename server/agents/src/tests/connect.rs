@@ -32,6 +32,10 @@ fn each_mistake_has_a_hint() {
     check("codex", "", "CODEX_API_KEY is not set", ".codex/auth.json");
     check("codex", "[agents.codex]\nkey_env = 'MINE'", "MINE is not set", "export");
     check("codex", "[agents.codex]\nlogin = ['a.json']", "~/a.json does not exist", "log in");
+    check("a", "[agents.a]\napi = 'gemini'", "`model` is missing", "name the model");
+    check("a", "[agents.a]\napi = 'gemini'\nmodel = 'm'", "GEMINI_API_KEY is not set", "`key_env`");
+    let local = "[agents.a]\napi = 'openai-compatible'\nmodel = 'm'\nurl = 'localhost:1'";
+    check("a", local, "not a web address", "http://");
     check("a", "[agents.a]", "does not say what it is", "exactly one");
     check("a", "[agents.a]\ncommand = ['a']\nreplay = 'a'", "does not say", "exactly one");
     check("a", "[agents.a]\ncommand = ['a']\nmodel = 'a'", "need a `preset`", "`env`");

@@ -12,7 +12,8 @@ fn done() -> Report {
 fn an_external_worker_is_answered_and_reports() {
     let project = Project::new();
     let mailbox = &project.job.mailbox;
-    let asked = Request::Try { args: vec!["-x".into()], stdin: vec![0, 255] };
+    let asked =
+        Request::Try { args: vec!["-x".into()], stdin: vec![0, 255], files: Default::default() };
     let answer = Response { text: "same".into(), ok: true };
     let mut agent = project.connect("external", "").unwrap();
     let mut serve = watch(|_| {
@@ -55,7 +56,7 @@ fn a_request_that_nobody_attends_is_refused() {
 
 #[test]
 fn an_oversized_request_is_refused() {
-    let request = Request::Try { args: vec![], stdin: vec![0; 1 << 20] };
+    let request = Request::Try { args: vec![], stdin: vec![0; 1 << 20], files: Default::default() };
     assert!(Project::new().job.mailbox.request(&request).unwrap_err().message.contains("1 MiB"));
 }
 

@@ -1,6 +1,7 @@
 //! Agents driven as the engine drives them, in a real sandbox.
 
 mod acp;
+mod api;
 mod connect;
 mod mailbox;
 mod replay;
