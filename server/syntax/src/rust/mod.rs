@@ -1,12 +1,20 @@
 //! Rust source, through rust-analyzer's parser.
 
 mod audit;
+mod candidate;
 mod metrics;
 mod outline;
+mod rules;
 mod semantics;
 mod source;
+mod targets;
+mod transpiled;
 
 pub use audit::{Policy, audit, rule, unlisted_crates};
+pub use candidate::{changed_functions, objections};
 pub use metrics::{Counts, FunctionCounts, Metrics, metrics};
 pub use outline::{Function, advice, functions};
-pub use source::Files;
+pub use rules::{Rewrite, simplify};
+pub use source::{Files, edition};
+pub use targets::{CallSite, Target, targets};
+pub use transpiled::assemble;

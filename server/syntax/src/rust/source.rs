@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ra_ap_syntax::{Edition, SourceFile, SyntaxKind, SyntaxNode, ast};
+use ra_ap_syntax::{AstNode, Edition, SourceFile, SyntaxKind, SyntaxNode, ast};
 
 /// A crate: each file's bytes, by its path relative to the crate's root, with `/` between parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -54,4 +54,39 @@ impl Lines {
 pub(super) fn callee_name(call: &ast::CallExpr) -> Option<String> {
     let ast::Expr::PathExpr(callee) = call.expr()? else { return None };
     Some(callee.path()?.segment()?.name_ref()?.text().to_string())
+}
+
+/// Whether an attribute gives its item a symbol that other code can link to.
+pub(super) fn is_export(attribute: &ast::Attr) -> bool {
+    let text = attribute.to_string();
+    text.contains("no_mangle") || text.contains("export_name")
+}
+
+/// The name by which the linker knows an exported or foreign item.
+pub(super) fn symbol(item: &SyntaxNode) -> Option<String> {
+    let attributes = item.children().filter_map(ast::Attr::cast).map(|it| it.to_string());
+    let mut renames =
+        attributes.filter(|it| it.contains("link_name") || it.contains("export_name"));
+    match renames.next() {
+        Some(attribute) => attribute.split('"').nth(1).map(str::to_owned),
+        None => Some(item.children().find_map(ast::Name::cast)?.to_string()),
+    }
+}
+
+/// The edition that a crate's manifest names, or cargo's default.
+pub fn edition(files: &Files) -> String {
+    let named = || {
+        let manifest: toml::Table = str::from_utf8(files.get("Cargo.toml")?).ok()?.parse().ok()?;
+        Some(manifest.get("package")?.get("edition")?.as_str()?.to_owned())
+    };
+    named().unwrap_or_else(|| "2015".to_owned())
+}
+
+/// Whether a node is an item that only `cargo test` compiles.
+pub(super) fn is_test(node: &SyntaxNode) -> bool {
+    let mut attributes = node.children().map_while(|child| match child.kind() {
+        SyntaxKind::ATTR => Some(child.to_string()),
+        _ => None,
+    });
+    ast::Item::can_cast(node.kind()) && attributes.any(|it| it == "#[test]" || it == "#[cfg(test)]")
 }

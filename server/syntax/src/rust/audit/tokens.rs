@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use ferry_model::gate::Finding;
-use ra_ap_syntax::ast::{self, AstToken, HasAttrs, HasName};
-use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken};
+use ra_ap_syntax::ast::{self, AstToken, HasName};
+use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxToken};
 
-use crate::rust::source::{Lines, parse, span};
+use crate::rust::source::{Lines, is_test, parse, span};
 
 pub(super) struct Token {
     /// A word without its `r#`, a literal as written, or one character of punctuation.
@@ -107,12 +107,6 @@ impl Source {
             }
         }
     }
-}
-
-fn is_test(node: &SyntaxNode) -> bool {
-    let marks_test =
-        |attribute: ast::Attr| matches!(attribute.to_string().as_str(), "#[test]" | "#[cfg(test)]");
-    ast::Item::cast(node.clone()).is_some_and(|item| item.attrs().any(marks_test))
 }
 
 fn string_value(token: &SyntaxToken) -> Option<String> {

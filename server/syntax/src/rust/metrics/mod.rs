@@ -56,16 +56,15 @@ pub struct FunctionCounts {
 /// Counts the unsafe constructs in every `.rs` file. An editor may pass one file alone, at the
 /// price of the types that it takes from others.
 pub fn metrics(files: &Files) -> Metrics {
-    let semantics = Semantics::new(files);
+    count(&Semantics::new(files))
+}
+
+pub(super) fn count(semantics: &Semantics) -> Metrics {
     let mut metrics = Metrics::default();
     for unit in &semantics.items.units {
         let lines = Lines::new(&unit.text);
-        let mut counter = Counter {
-            semantics: &semantics,
-            lines: &lines,
-            counts: Counts::default(),
-            last_line: 0,
-        };
+        let mut counter =
+            Counter { semantics, lines: &lines, counts: Counts::default(), last_line: 0 };
         let mut walk = unit.root.preorder();
         while let Some(event) = walk.next() {
             let ra_ap_syntax::WalkEvent::Enter(node) = event else { continue };

@@ -28,7 +28,9 @@ impl Inference<'_> {
     fn children(&mut self, node: &SyntaxNode) -> Ty {
         let depth = self.scope.len();
         if node.kind() == SyntaxKind::STMT_LIST {
-            let items = node.children().filter(|child| {
+            let blocks = node.children().filter(|child| child.kind() == SyntaxKind::EXTERN_BLOCK);
+            let foreign = blocks.flat_map(|block| block.descendants());
+            let items = node.children().chain(foreign).filter(|child| {
                 matches!(child.kind(), SyntaxKind::FN | SyntaxKind::STATIC | SyntaxKind::CONST)
             });
             self.scope.extend(items.filter_map(|item| {
@@ -54,7 +56,8 @@ impl Inference<'_> {
             MACRO_CALL => return self.expand(node).unwrap_or(Ty::Unknown),
             STMT_LIST => return self.children(node),
             EXPR_STMT if self.children(node) == Ty::Never => return Ty::Never,
-            EXPR_STMT | ATTR | USE | STRUCT | UNION | TYPE_ALIAS | EXTERN_BLOCK | MACRO_RULES => {}
+            EXTERN_ITEM_LIST => self.facts.foreign.extend(node.children()),
+            EXPR_STMT | ATTR | USE | STRUCT | UNION | TYPE_ALIAS | MACRO_RULES => {}
             kind if ast::Pat::can_cast(kind) => self.bind(node, &Ty::Unknown),
             kind if ast::Type::can_cast(kind) => {}
             _ => drop(self.children(node)),

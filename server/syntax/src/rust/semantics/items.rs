@@ -10,7 +10,7 @@ use ra_ap_syntax::{AstNode, Edition, SmolStr, SourceFile, SyntaxKind, SyntaxNode
 use super::{Signature, Ty};
 use crate::rust::Files;
 use crate::rust::outline::owner;
-use crate::rust::source::sources;
+use crate::rust::source::{is_export, sources, symbol};
 
 type Names = HashMap<SmolStr, SyntaxNode>;
 
@@ -24,12 +24,14 @@ pub(crate) struct Unit {
     /// The functions, statics and constants. A method is under `Type::name`.
     pub values: Names,
     /// For each name that a `use` brings in, the module just before it in the path.
-    imports: HashMap<SmolStr, SmolStr>,
+    pub imports: HashMap<SmolStr, SmolStr>,
 }
 
 pub(crate) struct Items {
     pub units: Vec<Unit>,
     pub(super) macros: Names,
+    /// The functions and statics that have a symbol of their own, by that symbol.
+    pub(super) exports: HashMap<String, SyntaxNode>,
     pub(super) unknown: Ty,
     declared: RefCell<HashMap<SyntaxNode, Ty>>,
     fields: RefCell<HashMap<SyntaxNode, HashMap<SmolStr, SyntaxNode>>>,
@@ -46,9 +48,14 @@ impl Items {
             unit.collect(&root, &mut macros);
             unit
         });
-        let units = units.collect();
+        let units: Vec<Unit> = units.collect();
+        let values = units.iter().flat_map(|unit| unit.values.values());
+        let exports = values
+            .filter(|item| item.children().filter_map(ast::Attr::cast).any(|it| is_export(&it)))
+            .filter_map(|item| Some((symbol(item)?, item.clone())))
+            .collect();
         let (declared, fields) = Default::default();
-        Self { units, macros, unknown: Ty::Unknown, declared, fields }
+        Self { units, macros, exports, unknown: Ty::Unknown, declared, fields }
     }
 
     /// The file that holds a node; `None` inside a macro's expansion.

@@ -8,14 +8,14 @@ mod items;
 mod library;
 mod ty;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ra_ap_syntax::{AstNode, SyntaxNode, ast};
 
 pub(super) use items::{Items, Unit};
 pub(super) use ty::{Int, Signature, Ty};
 
-use super::Files;
+use super::source::{Files, symbol};
 
 /// A parsed crate, with the type of each expression and the declaration behind each name.
 pub(super) struct Semantics {
@@ -31,6 +31,8 @@ struct Facts {
     declarations: HashMap<SyntaxNode, SyntaxNode>,
     /// From a macro call to its arguments, and the macro's body, parsed as code.
     expansions: HashMap<SyntaxNode, Vec<SyntaxNode>>,
+    /// The items of `extern` blocks.
+    foreign: Vec<SyntaxNode>,
 }
 
 impl Semantics {
@@ -50,12 +52,26 @@ impl Semantics {
 
     /// The binding, function, static or constant that an expression names.
     pub(super) fn declaration<N: AstNode>(&self, expression: &impl AstNode) -> Option<N> {
-        N::cast(self.facts.declarations.get(expression.syntax())?.clone())
+        N::cast(self.declaration_at(expression.syntax())?.clone())
+    }
+
+    pub(super) fn declaration_at(&self, expression: &SyntaxNode) -> Option<&SyntaxNode> {
+        self.facts.declarations.get(expression)
     }
 
     /// Each path expression, with what it names. Those inside macro calls are in trees of their own.
     pub(super) fn references(&self) -> impl Iterator<Item = (&SyntaxNode, &SyntaxNode)> {
         self.facts.declarations.iter()
+    }
+
+    /// The symbols that `extern` blocks declare, those inside functions too.
+    pub(super) fn foreign_symbols(&self) -> HashSet<String> {
+        self.facts.foreign.iter().filter_map(symbol).collect()
+    }
+
+    /// The function or static that the crate exports under a symbol.
+    pub(super) fn exporter(&self, name: &str) -> Option<&SyntaxNode> {
+        self.items.exports.get(name)
     }
 
     pub(super) fn expansions(&self, call: &ast::MacroCall) -> &[SyntaxNode] {

@@ -139,6 +139,11 @@ impl Ty {
         matches!(self, Self::Pointer { .. })
     }
 
+    /// Whether its methods from `std` take it by value.
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self, Self::Int(_) | Self::Float { .. } | Self::Bool | Self::Pointer { .. })
+    }
+
     pub(crate) fn int(&self) -> Option<Int> {
         if let Self::Int(int) = self { Some(*int) } else { None }
     }
