@@ -1,1 +1,34 @@
-//! Every action Ferry can take.
+//! Every action that Ferry can take, each once. The command line, the language server and MCP only
+//! spell them differently.
+//!
+//! A [`Project`] reads the journal and takes a person's decisions, and is quick to open. A [`Lab`]
+//! adds what it takes to build and run programs. [`run`] is the orchestrator. Nothing here prints:
+//! what happens goes to an [`Observer`].
+
+pub mod check;
+mod chores;
+mod control;
+mod crew;
+pub mod demo;
+mod desk;
+pub mod doctor;
+mod export;
+mod gates;
+pub mod index;
+mod lab;
+mod ladder;
+pub mod log;
+pub mod observe;
+mod project;
+mod prompt;
+pub mod review;
+mod run;
+pub mod status;
+pub mod task;
+mod undo;
+
+pub use export::Language;
+pub use lab::Lab;
+pub use observe::Observer;
+pub use project::{Host, Paths, Project};
+pub use run::{RunOptions, Until, run};

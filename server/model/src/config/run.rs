@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::OneOrMany;
+use super::{InsidePath, OneOrMany};
 use crate::task::Role;
 
 /// How a run proceeds.
@@ -19,12 +19,14 @@ pub struct RunConfig {
     /// A shell command to run when a question or a proposal waits. It finds the text in the
     /// environment variable `FERRY_MESSAGE`.
     pub notify: Option<String>,
+    /// A folder of prompt templates. Each replaces the built-in one of its name.
+    pub prompts: Option<InsidePath>,
 }
 
 impl Default for RunConfig {
     fn default() -> Self {
         const PATIENCE: NonZeroU32 = NonZeroU32::new(5).expect("five is not zero");
-        Self { review: ReviewMode::default(), patience: PATIENCE, notify: None }
+        Self { review: ReviewMode::default(), patience: PATIENCE, notify: None, prompts: None }
     }
 }
 

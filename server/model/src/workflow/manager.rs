@@ -101,7 +101,8 @@ impl Manager<'_> {
             let stage = if asked_for_changes { Stage::Translate } else { Stage::Review };
             return Step::Open(self.assign(stage));
         }
-        if last == Some(Stage::Review) && work.approved.is_some() && !work.remarks().is_empty() {
+        let remarked = work.remarks().iter().any(|remark| remark.anchor.is_some());
+        if last == Some(Stage::Review) && work.approved.is_some() && remarked {
             return Step::Open(self.assign(Stage::Cleanup));
         }
         if !state.clears(level.id, verdict) {

@@ -1,0 +1,99 @@
+//! The commands. Each parses its arguments, calls the engine once or twice, and prints.
+
+mod check;
+mod control;
+mod demo;
+mod doctor;
+mod record;
+mod review;
+mod run;
+mod show;
+mod status;
+mod task;
+
+use clap::Subcommand;
+use ferry_model::Result;
+use serde::de::DeserializeOwned;
+
+use crate::{Context, Exit};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Copy the bundled example and migrate it, replaying a recorded run.
+    Demo(demo::Demo),
+    /// Check the tools, the sandbox, the project and its agents. Spends nothing.
+    Doctor(doctor::Doctor),
+    /// Build the C and record what it does with each case.
+    Record,
+    /// Run or resume the migration.
+    Run(run::Run),
+    /// Show where the migration stands.
+    Status,
+    /// Show what has happened.
+    Log(show::Log),
+    /// End the run after the task in hand.
+    Pause,
+    /// End the run now. The task in hand is resumed by the next run.
+    Stop,
+    /// Show what a level adds, in C or in Rust.
+    Diff(show::Diff),
+    /// Write a level as a tree that builds alone.
+    Export(show::Export),
+    /// Merge a level, or some of its hunks, into rust/.
+    Accept(review::Accept),
+    /// Send a level or some of its hunks back to the translator.
+    Reject(review::Reject),
+    /// Take back the latest decision.
+    Undo,
+    /// Go back to the end of a level, and discard the Rust of those above it.
+    Rollback(review::Rollback),
+    /// Answer an escalation.
+    Answer(review::Answer),
+    /// Do the tasks of the agent `external`.
+    #[command(subcommand)]
+    Task(task::Task),
+    /// Audit, build and test a crate against the C's recorded results.
+    Check(check::Check),
+    /// Run the C and the Rust side by side.
+    Try(check::Try),
+    /// Write the run so far as a tape that an agent can replay.
+    Tape(demo::Tape),
+    /// Remove build products, logs and caches from .ferry.
+    Gc,
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Demo(demo) => demo.run(context),
+            Self::Doctor(doctor) => Ok(doctor.run(context)),
+            Self::Record => record::run(context),
+            Self::Run(run) => run.run(context),
+            Self::Status => status::run(context),
+            Self::Log(log) => log.run(context),
+            Self::Pause => control::pause(context),
+            Self::Stop => control::stop(context),
+            Self::Diff(diff) => diff.run(context),
+            Self::Export(export) => export.run(context),
+            Self::Accept(accept) => accept.run(context),
+            Self::Reject(reject) => reject.run(context),
+            Self::Undo => review::undo(context),
+            Self::Rollback(rollback) => rollback.run(context),
+            Self::Answer(answer) => answer.run(context),
+            Self::Task(task) => task.run(context),
+            Self::Check(check) => check.run(context),
+            Self::Try(command) => command.run(context),
+            Self::Tape(tape) => tape.run(context),
+            Self::Gc => control::gc(context),
+        }
+    }
+}
+
+/// Reads one of `words` as the value that JSON spells that way.
+fn one_of<T>(words: &'static [&'static str]) -> impl clap::builder::TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    use clap::builder::{PossibleValuesParser, TypedValueParser};
+    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
+}

@@ -1,0 +1,36 @@
+//! `ferry record`.
+
+use ferry_engine::{Lab, Observer};
+use ferry_model::Result;
+use ferry_model::text::count;
+use serde_json::json;
+
+use crate::{Context, Exit};
+
+pub(super) fn run(context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let lab = Lab::open(&project, &context.console)?;
+    if !lab.just_recorded {
+        lab.warnings().iter().for_each(|warning| context.console.warning(warning));
+    }
+    let summary = &lab.recording.summary;
+    let (flaky, weak, coverage) = (summary.set_aside.len(), summary.weak.len(), summary.percent());
+    let value = json!({
+        "cases": summary.cases,
+        "flaky": flaky,
+        "weak": weak,
+        "coverage": coverage,
+        "calls": summary.calls,
+        "flaky_cases": summary.set_aside,
+        "weak_cases": summary.weak,
+        "suspect_cases": summary.suspect,
+        "disagreements": summary.disagreements,
+        "uncompiled": summary.uncompiled,
+    });
+    let cases = count(summary.cases, "case");
+    context.console.report(
+        &value,
+        format_args!("{cases}, {flaky} set aside, {weak} weak; {coverage:.1}% of lines covered"),
+    );
+    Ok(Exit::Success)
+}

@@ -1,0 +1,154 @@
+//! A person's decisions: `ferry accept`, `reject`, `answer`, `undo` and `rollback`.
+
+use clap::{ArgGroup, Args};
+use ferry_engine::Project;
+use ferry_engine::review::{Decided, Selection};
+use ferry_model::escalation::Choice;
+use ferry_model::text::count;
+use ferry_model::{Digest, LevelId, Result};
+use serde_json::json;
+
+use crate::{Context, Exit};
+
+#[derive(Debug, Args)]
+pub(crate) struct Accept {
+    /// The level, such as FL3; or `refine`.
+    #[arg(value_name = "FLn")]
+    level: LevelId,
+    /// Only this hunk: its id or number from `ferry diff rust FLn --hunks`, or its file's path.
+    #[arg(long = "hunk", value_name = "HUNK")]
+    hunks: Vec<String>,
+    /// Refuse unless the proposal still has this hash.
+    #[arg(long, value_name = "HASH", value_parser = |text: &str| serde_json::from_value::<Digest>(text.into()))]
+    proposal: Option<Digest>,
+}
+
+impl Accept {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        self.decide(context, Project::accept)
+    }
+
+    fn decide(
+        self,
+        context: &Context,
+        decide: impl Fn(&Project, &Selection) -> Result<Decided>,
+    ) -> Result<Exit> {
+        let (project, Self { level, hunks, proposal }) = (context.project()?, self);
+        let decided = decide(&project, &Selection { level, proposal, hunks })?;
+        let changed = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
+        let rechecked = changed && project.recheck(&context.console)?;
+        let state = project.state()?;
+        let verdict = state.level(level)?.verdict().filter(|_| rechecked);
+        let text = match decided {
+            Decided::Noted { pending: 0 } => {
+                format!("noted; {level} lands when you accept its next proposal")
+            }
+            Decided::Noted { pending } => {
+                format!("noted; {} of {level} still to decide", count(pending, "hunk"))
+            }
+            Decided::SentBack => {
+                format!("{level} goes back to the translator{}", reminder(&project))
+            }
+            Decided::Landed { altered: false } => format!("{level} is in rust/"),
+            Decided::Landed { altered: true } => match verdict {
+                Some(verdict) => format!("{level} is in rust/ with your changes, and {verdict}"),
+                None => format!(
+                    "{level} is in rust/ with your changes, and goes through the gates again"
+                ),
+            },
+            Decided::Conflicted => format!(
+                "{level} collides with your edits, so rust/ is untouched; the translator merges them{}",
+                reminder(&project)
+            ),
+        };
+        context.console.report(&decided, text);
+        let fails = verdict.is_some_and(|verdict| verdict.pass().is_none());
+        Ok(Exit::verdict(!fails && decided != Decided::Conflicted))
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Reject {
+    #[command(flatten)]
+    selection: Accept,
+    /// What the translator should change. Without it, the hunks are dropped.
+    #[arg(
+        short,
+        long,
+        value_name = "TEXT",
+        required_unless_present = "hunks",
+        allow_hyphen_values = true
+    )]
+    message: Option<String>,
+}
+
+impl Reject {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let message = self.message.unwrap_or_default();
+        self.selection.decide(context, |project, selection| project.reject(selection, &message))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("answer").required(true).multiple(true).args(["accept", "reject", "message"])))]
+pub(crate) struct Answer {
+    /// The escalation's number.
+    id: u32,
+    /// Yes.
+    #[arg(long, conflicts_with = "reject")]
+    accept: bool,
+    /// No.
+    #[arg(long)]
+    reject: bool,
+    /// Words for the agents.
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Make it a standing rule: it goes into every later task, and answers later questions of this
+    /// kind unless that would waive a case, allow a crate or spend past a limit.
+    #[arg(long)]
+    always: bool,
+}
+
+impl Answer {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project_as_it_is()?;
+        let choice = match (self.accept, self.reject) {
+            (true, _) => Choice::Accept,
+            (_, true) => Choice::Reject,
+            _ => Choice::Reply,
+        };
+        project.answer(self.id, choice, &self.message.unwrap_or_default(), self.always)?;
+        let text = format!("escalation {} is answered{}", self.id, reminder(&project));
+        context.console.report(&json!({ "id": self.id, "choice": choice }), text);
+        Ok(Exit::Success)
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Rollback {
+    /// The last level to keep.
+    #[arg(value_name = "FLn")]
+    level: LevelId,
+    /// Discard that level too.
+    #[arg(long)]
+    redo: bool,
+}
+
+impl Rollback {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let first = context.project_as_it_is()?.rollback(self.level, self.redo)?;
+        let text = format!("discarded the Rust of {first} and above; `ferry undo` brings it back");
+        context.console.report(&json!({ "discarded_from": first }), text);
+        Ok(Exit::Success)
+    }
+}
+
+pub(super) fn undo(context: &Context) -> Result<Exit> {
+    let what = context.project_as_it_is()?.undo()?;
+    context.console.report(&json!({ "undone": what }), format_args!("undid {what}"));
+    Ok(Exit::Success)
+}
+
+fn reminder(project: &Project) -> &'static str {
+    if project.is_running() { "" } else { "; `ferry run` goes on" }
+}

@@ -1,0 +1,138 @@
+//! `ferry log`, `diff` and `export`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use clap::Args;
+use ferry_engine::log::describe;
+use ferry_engine::review::{Review, Reviewed};
+use ferry_engine::{Lab, Language, Project};
+use ferry_model::event::Entry;
+use ferry_model::{Error, LevelId, Result};
+use serde_json::json;
+
+use super::one_of;
+use crate::{Context, Exit};
+
+#[derive(Debug, Args)]
+pub(crate) struct Log {
+    /// Show what the agent said and did in this task instead.
+    #[arg(long, value_name = "ID")]
+    task: Option<u32>,
+}
+
+impl Log {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project_as_it_is()?;
+        if let Some(task) = self.task {
+            let log = std::fs::read(project.paths.activity(task)).map_err(|_| {
+                Error::usage(format!("there is no log of task {task}"))
+                    .hint("`ferry log` lists the tasks")
+            })?;
+            let log = String::from_utf8_lossy(&log);
+            context.console.report(&json!({ "activity": log.lines().collect::<Vec<_>>() }), &log);
+            return Ok(Exit::Success);
+        }
+        let entries = project.journal.entries(0)?;
+        let line = |Entry { seq, time, event }: &Entry| {
+            let time = humantime::format_rfc3339_seconds(
+                SystemTime::UNIX_EPOCH + Duration::from_millis(*time),
+            );
+            format!("{seq:>5}  {time}  {}\n", describe(event))
+        };
+        context
+            .console
+            .report(&json!({ "events": entries }), entries.iter().map(line).collect::<String>());
+        Ok(Exit::Success)
+    }
+}
+
+/// One side of one level.
+#[derive(Debug, Args)]
+struct Side {
+    /// The reduced C, or its translation.
+    #[arg(value_parser = one_of::<Language>(&["c", "rust"]))]
+    language: Language,
+    /// The level, such as FL3.
+    #[arg(value_name = "FLn")]
+    level: LevelId,
+}
+
+impl Side {
+    /// The project, with its C reduced if that is what is asked for.
+    fn project(&self, context: &Context) -> Result<Project> {
+        let project = context.project()?;
+        if self.language == Language::C && !project.is_running() {
+            project.prepare(&context.console)?;
+        }
+        Ok(project)
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Diff {
+    #[command(flatten)]
+    side: Side,
+    /// List the proposal's hunks, as `--hunk` names them.
+    #[arg(long)]
+    hunks: bool,
+}
+
+impl Diff {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let (project, Side { language, level }) = (self.side.project(context)?, self.side);
+        if self.hunks {
+            let review = project.review(level)?;
+            context.console.report(&review, hunk_list(&review));
+            return Ok(Exit::Success);
+        }
+        let diff = project.diff(language, level)?;
+        if context.console.json {
+            let review = project.review(level).ok().filter(|_| language == Language::Rust);
+            let (proposal, hunks) = review.map(|review| (review.proposal, review.hunks)).unzip();
+            context
+                .console
+                .report(&json!({ "diff": diff, "proposal": proposal, "hunks": hunks }), "");
+        } else {
+            context.console.raw(&diff);
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn hunk_list(review: &Review) -> String {
+    let mut text = format!("proposal {}\n", review.proposal);
+    for (Reviewed { hunk, kept }, number) in review.hunks.iter().zip(1..) {
+        let state = kept.map_or("pending", |kept| if kept { "accepted" } else { "rejected" });
+        let (place, size) =
+            (hunk.new.start + 1, format!("-{} +{}", hunk.old.len(), hunk.new.len()));
+        let _ =
+            writeln!(text, "{number:>3}  {}  {state:8}  {size:10} {}:{place}", hunk.id, hunk.path);
+    }
+    text
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Export {
+    #[command(flatten)]
+    side: Side,
+    /// A new or empty folder.
+    #[arg(value_name = "DIR")]
+    to: PathBuf,
+}
+
+impl Export {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let (project, Side { language, level }) = (self.side.project(context)?, self.side);
+        let to = context.dir.join(&self.to);
+        match language {
+            Language::C => Lab::open(&project, &context.console)?.export_c(level, &to)?,
+            Language::Rust => project.export_rust(level, &to)?,
+        }
+        context
+            .console
+            .report(&json!({ "dir": to }), format_args!("wrote {level} to {}", self.to.display()));
+        Ok(Exit::Success)
+    }
+}

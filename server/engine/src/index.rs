@@ -1,0 +1,57 @@
+//! Which level each case and each line of C belongs to: the plan, worked out and kept for readers
+//! that must not do that work themselves.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::RangeInclusive;
+
+use ferry_model::{Context, LevelId, Result};
+use ferry_store::folder;
+use serde::{Deserialize, Serialize};
+
+use crate::Project;
+
+const FILE: &str = "index.json";
+
+/// The plan, applied to the recorded program.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Index {
+    /// Each level with the cases that it adds, lowest first.
+    pub levels: Vec<(LevelId, Vec<String>)>,
+    /// The C files, by path from the project's root.
+    pub files: BTreeMap<String, FileIndex>,
+}
+
+/// The levels within one C file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileIndex {
+    /// The level at which each function arrives.
+    pub functions: BTreeMap<String, LevelId>,
+    /// The level at which each run of lines arrives, counted from 1.
+    pub lines: Vec<(RangeInclusive<u32>, LevelId)>,
+}
+
+impl Index {
+    /// The project's index, or `None` before there is a plan.
+    pub fn load(project: &Project) -> Option<Self> {
+        serde_json::from_slice(&fs::read(project.paths.state(FILE)).ok()?).ok()
+    }
+
+    /// The cases of `level` and of the levels below it.
+    pub fn cases_up_to(&self, level: LevelId) -> impl Iterator<Item = &String> {
+        let count = self.levels.iter().position(|(id, _)| *id == level).map_or(0, |top| top + 1);
+        self.levels[..count].iter().flat_map(|(_, cases)| cases)
+    }
+
+    /// The level that adds `case`.
+    pub fn level_of(&self, case: &str) -> Option<LevelId> {
+        self.levels.iter().find(|(_, cases)| cases.iter().any(|c| c == case)).map(|(id, _)| *id)
+    }
+
+    pub(crate) fn save(&self, project: &Project) -> Result<()> {
+        folder::write(
+            &project.paths.state(FILE),
+            &serde_json::to_vec(self).cannot("encode the index")?,
+        )
+    }
+}

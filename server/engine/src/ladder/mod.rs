@@ -1,0 +1,97 @@
+//! Planning the levels, and giving each its own C.
+
+mod drift;
+mod reduce;
+
+use std::fs;
+
+use ferry_ladder::{Ladder, Source, Survey, Trace};
+use ferry_model::event::{Event, Rung};
+use ferry_model::plan::{self, Plan};
+use ferry_model::{Context, Result};
+use ferry_oracle::{Origin, RecordedCase};
+use ferry_store::folder;
+
+use crate::Lab;
+use crate::index::{FileIndex, Index};
+
+/// The plan, applied to the recorded program.
+pub(crate) struct Planned {
+    survey: Survey,
+    ladder: Ladder,
+    pub(crate) index: Index,
+}
+
+impl Lab<'_> {
+    /// Reads the plan file, after drafting one if there is none.
+    pub(crate) fn plan(&self) -> Result<Planned> {
+        self.reporter.progress("planning the levels", 0, 0);
+        let survey = self.survey()?;
+        let text = match self.project.read_text(plan::FILE)? {
+            Some(text) => text,
+            None => {
+                let draft = ferry_ladder::plan(&survey).render();
+                folder::write(&self.project.paths.root.join(plan::FILE), draft.as_bytes())?;
+                draft
+            }
+        };
+        let parsed = Plan::parse(&text, &survey.case_names(), &survey.code_names())?;
+        let ladder = Ladder::new(&survey, &parsed.plan);
+        for warning in parsed.warnings.iter().chain(ladder.warnings()) {
+            self.reporter.observer.warning(warning);
+        }
+        let index = index(&survey, &ladder);
+        index.save(self.project)?;
+
+        let rung = |level: &plan::PlannedLevel| Rung {
+            id: level.id,
+            name: level.name.clone(),
+            cases: index.cases_up_to(level.id).count(),
+        };
+        let levels: Vec<Rung> = ladder.plan().levels.iter().map(rung).collect();
+        let state = self.reporter.state()?;
+        let known = state.levels.iter().map(|level| (level.id, &level.name, level.cases));
+        if !known.eq(levels.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
+            self.reporter.append(Event::Planned { levels })?;
+        }
+        Ok(Planned { survey, ladder, index })
+    }
+
+    fn survey(&self) -> Result<Survey> {
+        let recording = &self.recording;
+        let sources = recording.summary.sources.iter().map(|facts| {
+            let root = if facts.generated { recording.stage() } else { recording.source() };
+            let text =
+                fs::read(root.join(&facts.path)).cannot(format_args!("read {}", facts.path))?;
+            let uncompiled = recording.summary.uncompiled.iter().filter(|it| it.file == facts.path);
+            let uncompiled = uncompiled.map(|it| it.first_line..=it.last_line).collect();
+            Ok(Source { facts: facts.clone(), text, uncompiled })
+        });
+        let trace = |recorded: &RecordedCase| {
+            Ok(Trace {
+                name: recorded.case.name.clone(),
+                coverage: recording.coverage(recorded)?,
+                succeeds: recorded.exit.success(),
+                prints: recorded.printed > 0,
+                driver: recorded.origin == Origin::Driver,
+            })
+        };
+        let cases = recording.cases.iter().map(trace).collect::<Result<_>>()?;
+        Ok(Survey { sources: sources.collect::<Result<_>>()?, cases })
+    }
+}
+
+fn index(survey: &Survey, ladder: &Ladder) -> Index {
+    let files = survey.sources.iter().filter(|source| !source.facts.generated).map(|source| {
+        let path = &source.facts.path;
+        let names = source.facts.functions.iter().map(|function| &function.name);
+        let functions =
+            names.filter_map(|name| Some((name.clone(), ladder.function_level(path, name)?)));
+        (
+            path.clone(),
+            FileIndex { functions: functions.collect(), lines: ladder.line_levels(path) },
+        )
+    });
+    let levels = ladder.plan().levels.iter().map(|level| (level.id, level.cases.clone()));
+    Index { levels: levels.collect(), files: files.collect() }
+}

@@ -1,0 +1,94 @@
+//! The `external` agent's side: taking the open task, and reporting it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use ferry_agents::EXTERNAL;
+pub use ferry_agents::{Mailbox, Request, Response};
+use ferry_model::state::OpenTask;
+use ferry_model::task::{Report, Role, Stage};
+use ferry_model::{Error, LevelId, Result};
+use serde::Serialize;
+
+use crate::Project;
+use crate::desk::Desk;
+
+/// A task for whoever wants to do it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Offer {
+    /// What to report it by.
+    pub id: u32,
+    /// The part to play.
+    pub role: Role,
+    /// The step.
+    pub stage: Stage,
+    /// The level.
+    pub level: LevelId,
+    /// The folder to work in.
+    pub dir: PathBuf,
+    /// What to do.
+    pub prompt: String,
+}
+
+impl Project {
+    /// The open task of the `external` agent, waiting up to `patience` for one.
+    pub fn next_task(&self, patience: Duration) -> Result<Option<Offer>> {
+        /// A run that was started a moment ago may not hold its lock yet.
+        const START_UP: Duration = Duration::from_secs(3);
+        let started = Instant::now();
+        loop {
+            let running = self.is_running();
+            let offer = self.offer()?;
+            let hopeless = !running && started.elapsed() > START_UP;
+            if offer.is_some() || hopeless || started.elapsed() >= patience {
+                return Ok(offer);
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// Why [`Self::next_task`] has nothing to offer.
+    pub fn why_no_task(&self) -> Result<String> {
+        let status = self.status()?;
+        Ok(match (status.escalations.first(), status.progress) {
+            _ if status.done => "the migration is done".to_owned(),
+            (Some(open), _) => format!("escalation {} waits for a person", open.escalation.id),
+            (None, Some(progress)) => progress.step,
+            (None, None) => {
+                "no run is going on; `ferry run --agent external --detach` starts one".to_owned()
+            }
+        })
+    }
+
+    /// Reports the open task. If no run is going on, the next one finds the report.
+    pub fn report_task(&self, id: u32, report: &Report) -> Result<()> {
+        let state = self.state()?;
+        let task = state.open_task(id)?;
+        if task.agent != EXTERNAL {
+            let error = Error::refused(format!("task {id} is with the agent {}", task.agent));
+            return Err(error
+                .hint("to do tasks yourself, `ferry stop` and then `ferry run --agent external`"));
+        }
+        let mailbox = Desk::of(&self.paths, task.stage.role()).mailbox();
+        if mailbox.report(id).is_some() {
+            return Err(Error::refused(format!("task {id} is already reported"))
+                .hint("`ferry task next` gives the next one"));
+        }
+        mailbox.send_report(id, report)
+    }
+
+    fn offer(&self) -> Result<Option<Offer>> {
+        let state = self.state()?;
+        let Some(OpenTask { task, prompt }) = &state.task else { return Ok(None) };
+        let desk = Desk::of(&self.paths, task.stage.role());
+        // The mailbox is cleared for the next task, so look at it before trusting the state.
+        let reported =
+            desk.mailbox().report(task.id).is_some() || self.state()?.open_task(task.id).is_err();
+        if task.agent != EXTERNAL || reported {
+            return Ok(None);
+        }
+        let (id, stage, level, prompt) =
+            (task.id, task.stage, task.level, self.journal.text(prompt)?);
+        Ok(Some(Offer { id, role: stage.role(), stage, level, dir: desk.rust(), prompt }))
+    }
+}
