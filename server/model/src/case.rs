@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::Relaxation;
+
 /// One run of the program under test.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Case {
     /// Unique in the project: the file's path, then `#2`, `#3`… if several tables match that file.
+    /// A driver's calls are named after it: `T.expr@1`, `T.expr@2`…
     pub name: String,
     /// The file that the case was made from, relative to the project's root.
     pub file: String,
@@ -17,12 +20,67 @@ pub struct Case {
     pub cwd: String,
     /// A shell command, with its placeholders filled in.
     pub command: String,
-    /// The file to feed to stdin, relative to the project's root. Without one, stdin is empty.
-    pub stdin: Option<String>,
+    /// What it is fed, through a pipe.
+    pub stdin: Bytes,
+    /// Files that it carries, by path from the project's root. They add to the project's or replace them.
+    pub files: BTreeMap<String, Bytes>,
     /// Variables to set on top of Ferry's fixed environment.
     pub env: BTreeMap<String, String>,
     /// How long the command may take.
     pub timeout: Duration,
+    /// The differences that do not count.
+    pub relax: Relaxation,
+}
+
+impl Case {
+    /// A case that runs `command` at the project's root, with no input.
+    pub fn new(name: impl Into<String>, command: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            file: String::new(),
+            cwd: String::new(),
+            command: command.into(),
+            stdin: Bytes::default(),
+            files: BTreeMap::new(),
+            env: BTreeMap::new(),
+            timeout: DEFAULT_TIMEOUT,
+            relax: Relaxation::default(),
+        }
+    }
+}
+
+/// How long a case may take unless its table says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Any bytes. In JSON they are a string of one character a byte, so that ASCII stays readable.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Bytes(pub Vec<u8>);
+
+impl From<Bytes> for String {
+    fn from(Bytes(bytes): Bytes) -> Self {
+        if bytes.is_ascii() {
+            return Self::from_utf8_lossy(&bytes).into_owned();
+        }
+        bytes.into_iter().map(char::from).collect()
+    }
+}
+
+impl TryFrom<String> for Bytes {
+    type Error = std::char::TryFromCharError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.is_ascii() {
+            return Ok(Self(text.into_bytes()));
+        }
+        text.chars().map(u8::try_from).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        bstr::BStr::new(&self.0).fmt(f)
+    }
 }
 
 /// How a process ended.
@@ -37,12 +95,27 @@ pub enum Exit {
     TimedOut,
     /// Ferry stopped it for writing too much.
     OutputLimit,
+    /// Ferry stopped it for using too much memory.
+    MemoryLimit,
+    /// Ferry stopped it for starting too many processes.
+    ProcessLimit,
 }
 
 impl Exit {
     /// Whether it exited with status 0.
     pub fn success(self) -> bool {
         self == Self::Code(0)
+    }
+
+    /// Whether Ferry stopped it. A busy machine can cause that, so the result is not to be cached.
+    pub fn stopped(self) -> bool {
+        !matches!(self, Self::Code(_) | Self::Signal(_))
+    }
+
+    /// Whether a signal killed it, or a shell reports that a fault killed its last command.
+    pub fn crashed(self) -> bool {
+        // 128 + SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+        matches!(self, Self::Signal(_) | Self::Code(132 | 134 | 135 | 136 | 139))
     }
 }
 
@@ -53,6 +126,8 @@ impl fmt::Display for Exit {
             Self::Signal(signal) => write!(f, "killed by signal {signal}"),
             Self::TimedOut => f.write_str("timed out"),
             Self::OutputLimit => f.write_str("stopped at the output limit"),
+            Self::MemoryLimit => f.write_str("stopped at the memory limit"),
+            Self::ProcessLimit => f.write_str("stopped at the process limit"),
         }
     }
 }

@@ -1,1 +1,31 @@
 //! Builds programs, runs cases and measures coverage.
+//!
+//! [`record`] learns what the C does with each case. A [`Runner`] then runs any other binary on
+//! those cases, and [`compare`] says whether it did the same.
+
+mod binary;
+pub mod c;
+pub mod cases;
+mod compare;
+mod gcov;
+mod record;
+mod runner;
+pub mod rust;
+mod scratch;
+pub mod shell;
+mod slot;
+pub mod tree;
+mod view;
+
+pub use binary::Binary;
+pub use c::Branch;
+pub use compare::{Mismatch, compare};
+pub use gcov::Hits;
+pub use record::{Origin, Progress, RecordedCase, Recording, Remark, Summary, Warning, record};
+pub use runner::{Run, Runner};
+
+#[cfg(test)]
+ferry_sandbox::helper_for_tests!();
+
+#[cfg(test)]
+mod tests;

@@ -1,1 +1,160 @@
 //! Runs a process confined, with limits.
+//!
+//! Ferry runs its own executable twice on the way to a confined program:
+//!
+//! ```text
+//! Ferry ─▶ tether ─▶ [bwrap] ─▶ warden ─▶ program
+//! ```
+//!
+//! The tether ends when Ferry does. The warden adopts every orphan, enforces the limits, and kills
+//! all that is left when the program or the tether ends.
+
+mod bubblewrap;
+mod confinement;
+mod family;
+mod helper;
+mod rules;
+mod session;
+mod system;
+mod warden;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use ferry_model::config::{SandboxConfig, SandboxKind};
+use ferry_model::{Error, Result};
+
+pub use confinement::{Confinement, Job, Limits, Output, SYSTEM_PATH};
+pub use helper::run_helper_if_asked;
+pub use session::Session;
+
+use helper::{Mechanism, Spec};
+
+/// The way that this machine confines processes.
+#[derive(Debug, Clone)]
+pub struct Sandbox {
+    mechanism: Mechanism,
+    read: Vec<PathBuf>,
+    limits: Limits,
+}
+
+impl Sandbox {
+    /// The configured sandbox, or else the strongest that works here.
+    pub fn detect(config: &SandboxConfig) -> Result<Self> {
+        if let Some(path) = config.read.iter().find(|path| !path.is_absolute()) {
+            return Err(Error::usage(format!("sandbox.read lists {}", path.display()))
+                .hint("give an absolute path"));
+        }
+        let failure = match config.kind {
+            Some(kind) => match Self::start(kind, config) {
+                Ok(sandbox) => return Ok(sandbox),
+                Err(error) => Error::usage(format!("{kind} does not work here: {error}"))
+                    .hint("remove sandbox.kind from ferry.toml to let Ferry choose"),
+            },
+            None => match Self::start(SandboxKind::Bubblewrap, config)
+                .or_else(|_| Self::start(SandboxKind::Landlock, config))
+            {
+                Ok(sandbox) => return Ok(sandbox),
+                Err(error) => Error::usage(format!("no sandbox works here: {error}")).hint(
+                    "install bubblewrap or use Linux 5.13 or later with Landlock; \
+                     on a disposable machine, set `kind = \"none\"` under [sandbox]",
+                ),
+            },
+        };
+        Err(failure)
+    }
+
+    /// Which sandbox this is.
+    pub fn kind(&self) -> SandboxKind {
+        match self.mechanism {
+            Mechanism::Bubblewrap(_) => SandboxKind::Bubblewrap,
+            Mechanism::Landlock => SandboxKind::Landlock,
+            Mechanism::None => SandboxKind::None,
+        }
+    }
+
+    /// What it loses against bubblewrap.
+    pub fn weaknesses(&self) -> Vec<&'static str> {
+        match self.mechanism {
+            Mechanism::Bubblewrap(_) => Vec::new(),
+            Mechanism::Landlock => rules::weaknesses(),
+            Mechanism::None => {
+                vec!["nothing is confined: agents, builds and cases can do all that you can"]
+            }
+        }
+    }
+
+    /// The limits that `[sandbox]` sets.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Whether every confined process can read `path`.
+    pub fn shows(&self, path: &Path) -> bool {
+        self.mechanism == Mechanism::None
+            || system::paths().chain(self.read.iter().cloned()).any(|root| path.starts_with(root))
+    }
+
+    /// Where a confined process finds its [`Confinement::workspace`].
+    pub fn inside(&self, workspace: &Path) -> PathBuf {
+        match self.mechanism {
+            Mechanism::Bubblewrap(_) => bubblewrap::WORKSPACE.into(),
+            Mechanism::Landlock | Mechanism::None => workspace.into(),
+        }
+    }
+
+    /// A command for a long-lived program: add arguments and streams, and spawn it from any thread.
+    ///
+    /// Killing the child ends all of its descendants. A signal shows as 128 plus its number.
+    pub fn command(&self, confinement: &Confinement, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.helper(confinement);
+        command.arg(program);
+        command
+    }
+
+    /// A sandbox that stays up, so that each job costs little more than a bare spawn.
+    pub fn session(&self, confinement: &Confinement) -> Result<Session> {
+        Session::start(self.helper(confinement))
+    }
+
+    /// Runs one job in a sandbox of its own.
+    pub fn run(&self, confinement: &Confinement, job: &Job) -> Result<Output> {
+        self.session(confinement)?.run(job)
+    }
+
+    fn start(kind: SandboxKind, config: &SandboxConfig) -> Result<Self> {
+        let mechanism = match kind {
+            SandboxKind::Bubblewrap => Mechanism::Bubblewrap(bubblewrap::find()?),
+            SandboxKind::Landlock if rules::version() > 0 => Mechanism::Landlock,
+            SandboxKind::Landlock => return Err(Error::system("the kernel has no Landlock")),
+            SandboxKind::None => Mechanism::None,
+        };
+        let default = Limits::default();
+        let limits = Limits {
+            memory: config.memory_mib.map_or(default.memory, |mib| u64::from(mib.get()) << 20),
+            processes: config.processes.map_or(default.processes, |most| most.get() as usize),
+            ..default
+        };
+        let sandbox = Self { mechanism, read: config.read.clone(), limits };
+        let trial =
+            sandbox.run(&Confinement::default(), &Job::shell(":", Duration::from_secs(60)))?;
+        if !trial.exit.success() {
+            return Err(Error::system(String::from_utf8_lossy(&trial.stderr).trim()));
+        }
+        Ok(sandbox)
+    }
+
+    fn helper(&self, confinement: &Confinement) -> Command {
+        let mut confinement = confinement.clone();
+        confinement.read.extend(system::paths().chain(self.read.iter().cloned()));
+        Spec { mechanism: self.mechanism.clone(), confinement, ferry: std::process::id() }.command()
+    }
+}
+
+#[cfg(test)]
+helper_for_tests!();
+
+#[cfg(test)]
+mod tests;

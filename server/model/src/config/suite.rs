@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -33,6 +34,7 @@ pub struct Suite {
     #[serde(default)]
     pub cwd: InsidePath,
     /// A shell command. Ferry fills in `{bin}`, `{file}` and `{stem}`, quoted and relative to `cwd`.
+    /// With `{argv}`, each file is a TRACTOR test vector, and that stands for its arguments.
     pub run: String,
     /// A file to feed to stdin where it exists, such as `"{stem}.in"`, relative to `cwd`.
     pub stdin: Option<String>,
@@ -42,10 +44,99 @@ pub struct Suite {
     /// Environment variables to set.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// Whether each call that a driver makes of the program becomes a case of its own. By default,
+    /// that is so for a driver that makes five calls or more.
+    pub split: Option<bool>,
+    /// The project's own expectations. Ferry says where the C disagrees with them.
+    #[serde(default)]
+    pub expect: Sidecars,
+    /// Differences that do not count.
+    #[serde(default)]
+    pub relax: Vec<Relaxation>,
+}
+
+/// Files that say what a case should do, such as `"{stem}.out"`, relative to `cwd`. Each is used
+/// where it exists.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Sidecars {
+    /// Holds the standard output.
+    pub stdout: Option<String>,
+    /// Holds the standard error.
+    pub stderr: Option<String>,
+    /// Holds the lines of both, as `2>&1` gives them.
+    pub output: Option<String>,
+    /// Holds the exit status.
+    pub status: Option<String>,
+}
+
+/// Differences between two results that do not count.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Relaxation {
+    /// Globs of the names of the cases that this is for. By default, all of the table's.
+    pub cases: OneOrMany,
+    /// Text to mask in all output: `addresses`, `times`, `paths`, or a regular expression.
+    pub filters: Vec<Filter>,
+    /// Lines may come in any order.
+    pub unordered: bool,
+    /// Standard error is not compared.
+    pub ignore_stderr: bool,
+    /// Globs of written files that are not compared, relative to the project's root.
+    pub ignore_files: Vec<String>,
+}
+
+impl Relaxation {
+    /// Also allows what `other` allows.
+    pub fn merge(&mut self, other: &Self) {
+        self.filters.extend_from_slice(&other.filters);
+        self.unordered |= other.unordered;
+        self.ignore_stderr |= other.ignore_stderr;
+        self.ignore_files.extend_from_slice(&other.ignore_files);
+    }
+}
+
+/// `addresses`, `times`, `paths`, or a regular expression.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Filter(String);
+
+impl Filter {
+    /// Matches the text to mask, in output that need not be UTF-8.
+    pub fn regex(&self) -> Regex {
+        compile(&self.0).expect("a filter is checked as it is read")
+    }
+}
+
+impl TryFrom<String> for Filter {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match compile(&text) {
+            Ok(_) => Ok(Self(text)),
+            Err(error) => {
+                let cause = crate::text::tail(&error.to_string(), 1).replace("error: ", "");
+                Err(format!("\"{text}\" is not a regular expression: {cause}"))
+            }
+        }
+    }
+}
+
+fn compile(filter: &str) -> Result<Regex, regex::Error> {
+    let pattern = match filter {
+        "addresses" => r"\b0x[0-9a-fA-F]{6,16}\b",
+        "times" => concat!(
+            r"\b(\d{4}-\d\d-\d\d[T ]?|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ )?\d\d?:\d\d:\d\d(\.\d+)?",
+            r"|\b\d{4}-\d\d-\d\d\b|\b\d+(\.\d+)? ?(ns|us|ms|s|secs?|seconds?)\b",
+        ),
+        "paths" => r"\B(/[\w.+-]+){2,}",
+        pattern => pattern,
+    };
+    RegexBuilder::new(pattern).unicode(false).multi_line(true).build()
 }
 
 fn default_timeout() -> Time {
-    Time::seconds(10)
+    Time(crate::case::DEFAULT_TIMEOUT)
 }
 
 fn binary_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

@@ -1,0 +1,117 @@
+//! Scripts that stand first on `PATH` under the compilers' names, to log each call and add flags.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use ferry_model::{Context, Error, Result};
+use ferry_sandbox::{SYSTEM_PATH, Sandbox};
+use regex::Regex;
+
+use super::Flavor;
+use crate::shell::quote;
+use crate::tree;
+
+/// Precedes the number of a call in whatever that call compiled, so that a binary tells which calls
+/// went into it.
+const MARK: &str = "ferry-call-";
+
+/// One call of a compiler.
+pub(super) struct Call {
+    pub(super) compiler: String,
+    /// As the build saw it.
+    pub(super) cwd: String,
+    pub(super) arguments: Vec<String>,
+}
+
+/// Writes the shims into the workspace, and returns the build's `PATH`.
+pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Result<String> {
+    let users = std::env::var("PATH").unwrap_or_default();
+    let mut folders: Vec<&str> = users.split(':').chain(SYSTEM_PATH.split(':')).collect();
+    // A compiler cache's links would find the shims again.
+    folders.retain(|folder| {
+        folder.starts_with('/') && sandbox.shows(Path::new(folder)) && !folder.contains("ccache")
+    });
+    let compilers = compilers(&folders);
+    if compilers.is_empty() {
+        return Err(Error::usage("there is no C compiler").hint(
+            "install gcc or clang; if it is outside /usr, put it on PATH and its folder in sandbox.read",
+        ));
+    }
+    let inside = sandbox.inside(workspace).to_string_lossy().into_owned();
+    let write = || {
+        fs::create_dir(workspace.join("shims"))?;
+        fs::create_dir(workspace.join("calls"))?;
+        let mark = format!(
+            "#ifndef __ASSEMBLER__\n__asm__(\".ident \\\"{MARK}\" FERRY_CALL \"\\\"\");\n#endif\n"
+        );
+        fs::write(workspace.join("mark.h"), mark)?;
+        compilers.iter().try_for_each(|(name, real)| {
+            let script = script(&quote(&inside), real, flavor);
+            tree::write(&workspace.join("shims").join(name), script.as_bytes(), true)
+        })
+    };
+    write().cannot("write the compiler shims")?;
+    Ok(format!("{inside}/shims:{}", folders.join(":")))
+}
+
+/// The calls that went into a binary built for coverage.
+pub(super) fn calls(workspace: &Path, binary: &[u8]) -> Vec<Call> {
+    let mut numbers: Vec<u64> = (binary.find_iter(MARK))
+        .filter_map(|at| {
+            binary[at + MARK.len()..].split_str("\0").next()?.to_str().ok()?.parse().ok()
+        })
+        .collect();
+    numbers.sort_unstable();
+    numbers.dedup();
+    let read = |number: u64| {
+        let log = fs::read(workspace.join(format!("calls/{number}"))).ok()?;
+        let log = log.to_str_lossy();
+        let mut fields = log.split_terminator('\0').map(str::to_owned);
+        Some(Call { compiler: fields.next()?, cwd: fields.next()?, arguments: fields.collect() })
+    };
+    numbers.into_iter().filter_map(read).collect()
+}
+
+fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
+    let names = Regex::new(r"(?-u)^([\w-]+-)?(cc|gcc|clang|c\+\+|g\+\+|clang\+\+)(-[\d.]+)?$")
+        .expect("the pattern is valid");
+    let mut found = BTreeMap::new();
+    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let likely = ["cc", "clang", "++"].iter().any(|part| name.contains(part));
+        if likely && names.is_match(&name) && entry.path().is_file() {
+            found.entry(name).or_insert_with(|| entry.path());
+        }
+    }
+    found
+}
+
+fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
+    let is_clang = real.canonicalize().is_ok_and(|path| path.to_string_lossy().contains("clang"));
+    let sanitize = "-O1 -g -fsanitize=address,undefined -fno-omit-frame-pointer";
+    let count = format!(r#"-O0 --coverage -include {workspace}/mark.h -DFERRY_CALL="\"$call\"""#);
+    let flags = match (flavor, is_clang) {
+        (Flavor::Plain, _) => String::new(),
+        (Flavor::Quick, _) => "-O0 -g0 -fno-lto".to_owned(),
+        (Flavor::Coverage, false) => format!("{count} -fno-lto -w"),
+        (Flavor::Coverage, true) => format!("{count} -fno-lto -w -Xclang '-coverage-version=B11*'"),
+        // Linked as two libraries, GCC's sanitizers ignore `log_path` in one of them.
+        (Flavor::Sanitized, false) => format!("{sanitize} -w -static-libasan -static-libubsan"),
+        (Flavor::Sanitized, true) => format!("{sanitize} -w"),
+    };
+    let real = quote(real.as_os_str().as_encoded_bytes());
+    format!(
+        r#"#!/bin/sh
+for word; do
+    case $word in -E | -M | -MM | --version | -dump* | -print-*) exec {real} "$@" ;; esac
+done
+[ $# -lt 2 ] && [ ! -f "$1" ] && exec {real} "$@"
+call=$$
+while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
+printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call
+exec {real} "$@" {flags}
+"#
+    )
+}

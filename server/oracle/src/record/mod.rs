@@ -1,0 +1,197 @@
+//! Learning what the C does with every case.
+
+mod pack;
+mod recording;
+mod split;
+mod summary;
+mod trials;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::thread;
+
+use ferry_model::config::Config;
+use ferry_model::text::list;
+use ferry_model::{Context, Digest, Error, Result};
+use ferry_sandbox::Sandbox;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+pub use recording::{Origin, RecordedCase, Recording};
+pub use summary::{Remark, Summary, Warning};
+
+use self::pack::Pack;
+use self::recording::{BINARY, CASES, PACK, SOURCE, STAGE, SUMMARY, write_json};
+use self::trials::{Passes, Trial};
+use crate::c::{Flavor, Site, Survey};
+use crate::tree::{self, Overlay};
+use crate::{Runner, cases};
+
+/// How many times longer than its timeout a case may take when it is instrumented.
+const SLOWDOWN: u32 = 5;
+
+/// How far a step of recording has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    /// What is being done, such as `running the cases`.
+    pub step: &'static str,
+    /// The cases that this step has run.
+    pub done: usize,
+    /// The cases that it will run; 0 for a build.
+    pub total: usize,
+}
+
+/// Builds the C twice, runs every case with both builds, and saves what they did in the folder
+/// `out`. Whatever happens, that folder holds either the whole of this recording or the one before.
+pub fn record(
+    root: &Path,
+    config: &Config,
+    sandbox: &Sandbox,
+    out: &Path,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Recording> {
+    if config.tests.is_empty() {
+        return Err(Error::usage("the project has no cases").hint(
+            "save some typical inputs in tests/, one to a file, and add to ferry.toml:\n  \
+             [[tests]]\n  files = \"tests/*\"\n  run = \"{bin} {file}\"\n\
+             They need no expected output: Ferry takes that from the C",
+        ));
+    }
+    let draft = out.with_added_extension("new");
+    let prepare = || {
+        fs::create_dir_all(out.parent().unwrap_or(out))?;
+        let turn = File::create(out.with_added_extension("lock"))?;
+        turn.lock()?;
+        tree::remove(&draft).map(|()| turn)
+    };
+    let _turn = prepare().cannot(format_args!("write to {}", out.display()))?;
+    let saved = record_into(root, config, sandbox, &draft, progress)
+        .and_then(|()| replace(out, &draft).cannot("save the recording"));
+    tree::remove(&draft).ok();
+    saved?;
+    Recording::load(out)?.ok_or_else(|| Error::system("cannot read the recording back"))
+}
+
+fn record_into(
+    root: &Path,
+    config: &Config,
+    sandbox: &Sandbox,
+    dir: &Path,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let program = &config.program;
+    let (source, stage) = (dir.join(SOURCE), dir.join(STAGE));
+    // Taken first, so that an edit during the copy makes the recording stale.
+    let fingerprint = tree::fingerprint(root, config)?;
+    tree::copy_project(root, &source)?;
+    let found = cases::find(&source, program, &config.tests)?;
+    let bench = cases::discover(&source, program, &config.bench)?;
+
+    progress(Progress { step: "building the C", done: 0, total: 0 });
+    let site = |flavor| Site::new(sandbox, program, &source, &Overlay::new(), flavor);
+    let (binary, survey) = thread::scope(|scope| {
+        let survey = scope.spawn(|| site(Flavor::Coverage)?.survey());
+        let mut plain = site(Flavor::Plain)?;
+        let binary = plain.build()??.binary;
+        plain.stage(&binary, &stage)?;
+        Ok::<_, Error>((
+            binary,
+            survey.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+        ))
+    })?;
+    let Survey { binary: instrumented, sources, compiles, uncompiled } = survey;
+    binary.save(&dir.join(BINARY))?;
+    for file in found.iter().flat_map(|found| &found.expectation.files) {
+        tree::remove(&stage.join(file)).cannot(format_args!("hide {}", file.display()))?;
+    }
+
+    let pack = Pack::create(&dir.join(PACK)).cannot("save the recording")?;
+    let runner = Runner::on_stage(sandbox, program, &stage);
+    let mut passes = Passes { program, runner, pack, progress };
+    let mut trials = passes.expect(found, &binary)?;
+    let coverage = passes.measure(&mut trials, &instrumented)?;
+    passes.find_weak(&mut trials)?;
+
+    let remarks = |about: fn(&Trial) -> &Option<String>| -> Vec<Remark> {
+        let remark = |trial: &Trial| {
+            Some(Remark { reason: about(trial).clone()?, case: trial.case.name.clone() })
+        };
+        trials.iter().filter_map(remark).collect()
+    };
+    let set_aside = remarks(|trial| &trial.set_aside);
+    let suspect = remarks(|trial| &trial.suspect);
+    let disagreements = remarks(|trial| &trial.disagreement);
+    let mut hashes = HashMap::new();
+    let cases: Vec<_> =
+        trials.into_iter().filter_map(|trial| conclude(trial, &stage, &mut hashes)).collect();
+    if cases.is_empty() {
+        let reasons = set_aside.iter().map(|Remark { case, reason }| format!("{case}: {reason}"));
+        return Err(Error::usage(format!("no case is usable. {}", list(reasons, 3)).trim_end()).hint(
+            "check `run` in ferry.toml, raise `timeout`, or mask what varies under [[tests.relax]]",
+        ));
+    }
+    let summary = Summary {
+        fingerprint,
+        cases: cases.len(),
+        calls: cases.iter().filter(|case| case.origin == Origin::Call).count(),
+        weak: cases.iter().filter(|case| case.weak).map(|weak| weak.case.name.clone()).collect(),
+        set_aside,
+        suspect,
+        disagreements,
+        sources,
+        coverage,
+        uncompiled,
+        compiles,
+    };
+    write_json(&dir.join(CASES), &(program, &cases, &bench))
+        .and_then(|()| write_json(&dir.join(SUMMARY), &summary))
+        .cannot("save the recording")
+}
+
+/// `None` for a case that was set aside. `hashes` remembers the files that cases share.
+fn conclude(
+    trial: Trial,
+    stage: &Path,
+    hashes: &mut HashMap<String, Digest>,
+) -> Option<RecordedCase> {
+    let Trial {
+        case,
+        origin,
+        expected: Some(expected),
+        coverage: Some(coverage),
+        weak,
+        elapsed,
+        ..
+    } = trial
+    else {
+        return None;
+    };
+    let inputs = cases::inputs(stage, &case);
+    let mut parts = vec![Digest::of_value(&case), expected.digest()];
+    for file in &inputs {
+        let hash = || Digest::of(fs::read(stage.join(file)).unwrap_or_default());
+        parts.push(hashes.entry(file.clone()).or_insert_with(hash).clone());
+    }
+    let (digest, exit, printed) = (Digest::of_all(parts), expected.exit, expected.printed());
+    Some(RecordedCase {
+        case,
+        digest,
+        origin,
+        exit,
+        printed,
+        weak,
+        elapsed,
+        inputs,
+        expected,
+        coverage,
+    })
+}
+
+/// Puts `new` in the place of `old` in one step, where the file system can.
+fn replace(old: &Path, new: &Path) -> io::Result<()> {
+    renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).or_else(|_| {
+        tree::remove(old)?;
+        fs::rename(new, old)
+    })
+}

@@ -1,0 +1,151 @@
+//! A recording on disk.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::config::Program;
+use ferry_model::coverage::Coverage;
+use ferry_model::{Context, Digest, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Summary;
+use super::pack::{Pack, PackedOutcome, Span};
+use crate::Binary;
+
+/// Raised whenever an older recording would be misread.
+const FORMAT: u32 = 1;
+
+pub(super) const SUMMARY: &str = "summary.json";
+pub(super) const CASES: &str = "cases.json";
+pub(super) const PACK: &str = "results";
+pub(super) const SOURCE: &str = "source";
+pub(super) const STAGE: &str = "stage";
+pub(super) const BINARY: &str = "binary";
+
+/// What the C did with every case, and all that is needed to run them again.
+#[derive(Debug, Clone)]
+pub struct Recording {
+    /// The counts, sources and total coverage.
+    pub summary: Summary,
+    /// The program as it was configured.
+    pub program: Program,
+    /// The usable cases. A driver's calls follow it.
+    pub cases: Vec<RecordedCase>,
+    /// The `[[bench]]` cases, which are not run when recording.
+    pub bench: Vec<Case>,
+    dir: PathBuf,
+    pack: Arc<Pack>,
+    by_name: HashMap<String, usize>,
+}
+
+/// A case on which the C is a sound judge.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RecordedCase {
+    /// What is run.
+    pub case: Case,
+    /// Changes with the case, the files that its command names, or its expected outcome.
+    pub digest: Digest,
+    /// Where it came from.
+    pub origin: Origin,
+    /// How the C ended.
+    pub exit: Exit,
+    /// How many bytes the C wrote to stdout.
+    pub printed: usize,
+    /// A program that does nothing passes it.
+    pub weak: bool,
+    /// How long the C took.
+    pub elapsed: Duration,
+    /// The project's files that its command names, from the root, beside those that it carries.
+    pub inputs: Vec<String>,
+    pub(super) expected: PackedOutcome,
+    pub(super) coverage: Span,
+}
+
+/// Where a case came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    /// A file that a table matches.
+    File,
+    /// Such a file whose calls are cases too. It must not pin the code that it runs to a low level.
+    Driver,
+    /// One call that a driver made.
+    Call,
+}
+
+impl Recording {
+    /// `None` if there is no recording, or one that must be made again to be read.
+    pub fn load(dir: &Path) -> Result<Option<Self>> {
+        let (Some(summary), Some((program, cases, bench))) =
+            (Summary::load(dir)?, read_json::<(_, Vec<RecordedCase>, _)>(&dir.join(CASES))?)
+        else {
+            return Ok(None);
+        };
+        let whole = [SOURCE, STAGE, BINARY].iter().all(|part| dir.join(part).exists());
+        let (true, Ok(pack)) = (whole, Pack::open(&dir.join(PACK))) else { return Ok(None) };
+        let by_name = cases.iter().map(|recorded| recorded.case.name.clone()).zip(0..).collect();
+        let (dir, pack) = (dir.into(), Arc::new(pack));
+        Ok(Some(Self { summary, program, cases, bench, dir, pack, by_name }))
+    }
+
+    /// The usable case of that name.
+    pub fn case(&self, name: &str) -> Option<&RecordedCase> {
+        match self.by_name.get(name).and_then(|&index| self.cases.get(index)) {
+            Some(found) if found.case.name == name => Some(found),
+            // `cases` is public, and may have been filtered since.
+            _ => self.cases.iter().find(|recorded| recorded.case.name == name),
+        }
+    }
+
+    /// What the C did.
+    pub fn expected(&self, case: &RecordedCase) -> Result<Outcome> {
+        self.readable(self.pack.outcome(&case.expected))
+    }
+
+    /// The lines that the C ran.
+    pub fn coverage(&self, case: &RecordedCase) -> Result<Coverage> {
+        self.readable(self.pack.coverage(&case.coverage))
+    }
+
+    /// The project as the user had it.
+    pub fn source(&self) -> PathBuf {
+        self.dir.join(SOURCE)
+    }
+
+    /// The project as cases see it: built, so with its generated sources, but without the binary,
+    /// its objects and the project's own expectations.
+    pub fn stage(&self) -> PathBuf {
+        self.dir.join(STAGE)
+    }
+
+    /// The C program, as the project builds it.
+    pub fn binary(&self) -> Result<Binary> {
+        Binary::load(&self.dir.join(BINARY))
+    }
+
+    fn readable<T>(&self, result: io::Result<T>) -> Result<T> {
+        let hint = |error: ferry_model::Error| {
+            error.hint(format!("remove {} and run `ferry record`", self.dir.display()))
+        };
+        result.cannot("read the recording").map_err(hint)
+    }
+}
+
+pub(super) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    fs::write(path, serde_json::to_vec(&(FORMAT, value))?)
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.cannot(format_args!("read {}", path.display()))?,
+    };
+    let versioned = serde_json::from_slice::<(u32, T)>(&bytes).ok();
+    Ok(versioned.filter(|(format, _)| *format == FORMAT).map(|(_, value)| value))
+}

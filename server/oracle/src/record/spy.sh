@@ -1,0 +1,26 @@
+#!/bin/sh
+# Stands in for the program while a driver runs, and notes each call. Its two inputs are filled in:
+# $real is the program's path in the project, and $time is the time of every untouched file.
+workspace=${GCOV_PREFIX%/*}
+call=$GCOV_PREFIX/$$
+mkdir "$call" "$call/files"
+printf '%s\0' "$PWD" "$0" "$@" >"$call/words"
+cp /proc/$$/environ "$call/env"
+
+# Keep the driver's files that the arguments mention, or that the files in the arguments do.
+(
+    mentions=$(
+        printf '%s\n' "$@"
+        for word; do [ -f "${word#-?}" ] && word=${word#-?}; [ -f "$word" ] && head -c 65536 "./$word"; done
+    )
+    cd "$workspace" || exit
+    find project tmp -type f \( -newermt "@$time" -o ! -newermt "@$((time - 1))" \) | {
+        set --
+        while IFS= read -r file; do
+            case $mentions in *"${file##*/}"*) set -- "$@" "$file" ;; esac
+        done
+        [ $# = 0 ] || cp --parents -t "$call/files" "$@"
+    }
+) </dev/null >/dev/null 2>&1
+
+tee "$call/stdin" 2>/dev/null | "$workspace/project/$real" "$@"

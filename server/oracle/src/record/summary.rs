@@ -1,0 +1,145 @@
+//! The light part of a recording, and what a person is told about it.
+
+use std::path::Path;
+
+use ferry_model::coverage::{Coverage, SourceFile};
+use ferry_model::text::count;
+use ferry_model::{Digest, Result};
+use serde::{Deserialize, Serialize};
+
+use super::recording::{SUMMARY, read_json};
+use crate::c::{Branch, Compile};
+
+/// The percentage of lines below which coverage is warned about.
+const LOW_COVERAGE: f64 = 70.0;
+
+/// What recording found, without the cases themselves.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Summary {
+    /// Equal to [`fingerprint`](crate::tree::fingerprint) while the recording is up to date.
+    pub fingerprint: Digest,
+    /// How many cases are usable.
+    pub cases: usize,
+    /// How many of those are calls that were split from drivers.
+    pub calls: usize,
+    /// Cases that cannot judge a port: the C varies, crashes or hangs on them.
+    pub set_aside: Vec<Remark>,
+    /// Usable cases that a program which does nothing passes.
+    pub weak: Vec<String>,
+    /// Usable cases that look like a broken set-up.
+    pub suspect: Vec<Remark>,
+    /// Cases on which the C does not do what the project's own files expect.
+    pub disagreements: Vec<Remark>,
+    /// The sources and headers that go into the binary.
+    pub sources: Vec<SourceFile>,
+    /// The lines that any usable case runs. Through `#line`, some can be a grammar's.
+    pub coverage: Coverage,
+    /// The `#if` branches that the build never compiles.
+    pub uncompiled: Vec<Branch>,
+    /// How each C file of the binary is compiled.
+    pub compiles: Vec<Compile>,
+}
+
+/// Something to know about one case.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remark {
+    /// The case's name.
+    pub case: String,
+    /// One line.
+    pub reason: String,
+}
+
+/// Something that a person should know after recording.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    /// One line.
+    pub message: String,
+    /// A line for each case, file or branch concerned.
+    pub details: Vec<String>,
+    /// What to do about it.
+    pub hint: &'static str,
+}
+
+impl Summary {
+    /// `None` if there is no recording, or one that must be made again to be read.
+    pub fn load(dir: &Path) -> Result<Option<Self>> {
+        read_json(&dir.join(SUMMARY))
+    }
+
+    /// The share of executable lines that cases run, generated files left out.
+    pub fn percent(&self) -> f64 {
+        let (run, all) = self.lines().fold((0, 0), |sum, (_, run, all)| (sum.0 + run, sum.1 + all));
+        100.0 * run as f64 / all.max(1) as f64
+    }
+
+    /// All that a person should know, the gravest first.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let remarks = |remarks: &[Remark]| -> Vec<String> {
+            remarks.iter().map(|Remark { case, reason }| format!("{case}: {reason}")).collect()
+        };
+        let cases = |number| count(number, "case");
+        let mut unreached: Vec<_> = self.lines().filter(|(_, run, all)| run < all).collect();
+        unreached.sort_by_key(|(_, run, all)| std::cmp::Reverse(all - run));
+        unreached.truncate(if self.percent() < LOW_COVERAGE { 5 } else { 0 });
+        let branch = |branch: &Branch| {
+            let Branch { file, first_line, last_line, directive } = branch;
+            format!(
+                "{file}:{first_line}: {directive} ({})",
+                count((last_line - first_line) as usize, "line")
+            )
+        };
+        let warnings = [
+            Warning {
+                message: format!("{} set aside", cases(self.set_aside.len())),
+                details: remarks(&self.set_aside),
+                hint: "mask what varies under [[tests.relax]], raise a `timeout`, or `exclude` the case",
+            },
+            Warning {
+                message: format!("the set-up looks broken in {}", cases(self.suspect.len())),
+                details: remarks(&self.suspect),
+                hint: "the Rust must reproduce these errors unless you mend `run`, `cwd` or the build",
+            },
+            Warning {
+                message: format!(
+                    "the C disagrees with the project in {}",
+                    cases(self.disagreements.len())
+                ),
+                details: remarks(&self.disagreements),
+                hint: "the Rust is held to what the C does; if that is wrong, mend the C or the case first",
+            },
+            Warning {
+                message: format!(
+                    "the cases run only {:.0}% of the C's lines",
+                    self.percent().floor()
+                ),
+                details: unreached
+                    .iter()
+                    .map(|(file, run, all)| format!("{file}: {run} of {all}"))
+                    .collect(),
+                hint: "no case checks the rest; add cases, starting with these files",
+            },
+            Warning {
+                message: format!("a program that does nothing passes {}", cases(self.weak.len())),
+                details: self.weak.clone(),
+                hint: "have them print what they compute",
+            },
+            Warning {
+                message: format!(
+                    "the build leaves out {}",
+                    count(self.uncompiled.len(), "#if block")
+                ),
+                details: self.uncompiled.iter().map(branch).collect(),
+                hint: "they will not be in the Rust; to keep one, have program.build define its macro",
+            },
+        ];
+        warnings.into_iter().filter(|warning| !warning.details.is_empty()).collect()
+    }
+
+    /// For each file that people wrote: its path, its lines run, and its executable lines.
+    fn lines(&self) -> impl Iterator<Item = (&str, usize, usize)> {
+        self.sources.iter().filter(|source| !source.generated).map(|source| {
+            let run = self.coverage.0.get(&source.path).map_or(0, |lines| lines.len());
+            (source.path.as_str(), run, source.executable.len())
+        })
+    }
+}

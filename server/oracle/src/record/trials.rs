@@ -1,0 +1,224 @@
+//! The passes over the cases that decide which of them can judge a port.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::config::Program;
+use ferry_model::coverage::Coverage;
+use ferry_model::text::{clip, printable};
+use ferry_model::{Context, Result};
+
+use super::pack::{Pack, PackedOutcome, Span};
+use super::{Origin, Progress, SLOWDOWN, split};
+use crate::cases::{self, Expectation, Found, Relaxations};
+use crate::{Binary, Run, Runner, compare};
+
+const SAVE: &str = "save the recording";
+
+/// A case, and what is known of it so far.
+pub(super) struct Trial {
+    pub(super) case: Case,
+    pub(super) origin: Origin,
+    expectation: Expectation,
+    pub(super) expected: Option<PackedOutcome>,
+    pub(super) coverage: Option<Span>,
+    pub(super) elapsed: Duration,
+    pub(super) weak: bool,
+    pub(super) set_aside: Option<String>,
+    pub(super) suspect: Option<String>,
+    pub(super) disagreement: Option<String>,
+}
+
+impl Trial {
+    fn new(case: Case, origin: Origin, expectation: Expectation) -> Self {
+        Self {
+            case,
+            origin,
+            expectation,
+            expected: None,
+            coverage: None,
+            elapsed: Duration::ZERO,
+            weak: false,
+            set_aside: None,
+            suspect: None,
+            disagreement: None,
+        }
+    }
+
+    /// What the first pass kept, unless the case has been set aside.
+    fn outcome(&self, pack: &Pack) -> Result<Option<Outcome>> {
+        let packed = self.expected.as_ref().filter(|_| self.set_aside.is_none());
+        packed.map(|packed| pack.outcome(packed)).transpose().cannot(SAVE)
+    }
+}
+
+pub(super) struct Passes<'a> {
+    pub(super) program: &'a Program,
+    pub(super) runner: Runner,
+    pub(super) pack: Pack,
+    pub(super) progress: &'a mut dyn FnMut(Progress),
+}
+
+impl Passes<'_> {
+    /// Runs the cases, then the calls of those that turn out to be drivers.
+    pub(super) fn expect(&mut self, found: Vec<Found<'_>>, binary: &Binary) -> Result<Vec<Trial>> {
+        let suites: Vec<_> = found.iter().map(|found| found.suite).collect();
+        let trial = |found: Found<'_>| Trial::new(found.case, Origin::File, found.expectation);
+        let mut files: Vec<_> = found.into_iter().map(trial).collect();
+        self.keep_outcomes("running the cases", &mut files, binary)?;
+
+        // A driver whose own result varies can still make sound calls, but one that hangs is left.
+        let drivers = files.iter().enumerate().filter(|(index, trial)| {
+            suites[*index].split != Some(false)
+                && cases::direct_call(self.program, &trial.case).is_none()
+                && trial.expected.is_some()
+        });
+        let drivers = drivers.map(|(index, trial)| (index, split::watched(&trial.case, binary)));
+        let (program, mut calls) = (self.program, BTreeMap::new());
+        self.pass("splitting drivers", &split::spy(), drivers.collect(), |_, index, run| {
+            let made = split::calls(program, &files[index].case, run.probes);
+            let fewest = if suites[index].split.is_some() { 1 } else { split::WORTH_SPLITTING };
+            if made.len() >= fewest {
+                files[index].origin = Origin::Driver;
+                calls.insert(index, made);
+            }
+            Ok(())
+        })?;
+
+        let mut trials = Vec::new();
+        for (index, file) in files.into_iter().enumerate() {
+            trials.push(file);
+            let Some(calls) = calls.remove(&index) else { continue };
+            let relaxations = Relaxations::of(suites[index])?;
+            trials.extend(calls.into_iter().map(|call| {
+                let call = Case { relax: relaxations.for_case(&call.name), ..call };
+                Trial::new(call, Origin::Call, Expectation::default())
+            }));
+        }
+        self.keep_outcomes("running the drivers' calls", &mut trials, binary)?;
+        Ok(trials)
+    }
+
+    /// Runs the cases again with the coverage build, and returns the lines that usable ones run.
+    pub(super) fn measure(&mut self, trials: &mut [Trial], binary: &Binary) -> Result<Coverage> {
+        let is_direct = |trial: &Trial| cases::direct_call(self.program, &trial.case).is_some();
+        if binary.bytes.contains_str("time\0") || !trials.iter().all(is_direct) {
+            // A case that reads the clock is to see another second than it did before.
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            thread::sleep(Duration::from_millis(1010 - u64::from(now.subsec_millis())));
+        }
+        let mut total = Coverage::default();
+        let slower = |case: &Case| Case { timeout: case.timeout * SLOWDOWN, ..case.clone() };
+        let mut queue: Vec<_> =
+            usable(trials).map(|(index, trial)| (index, slower(&trial.case))).collect();
+        queue.sort_by_key(|(index, _)| std::cmp::Reverse(trials[*index].elapsed));
+        self.pass("measuring coverage", binary, queue, |pack, index, run| {
+            let trial = &mut trials[index];
+            let Some(expected) = trial.outcome(pack)? else { return Ok(()) };
+            if let Some(mismatch) = compare(&trial.case, &expected, &run.outcome) {
+                trial.set_aside = Some(format!("varies between two builds: {}", mismatch.summary));
+                return Ok(());
+            }
+            let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();
+            trial.coverage = Some(pack.add_coverage(&lines).cannot(SAVE)?);
+            total.merge(&lines);
+            Ok(())
+        })?;
+        Ok(total)
+    }
+
+    /// Finds the cases that a program which does nothing passes.
+    pub(super) fn find_weak(&mut self, trials: &mut [Trial]) -> Result<()> {
+        let (stdout, stderr, files) = Default::default();
+        let silence = Outcome { exit: Exit::Code(0), stdout, stderr, files };
+        let mut queue = Vec::new();
+        for (index, trial) in trials.iter_mut().enumerate() {
+            let Some(expected) = trial.outcome(&self.pack)? else { continue };
+            if cases::direct_call(self.program, &trial.case).is_some() {
+                trial.weak =
+                    expected.exit.success() && compare(&trial.case, &expected, &silence).is_none();
+            } else {
+                let timeout =
+                    trial.case.timeout.min(trial.elapsed * SLOWDOWN + Duration::from_secs(2));
+                queue.push((index, Case { timeout, ..trial.case.clone() }));
+            }
+        }
+        let idle = Binary::new(b"#!/bin/sh\n".as_slice());
+        self.pass("looking for weak cases", &idle, queue, |pack, index, run| {
+            let trial = &mut trials[index];
+            let passes = |expected| compare(&trial.case, &expected, &run.outcome).is_none();
+            trial.weak = trial.outcome(pack)?.is_some_and(passes);
+            Ok(())
+        })
+    }
+
+    fn keep_outcomes(
+        &mut self,
+        step: &'static str,
+        trials: &mut [Trial],
+        binary: &Binary,
+    ) -> Result<()> {
+        let fresh = usable(trials).filter(|(_, trial)| trial.expected.is_none());
+        let queue = fresh.map(|(index, trial)| (index, trial.case.clone())).collect();
+        self.pass(step, binary, queue, |pack, index, Run { outcome, elapsed, .. }| {
+            let trial = &mut trials[index];
+            trial.elapsed = elapsed;
+            trial.set_aside = match outcome.exit {
+                Exit::TimedOut => Some(format!("timed out after {:?}", trial.case.timeout)),
+                exit if exit.stopped() => Some(exit.to_string()),
+                exit if exit.crashed() => Some(format!("the C crashes: {exit}")),
+                _ => None,
+            };
+            if trial.set_aside.is_none() {
+                trial.suspect = suspicion(&outcome);
+                trial.disagreement = trial.expectation.disagreement(&outcome);
+                trial.expected = Some(pack.add_outcome(&outcome).cannot(SAVE)?);
+            }
+            Ok(())
+        })
+    }
+
+    fn pass(
+        &mut self,
+        step: &'static str,
+        binary: &Binary,
+        queue: Vec<(usize, Case)>,
+        mut each: impl FnMut(&mut Pack, usize, Run) -> Result<()>,
+    ) -> Result<()> {
+        let cases: Vec<_> = queue.iter().map(|(_, case)| case).collect();
+        let mut done = 0;
+        self.runner.try_run_all(binary, &cases, |place, run| {
+            each(&mut self.pack, queue[place].0, run)?;
+            done += 1;
+            (self.progress)(Progress { step, done, total: cases.len() });
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+}
+
+fn usable(trials: &[Trial]) -> impl Iterator<Item = (usize, &Trial)> {
+    trials.iter().enumerate().filter(|(_, trial)| trial.set_aside.is_none())
+}
+
+/// The sign, if any, that the case never got as far as testing the program.
+fn suspicion(outcome: &Outcome) -> Option<String> {
+    let is_a_shells = |line: &&[u8]| {
+        line.ends_with(b": not found")
+            || line.ends_with(b": command not found")
+            || line.contains_str("/tmp/") && line.ends_with(b"Permission denied")
+    };
+    let shown = |line: &[u8]| clip(&printable(&line.to_str_lossy()), 120);
+    let said = outcome.stderr.lines().chain(outcome.stdout.lines().take(1000)).find(is_a_shells);
+    match (said, outcome.exit) {
+        (Some(line), _) => Some(shown(line)),
+        (None, exit @ Exit::Code(126 | 127)) => Some(match outcome.stderr.lines().next() {
+            Some(line) => format!("{exit}: {}", shown(line)),
+            None => exit.to_string(),
+        }),
+        _ => None,
+    }
+}

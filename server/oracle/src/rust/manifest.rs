@@ -1,0 +1,142 @@
+//! A crate's dependencies: which are allowed, and fetching those.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use ferry_model::config::decode;
+use ferry_model::gate::Finding;
+use ferry_model::text::{line_at, tail};
+use ferry_model::{Context, Digest, Error, Result};
+use toml::{Table, Value};
+
+use super::{Policy, Toolchain};
+use crate::tree;
+
+const FILE: &str = "Cargo.toml";
+
+pub(super) struct Manifest {
+    table: Table,
+    /// The dependencies of the crate for any target, each with its name in the manifest.
+    dependencies: Vec<(String, Value)>,
+}
+
+impl Manifest {
+    pub(super) fn read(dir: &Path, policy: &Policy) -> Result<Self, Vec<Finding>> {
+        let path = dir.join(FILE);
+        let Some(bytes) = fs::read(&path).ok().filter(|_| !path.is_symlink()) else {
+            return Err(vec![Finding::new("build", "the crate has no Cargo.toml")]);
+        };
+        let text = decode(&bytes);
+        let mut table: Table = toml::from_str(&text).map_err(|error| {
+            let line = error.span().map_or(1, |span| line_at(&text, span.start));
+            vec![Finding::new("build", error.message().trim()).at(FILE, line)]
+        })?;
+        // Without this, cargo would look for a workspace in the folders above.
+        table.entry("workspace").or_insert_with(|| Table::new().into());
+
+        let mut dependencies = take_dependencies(&mut table);
+        let targets = table.get_mut("target").and_then(Value::as_table_mut).into_iter().flatten();
+        for target in targets.filter_map(|(_, target)| target.as_table_mut()) {
+            dependencies.extend(take_dependencies(target));
+        }
+        let refusal = |(name, spec): &(String, Value)| {
+            let package = spec.get("package").and_then(Value::as_str).unwrap_or(name);
+            let elsewhere = ["path", "git", "registry", "registry-index", "workspace"];
+            let message = if elsewhere.iter().any(|key| spec.get(key).is_some()) {
+                format!("the crate `{package}` must come from crates.io")
+            } else if !policy.crates.iter().any(|allowed| allowed == package) {
+                format!("the crate `{package}` is not on the allowed list")
+            } else {
+                return None;
+            };
+            let line = text.lines().position(|line| line.contains(package)).unwrap_or(0) + 1;
+            Some(Finding::new("crate", message).at(FILE, line.try_into().unwrap_or(1)))
+        };
+        let refused: Vec<_> = dependencies.iter().filter_map(refusal).collect();
+        if refused.is_empty() { Ok(Self { table, dependencies }) } else { Err(refused) }
+    }
+
+    /// The manifest to build with.
+    pub(super) fn text(&self) -> String {
+        self.table.to_string()
+    }
+
+    /// Makes sure that `shelf/vendor` holds the dependencies, at the versions of `lockfile` if any.
+    ///
+    /// This runs outside the sandbox, with the user's registry settings. So cargo is shown only a
+    /// manifest of Ferry's making, and compiles nothing.
+    pub(super) fn fetch(
+        &self,
+        toolchain: &Toolchain,
+        shelf: &Path,
+        lockfile: &Path,
+    ) -> Result<Option<Finding>> {
+        let mut manifest: Table = toml::toml! {
+            [package]
+            name = "fetch"
+            edition = "2024"
+            [lib]
+            path = "Cargo.toml"
+            [workspace]
+        };
+        let mut wanted = Table::new();
+        for (index, (name, spec)) in self.dependencies.iter().enumerate() {
+            // A table of its own for each lets two targets ask for different versions.
+            let one = Table::from_iter([(name.clone(), spec.clone())]);
+            let table = Table::from_iter([("dependencies".to_owned(), one.into())]);
+            wanted.insert(format!("cfg(wanted{index})"), table.into());
+        }
+        manifest.insert("target".to_owned(), wanted.into());
+        let manifest = manifest.to_string();
+        // A lock file can name other sources, which are not for the crate to choose.
+        let is_local = |lock: &String| {
+            let mut sources =
+                lock.lines().filter(|line| line.contains('+') && line.contains("source"));
+            sources.all(|line| {
+                line.ends_with("\"registry+https://github.com/rust-lang/crates.io-index\"")
+            })
+        };
+        let lock = fs::read_to_string(lockfile).ok().filter(is_local).unwrap_or_default();
+        let key = Digest::of_all([&manifest, &lock, &toolchain.version]);
+        if fs::read(shelf.join("key")).is_ok_and(|fetched| fetched == key.as_ref()) {
+            return Ok(None);
+        }
+
+        let prepare = || {
+            tree::remove(&shelf.join("key"))?;
+            fs::create_dir_all(shelf.join("vendor"))?;
+            fs::write(shelf.join(FILE), &manifest)?;
+            fs::write(shelf.join("Cargo.lock"), &lock)
+        };
+        prepare().cannot("prepare to fetch crates")?;
+        if !self.dependencies.is_empty() {
+            let output = Command::new(toolchain.tool("cargo"))
+                .args(["vendor", "--quiet", "--respect-source-config", "--versioned-dirs"])
+                .env("RUSTC", toolchain.tool("rustc"))
+                .current_dir(shelf)
+                .stdin(Stdio::null())
+                .output()
+                .cannot("run cargo")?;
+            let said = String::from_utf8_lossy(&output.stderr);
+            let crates_fault = ["no matching package", "failed to select", "failed to parse"];
+            if !output.status.success() && crates_fault.iter().any(|sign| said.contains(sign)) {
+                return Ok(Some(
+                    Finding::new("build", "cannot resolve the dependencies").detail(said),
+                ));
+            } else if !output.status.success() {
+                return Err(Error::system(format!("cannot fetch crates: {}", tail(&said, 8)))
+                    .hint("check the network and cargo's registry settings, and try again"));
+            }
+        }
+        fs::write(shelf.join("key"), key).cannot("note the fetched crates")?;
+        Ok(None)
+    }
+}
+
+/// Lists what a build needs, and removes what only the crate's own tests do.
+fn take_dependencies(table: &mut Table) -> Vec<(String, Value)> {
+    table.retain(|key, _| key.replace('_', "-") != "dev-dependencies");
+    let kinds = table.iter().filter(|(key, _)| key.ends_with("dependencies"));
+    kinds.filter_map(|(_, kind)| kind.as_table().cloned()).flatten().collect()
+}

@@ -1,0 +1,239 @@
+//! Building a crate that nobody has vouched for.
+
+mod diagnostics;
+mod manifest;
+mod toolchain;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use ferry_model::gate::Finding;
+use ferry_model::text::tail;
+use ferry_model::{Context, Error, Result};
+use ferry_sandbox::{Confinement, Job, Output, SYSTEM_PATH, Sandbox};
+
+pub use toolchain::Toolchain;
+
+use self::manifest::Manifest;
+use crate::Binary;
+use crate::c::ran_short;
+use crate::tree::{self, Entry, Kind};
+
+/// How long a build may take.
+pub const TIMEOUT: Duration = Duration::from_secs(20 * 60);
+
+/// What a crate may use.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// Unsafe code and unstable features, as c2rust's output needs.
+    pub allow_unsafe: bool,
+    /// The crates that it may depend on.
+    pub crates: Vec<String>,
+}
+
+/// A crate to build.
+#[derive(Debug, Clone, Copy)]
+pub struct Crate<'a> {
+    /// The folder with its `Cargo.toml`. It is only read.
+    pub dir: &'a Path,
+    /// A folder that builds share to be quick. They take turns in it.
+    pub target: &'a Path,
+    /// The name of its binary.
+    pub name: &'a str,
+    /// What it may use.
+    pub policy: &'a Policy,
+}
+
+/// What came of a build.
+#[derive(Debug)]
+pub struct Build {
+    /// The optimised program, if the crate compiled, with or without warnings.
+    pub binary: Option<Binary>,
+    /// Of the rules `error`, `warning`, `unsafe`, `crate` and `build`.
+    pub findings: Vec<Finding>,
+    /// A timeout, memory or the disk is to blame, so the verdict is not to be cached.
+    pub transient: bool,
+}
+
+/// Builds a copy of the crate in the sandbox: offline, and without anyone's cargo configuration.
+pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Result<Build> {
+    let yard = match Yard::enter(sandbox, toolchain, krate)? {
+        Ok(yard) => yard,
+        Err(findings) => return Ok(Build { binary: None, findings, transient: false }),
+    };
+    let product = yard.root.join("target/release").join(krate.name);
+    tree::remove(&product).cannot("remove the last binary")?;
+    let output = yard.cargo("build", Wrapper::Rustc)?;
+    let mut findings = diagnostics::findings(&output.stdout);
+    let said = output.stderr.to_str_lossy();
+    if !output.exit.success() {
+        if findings.iter().all(|finding| finding.rule == "warning") {
+            let cause = said.lines().find_map(|line| line.strip_prefix("error: "));
+            let cause = cause.map_or_else(|| output.exit.to_string(), str::to_owned);
+            let finding = Finding::new("build", format!("the build failed: {cause}"));
+            findings.insert(0, finding.detail(tail(&said, 30)));
+        }
+        // A message that points at no line is the machine's; others can quote the crate's text.
+        let unplaced = findings.iter().filter(|finding| finding.file.is_none());
+        let details: String = unplaced.filter_map(|finding| finding.detail.as_deref()).collect();
+        let transient = ran_short(output.exit, &(details + &said));
+        return Ok(Build { binary: None, findings, transient });
+    }
+    if product.is_symlink() {
+        return Err(Error::system("the build left a link in place of its binary"));
+    }
+    let (binary, mut transient) = (Binary::load(&product)?, false);
+    if yard.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
+        let strict = yard.cargo("check", Wrapper::NoWarnings)?;
+        let as_warning = |finding| Finding { rule: "warning".to_owned(), ..finding };
+        findings.extend(diagnostics::findings(&strict.stdout).into_iter().map(as_warning));
+        transient = strict.exit.stopped();
+    }
+    Ok(Build { binary: Some(binary), findings, transient })
+}
+
+/// What clippy finds with its default lints. Nothing, if the toolchain has no clippy.
+pub fn clippy(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Result<Vec<Finding>> {
+    if !toolchain.tool("clippy-driver").is_file() {
+        return Ok(Vec::new());
+    }
+    let Ok(yard) = Yard::enter(sandbox, toolchain, krate)? else { return Ok(Vec::new()) };
+    let findings = diagnostics::findings(&yard.cargo("check", Wrapper::Clippy)?.stdout);
+    Ok(findings.into_iter().filter(|finding| finding.rule == "clippy").collect())
+}
+
+/// What cargo calls in place of rustc for the crate itself, its library and build script included,
+/// but not for its dependencies. Cargo keeps the results of each wrapper apart.
+#[derive(Clone, Copy)]
+enum Wrapper {
+    Rustc,
+    NoWarnings,
+    Clippy,
+}
+
+/// The shared folder, locked, with the crate copied in and its dependencies fetched.
+struct Yard<'a> {
+    sandbox: &'a Sandbox,
+    toolchain: &'a Toolchain,
+    krate: Crate<'a>,
+    root: PathBuf,
+    /// The crate has the word that it would need for `allow(warnings)`.
+    may_silence_warnings: bool,
+    _lock: File,
+}
+
+impl<'a> Yard<'a> {
+    fn enter(
+        sandbox: &'a Sandbox,
+        toolchain: &'a Toolchain,
+        krate: Crate<'a>,
+    ) -> Result<Result<Self, Vec<Finding>>> {
+        let manifest = match Manifest::read(krate.dir, krate.policy) {
+            Ok(manifest) => manifest,
+            Err(findings) => return Ok(Err(findings)),
+        };
+        let lock = || {
+            fs::create_dir_all(krate.target.join("target"))?;
+            let lock = File::create(krate.target.join("lock"))?;
+            lock.lock()?;
+            Ok::<_, io::Error>((krate.target.canonicalize()?, lock))
+        };
+        let (root, _lock) = lock().cannot(format_args!("use {}", krate.target.display()))?;
+        let lockfile = krate.dir.join("Cargo.lock");
+        if let Some(finding) = manifest.fetch(toolchain, &root.join("crates"), &lockfile)? {
+            return Ok(Err(vec![finding]));
+        }
+        let may_silence_warnings = copy_in(krate.dir, &manifest, &root)?;
+        Ok(Ok(Self { sandbox, toolchain, krate, root, may_silence_warnings, _lock }))
+    }
+
+    fn cargo(&self, verb: &str, wrapper: Wrapper) -> Result<Output> {
+        let Self { toolchain, root, krate: Crate { name, policy, .. }, .. } = self;
+        let (script, call) = match wrapper {
+            Wrapper::Rustc if policy.allow_unsafe => ("lenient", r#""$@""#),
+            Wrapper::Rustc => ("safe", r#""$@" -F unsafe_code"#),
+            Wrapper::NoWarnings => ("strict", r#""$@" -F warnings"#),
+            Wrapper::Clippy => ("clippy", r#"clippy-driver "$@" --cap-lints warn"#),
+        };
+        let script = root.join(script);
+        if !script.exists() {
+            let draft = script.with_extension("new");
+            tree::write(&draft, format!("#!/bin/sh\nexec {call}\n").as_bytes(), true)
+                .and_then(|()| fs::rename(draft, &script))
+                .cannot("write a wrapper for rustc")?;
+        }
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let env = [
+            ("PATH", format!("{}:{SYSTEM_PATH}", text(toolchain.sysroot.join("bin")))),
+            ("CARGO_HOME", text(root.join("home"))),
+            ("CARGO_TARGET_DIR", text(root.join("target"))),
+            ("CLIPPY_CONF_DIR", text(root.join("home"))),
+            ("RUSTC_WORKSPACE_WRAPPER", text(script.clone())),
+            ("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" }.into()),
+            ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3".into()),
+            ("CARGO_PROFILE_RELEASE_INCREMENTAL", "true".into()),
+            ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16".into()),
+            ("CARGO_PROFILE_RELEASE_LTO", "false".into()),
+            ("CARGO_PROFILE_RELEASE_DEBUG", "false".into()),
+        ];
+        // Cargo reads configuration from the folders above its own, so it starts in `/`.
+        let confinement = Confinement {
+            read: vec![toolchain.sysroot.clone(), root.join("crates/vendor"), script],
+            write: ["crate", "target", "home"].map(|folder| root.join(folder)).into(),
+            env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
+            limits: self.sandbox.limits(),
+            ..Confinement::default()
+        };
+        let vendor = toml::Value::from(text(root.join("crates/vendor")));
+        let argv = [
+            &text(toolchain.tool("cargo")),
+            verb,
+            "--release",
+            "--offline",
+            "--quiet",
+            "--message-format=json",
+            &format!("--bin={name}"),
+            &format!("--manifest-path={}", text(root.join("crate/Cargo.toml"))),
+            "--config=source.crates-io.replace-with='fetched'",
+            &format!("--config=source.fetched.directory={vendor}"),
+        ];
+        self.sandbox.run(&confinement, &Job::new(argv, TIMEOUT))
+    }
+}
+
+/// Copies the crate afresh. Every file is then newer than the last build, so cargo cannot take that
+/// for this one, while rustc still reuses the work for what has not changed.
+///
+/// Returns whether any file has the word `warnings`.
+fn copy_in(dir: &Path, manifest: &Manifest, root: &Path) -> Result<bool> {
+    let mut entries = tree::list_crate(dir)?;
+    entries.retain(|entry| entry.path != Path::new("Cargo.toml"));
+    let copy = || {
+        let to = root.join("crate");
+        for folder in [&to, &root.join("home")] {
+            tree::remove(folder)?;
+            fs::create_dir(folder)?;
+        }
+        let manifest = manifest.text();
+        let mut has_word = manifest.contains("warnings");
+        fs::write(to.join("Cargo.toml"), manifest)?;
+        for Entry { path, kind } in &entries {
+            match kind {
+                Kind::Folder => fs::create_dir(to.join(path))?,
+                Kind::Link(target) => symlink(target, to.join(path))?,
+                Kind::File(_) => {
+                    let bytes = fs::read(dir.join(path))?;
+                    has_word |= bytes.contains_str("warnings");
+                    fs::write(to.join(path), bytes)?;
+                }
+            }
+        }
+        Ok::<_, io::Error>(has_word)
+    };
+    copy().cannot("copy the crate")
+}

@@ -1,0 +1,56 @@
+//! Temporary folders that do not pile up, even when Ferry is killed.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use ferry_model::{Context, Result};
+
+use crate::tree;
+
+/// A folder with a `tmp` in it, fit to be a sandbox's workspace. It is locked while in use, and
+/// whoever next makes one removes those that are not.
+#[derive(Debug)]
+pub(crate) struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub(crate) fn new() -> Result<Self> {
+        Self::claim().cannot(format_args!("make a folder in {}", std::env::temp_dir().display()))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn claim() -> io::Result<Self> {
+        let user = rustix::process::geteuid().as_raw();
+        let shelf = std::env::temp_dir().canonicalize()?.join(format!("ferry-{user}"));
+        DirBuilder::new().recursive(true).mode(0o700).create(&shelf)?;
+        if shelf.symlink_metadata()?.uid() != user {
+            return Err(io::Error::other(format!("{} is another user's", shelf.display())));
+        }
+        // Held so that no one sweeps a folder between its making and its locking.
+        let turn = File::open(&shelf)?;
+        turn.lock()?;
+        for entry in fs::read_dir(&shelf)?.flatten() {
+            if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                tree::remove(&entry.path()).ok();
+            }
+        }
+        let path = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&shelf)?.keep();
+        let lock = File::open(&path)?;
+        lock.lock()?;
+        fs::create_dir(path.join("tmp"))?;
+        Ok(Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        tree::remove(&self.path).ok();
+    }
+}

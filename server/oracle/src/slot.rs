@@ -1,0 +1,184 @@
+//! A view and the sandbox around it: all that one case at a time sees of the world.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::config::Program;
+use ferry_model::{Context, Digest, Result};
+use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
+
+use crate::scratch::Scratch;
+use crate::tree::{self, Entry, Kind};
+use crate::view::{Changes, Node, View};
+use crate::{Binary, Run, cases};
+
+/// The workspace's path as outcomes spell it, under any sandbox.
+pub(crate) const WORKSPACE: &str = "/ferry";
+
+/// The workspace's folder for the project.
+pub(crate) const PROJECT: &str = "project";
+
+/// The workspace's folder for what instrumentation writes.
+const PROBES: &str = "probes";
+
+#[derive(Debug)]
+pub(crate) struct Slot {
+    session: Session,
+    view: View,
+    /// The workspace's path as cases see it.
+    inside: String,
+    installed: Option<Digest>,
+}
+
+/// The variables that a case gets, whichever binary it runs.
+pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, String> {
+    let binary = Path::new(inside).join(PROJECT).join(program.binary.as_str());
+    let beside = binary.parent().unwrap_or(&binary).display();
+    let log = format!("log_path='{inside}/{PROBES}/sanitizer'");
+    let variables = [
+        ("PATH", format!("{inside}/bin:{beside}:{SYSTEM_PATH}")),
+        ("HOME", format!("{inside}/tmp")),
+        ("LC_ALL", "C".into()),
+        ("TZ", "UTC".into()),
+        ("GCOV_PREFIX", format!("{inside}/{PROBES}")),
+        ("GCOV_PREFIX_STRIP", Path::new(inside).iter().count().to_string()),
+        ("ASAN_OPTIONS", format!("{log}:detect_leaks=0:allocator_may_return_null=1")),
+        ("UBSAN_OPTIONS", format!("{log}:print_stacktrace=1")),
+    ];
+    variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+impl Slot {
+    pub(crate) fn new(sandbox: &Sandbox, program: &Program, stage: &Path) -> Result<Self> {
+        let project = Path::new(PROJECT);
+        let binary = project.join(program.binary.as_str());
+        let folders = binary.ancestors().skip(1).chain(["bin", PROBES].map(Path::new));
+        let mut nodes: BTreeMap<_, _> = folders.map(|path| (path.into(), Node::Folder)).collect();
+        nodes
+            .insert(Path::new("bin").join(&program.name), Node::Link(Path::new("..").join(binary)));
+        for Entry { path, kind } in tree::list_built(stage)? {
+            let node = match kind {
+                Kind::Folder => Node::Folder,
+                Kind::Link(target) => Node::Link(target),
+                Kind::File(metadata) => {
+                    Node::Copy { of: stage.join(&path), executable: tree::is_executable(&metadata) }
+                }
+            };
+            nodes.insert(project.join(path), node);
+        }
+
+        let scratch = Scratch::new()?;
+        let inside = sandbox.inside(scratch.path()).to_string_lossy().into_owned();
+        let session = sandbox.session(&Confinement {
+            workspace: Some(scratch.path().into()),
+            env: environment(program, &inside),
+            cwd: Path::new(&inside).join(PROJECT),
+            limits: Limits { file_size: 1 << 30, ..sandbox.limits() },
+            ..Confinement::default()
+        })?;
+        let view = View::new(scratch, nodes).cannot("copy the project for its cases")?;
+        Ok(Self { session, view, inside, installed: None })
+    }
+
+    pub(crate) fn holds(&self, binary: &Binary) -> bool {
+        self.installed.as_ref() == Some(binary.digest())
+    }
+
+    /// Also says whether the slot can run another case.
+    pub(crate) fn run(
+        &mut self,
+        program: &Program,
+        binary: &Binary,
+        case: &Case,
+    ) -> Result<(Run, bool)> {
+        let action = format_args!("run the case {}", case.name);
+        self.install(program, binary).cannot(action)?;
+        let displaced = self.unpack(case).cannot(action)?;
+        self.view.begin().cannot(action)?;
+        let job = match cases::direct_call(program, case) {
+            Some(argv) => Job::new(argv, case.timeout),
+            None => Job::shell(&case.command, case.timeout),
+        };
+        let (cwd, env, stdin) = (PathBuf::from(&case.cwd), case.env.clone(), case.stdin.0.clone());
+        let output = self.session.run(&Job { cwd, env, stdin, ..job })?;
+        let Changes { files: changed, excessive, spoiled, .. } =
+            self.view.finish().cannot(action)?;
+        for (path, node) in displaced.into_iter().rev().filter(|_| !spoiled) {
+            self.view.set(&path, node).cannot(action)?;
+        }
+
+        let (mut files, mut probes) = (BTreeMap::new(), BTreeMap::new());
+        for (path, bytes) in changed {
+            if let Ok(path) = path.strip_prefix(PROBES) {
+                probes.extend(bytes.map(|bytes| (path.to_owned(), bytes)));
+            } else if let Ok(path) = path.strip_prefix(PROJECT)
+                && path.extension().is_none_or(|extension| extension != "gcda")
+            {
+                files.insert(path.to_string_lossy().into(), bytes.map(|bytes| self.mask(bytes)));
+            }
+        }
+        let is_report = |path: &Path| path.file_stem().is_some_and(|stem| stem == "sanitizer");
+        let report = probes.iter().find(|(path, _)| is_report(path));
+        let run = Run {
+            outcome: Outcome {
+                exit: if excessive { Exit::OutputLimit } else { output.exit },
+                stdout: self.mask(output.stdout),
+                stderr: self.mask(output.stderr),
+                files,
+            },
+            elapsed: output.elapsed,
+            peak_memory: output.peak_memory,
+            hits: binary.notes.as_ref().map(|notes| notes.hits(&probes)),
+            sanitizer: report.map(|(_, text)| text.to_str_lossy().into_owned()),
+            probes,
+        };
+        Ok((run, !spoiled))
+    }
+
+    fn install(&mut self, program: &Program, binary: &Binary) -> io::Result<()> {
+        if !self.holds(binary) {
+            let node = Node::Held { bytes: binary.bytes.clone(), executable: true };
+            self.view.set(&self.locate(program.binary.as_str())?, Some(node))?;
+            self.installed = Some(binary.digest().clone());
+        }
+        Ok(())
+    }
+
+    /// Adds the case's files and folder, and returns what was in their places.
+    fn unpack(&mut self, case: &Case) -> io::Result<Vec<(PathBuf, Option<Node>)>> {
+        let mut wanted = vec![(self.locate(&case.cwd)?, Node::Folder)];
+        for (name, contents) in &case.files {
+            let executable =
+                [b"#!".as_slice(), b"\x7fELF"].iter().any(|m| contents.0.starts_with(m));
+            let bytes = contents.0.as_slice().into();
+            wanted.push((self.locate(name)?, Node::Held { bytes, executable }));
+        }
+        let mut displaced = Vec::new();
+        for (path, node) in wanted {
+            let missing: Vec<_> = path.ancestors().take_while(|up| !self.view.has(up)).collect();
+            for folder in missing.into_iter().skip(1).rev() {
+                displaced.push((folder.to_owned(), self.view.set(folder, Some(Node::Folder))?));
+            }
+            if !(matches!(node, Node::Folder) && self.view.has(&path)) {
+                let old = self.view.set(&path, Some(node))?;
+                displaced.push((path, old));
+            }
+        }
+        Ok(displaced)
+    }
+
+    fn locate(&self, name: &str) -> io::Result<PathBuf> {
+        tree::normalize(&Path::new(PROJECT).join(name))
+            .and_then(|path| self.view.resolve(&path))
+            .filter(|path| path.starts_with(PROJECT))
+            .ok_or_else(|| io::Error::other(format!("{name} is not inside the project")))
+    }
+
+    /// Where the sandbox cannot show every workspace at one path, outputs are made to.
+    fn mask(&self, bytes: Vec<u8>) -> Vec<u8> {
+        if self.inside == WORKSPACE { bytes } else { bytes.replace(&self.inside, WORKSPACE) }
+    }
+}

@@ -1,0 +1,282 @@
+//! The user's tree: which of its files are the project, copying them, and noticing a change.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use ferry_model::config::{Config, InsidePath};
+use ferry_model::{Context, Digest, Error, Result};
+
+/// The most files that a project may have.
+pub const MAX_FILES: usize = 100_000;
+
+/// The most bytes that a project's files may hold together.
+pub const MAX_BYTES: u64 = 1 << 30;
+
+/// Changed (`Some`) or deleted (`None`) files, by path from the root.
+pub type Overlay = BTreeMap<String, Option<Vec<u8>>>;
+
+/// Copies the project, with its files' times, but without version control, caches and Ferry's own
+/// files. A link that leads out of the project is replaced by what it leads to.
+pub fn copy_project(root: &Path, to: &Path) -> Result<()> {
+    copy(root, &list(root)?, to)
+}
+
+/// Changes and deletes files under `root`.
+pub fn apply(overlay: &Overlay, root: &Path) -> Result<()> {
+    for (name, contents) in overlay {
+        let path = root.join(InsidePath::try_from(name.clone()).map_err(Error::usage)?.as_str());
+        let executable = path.metadata().is_ok_and(|old| is_executable(&old));
+        match contents {
+            Some(bytes) => fs::create_dir_all(path.parent().unwrap_or(root))
+                .and_then(|()| write(&path, bytes, executable)),
+            None => remove(&path),
+        }
+        .cannot(format_args!("write {name}"))?;
+    }
+    Ok(())
+}
+
+/// A hash of all that a recording depends on. Building in the user's tree does not change it.
+///
+/// After its first call, a process reads only the files that have changed.
+pub fn fingerprint(root: &Path, config: &Config) -> Result<Digest> {
+    let mut parts = vec![Digest::of_value(&(&config.program, &config.tests, &config.bench))];
+    for Entry { path, kind } in list(root)? {
+        if is_object(&path) || path == Path::new(config.program.binary.as_str()) {
+            continue;
+        }
+        let contents = match kind {
+            Kind::Folder => continue,
+            Kind::Link(target) => Digest::of(target.as_os_str().as_encoded_bytes()),
+            Kind::File(metadata) => hash(&root.join(&path), &metadata)
+                .cannot(format_args!("read {}", path.display()))?,
+        };
+        parts.extend([Digest::of(path.as_os_str().as_encoded_bytes()), contents]);
+    }
+    Ok(Digest::of_all(parts))
+}
+
+fn hash(path: &Path, metadata: &Metadata) -> io::Result<Digest> {
+    type Stamp = (u64, u64, i64, i64);
+    static KNOWN: LazyLock<Mutex<HashMap<PathBuf, (Stamp, Digest)>>> =
+        LazyLock::new(Mutex::default);
+
+    let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, digest)) = known.get(path).filter(|(seen, _)| *seen == stamp) {
+        return Ok(digest.clone());
+    }
+    let digest = Digest::of_all([fs::read(path)?, vec![is_executable(metadata).into()]]);
+    // A file that changed just now could change again within the same tick of the clock.
+    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
+    if changed.elapsed().is_ok_and(|age| age > Duration::from_secs(3)) {
+        known.insert(path.into(), (stamp, digest.clone()));
+    }
+    Ok(digest)
+}
+
+/// Something in the project, by its path from the root.
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub(crate) path: PathBuf,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Kind {
+    Folder,
+    File(Metadata),
+    Link(PathBuf),
+}
+
+/// The project's entries, in order, each folder before what is in it.
+pub(crate) fn list(root: &Path) -> Result<Vec<Entry>> {
+    walk(root, Owner::User)
+}
+
+/// The entries of a tree that Ferry has built, with its build folders and its links as they are.
+pub(crate) fn list_built(root: &Path) -> Result<Vec<Entry>> {
+    walk(root, Owner::Build)
+}
+
+/// The entries of a crate, with its links as they are.
+pub(crate) fn list_crate(root: &Path) -> Result<Vec<Entry>> {
+    walk(root, Owner::Agent)
+}
+
+/// Who made a tree.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    User,
+    Build,
+    Agent,
+}
+
+fn walk(root: &Path, owner: Owner) -> Result<Vec<Entry>> {
+    let real_root = root.canonicalize().cannot(format_args!("read {}", root.display()))?;
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        let reading = || format!("read {}", root.join(&folder).display());
+        for found in fs::read_dir(real_root.join(&folder)).cannot(reading())? {
+            let path = folder.join(found.cannot(reading())?.file_name());
+            let Some(kind) = classify(&real_root, &path, owner) else { continue };
+            match &kind {
+                Kind::Folder => folders.push(path.clone()),
+                Kind::File(metadata) => bytes += metadata.len(),
+                Kind::Link(_) => {}
+            }
+            if entries.len() >= MAX_FILES || bytes > MAX_BYTES {
+                let (gib, path) = (MAX_BYTES >> 30, path.display());
+                return Err(Error::usage(format!(
+                    "the project is over the limit of {MAX_FILES} files and {gib} GiB, at {path}"
+                ))
+                .hint(
+                    "move away what the build and cases do not need, or put a CACHEDIR.TAG in it",
+                ));
+            }
+            entries.push(Entry { path, kind });
+        }
+    }
+    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(entries)
+}
+
+fn classify(root: &Path, path: &Path, owner: Owner) -> Option<Kind> {
+    if is_left_out(path) {
+        return None;
+    }
+    let full = root.join(path);
+    let mut metadata = full.symlink_metadata().ok()?;
+    if metadata.is_symlink() {
+        let Ok(real) = full.canonicalize() else { return full.read_link().ok().map(Kind::Link) };
+        if let Ok(inside) = real.strip_prefix(root) {
+            return Some(Kind::Link(relative(inside, path.parent()?)));
+        }
+        if owner != Owner::User {
+            // Following it would let a confined program read any file through Ferry.
+            return full.read_link().ok().map(Kind::Link);
+        }
+        if root.starts_with(&real) || full.parent()?.canonicalize().ok()?.starts_with(&real) {
+            return None;
+        }
+        metadata = real.metadata().ok()?;
+    }
+    if metadata.is_dir() {
+        // These mark caches, and build folders that only work where they were made.
+        let marks = ["CACHEDIR.TAG", "CMakeCache.txt", "meson-private"];
+        return (owner == Owner::Build || !marks.iter().any(|mark| full.join(mark).exists()))
+            .then_some(Kind::Folder);
+    }
+    metadata.is_file().then_some(Kind::File(metadata))
+}
+
+pub(crate) fn is_left_out(path: &Path) -> bool {
+    const AT_THE_ROOT: [&str; 4] = ["rust", "ferry.toml", "ferry.plan.toml", ".env"];
+    const ANYWHERE: [&str; 9] = [
+        ".ferry",
+        ".git",
+        ".hg",
+        ".jj",
+        ".svn",
+        ".idea",
+        ".vscode",
+        "CMakeCache.txt",
+        "CMakeFiles",
+    ];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let editor_file = name.starts_with(".#") || name.starts_with('.') && name.ends_with(".swp");
+    editor_file
+        || ANYWHERE.contains(&&*name)
+        || path.to_str().is_some_and(|path| AT_THE_ROOT.contains(&path))
+}
+
+pub(crate) fn copy(root: &Path, entries: &[Entry], to: &Path) -> Result<()> {
+    fs::create_dir_all(to).cannot(format_args!("make {}", to.display()))?;
+    for Entry { path, kind } in entries {
+        let new = to.join(path);
+        match kind {
+            Kind::Folder => fs::create_dir_all(new),
+            Kind::Link(target) => remove(&new).and_then(|()| symlink(target, new)),
+            Kind::File(old) => copy_file(&root.join(path), &new, is_executable(old))
+                .and_then(|file| file.set_modified(old.modified()?)),
+        }
+        .cannot(format_args!("copy {}", path.display()))?;
+    }
+    Ok(())
+}
+
+pub(crate) fn copy_file(from: &Path, to: &Path, executable: bool) -> io::Result<File> {
+    let mut file = create(to, executable)?;
+    io::copy(&mut File::open(from)?, &mut file)?;
+    Ok(file)
+}
+
+/// Writes a file that can be run at once.
+pub(crate) fn write(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
+    let mut file = create(path, executable)?;
+    file.write_all(bytes)?;
+    if executable {
+        // Another thread's child may hold the descriptor until it execs, and running the file
+        // would fail as busy. The lock lasts exactly as long as any such copy.
+        file.lock()?;
+        drop(file);
+        File::open(path)?.lock_shared()?;
+    }
+    Ok(())
+}
+
+fn create(path: &Path, executable: bool) -> io::Result<File> {
+    let file = File::create(path)?;
+    file.set_permissions(Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
+    Ok(file)
+}
+
+/// Removes whatever is at `path`, even if a program has taken the permissions off its folders.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(metadata) if !metadata.is_dir() => fs::remove_file(path),
+        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+            fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
+            fs::remove_dir(path)
+        }),
+    }
+}
+
+pub(crate) fn is_executable(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o100 != 0
+}
+
+/// Whether a compiler or an archiver makes files of this name.
+pub(crate) fn is_object(path: &Path) -> bool {
+    let extensions = ["o", "lo", "obj", "a", "la", "gcda", "gcno"];
+    path.extension().is_some_and(|found| extensions.iter().any(|known| found == *known))
+}
+
+/// How `path` is reached from the folder `from`. Both start at the same place.
+pub(crate) fn relative(path: &Path, from: &Path) -> PathBuf {
+    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
+    let up = from.iter().skip(shared).map(|_| "..".as_ref());
+    let way: PathBuf = up.chain(path.iter().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way }
+}
+
+/// `path` without `.` and `..`, unless it climbs above its start.
+pub(crate) fn normalize(path: &Path) -> Option<PathBuf> {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => normal.pop().then_some(())?,
+            other => normal.push(other),
+        }
+    }
+    Some(normal)
+}
