@@ -92,13 +92,14 @@ impl Ladder {
     /// All lines of a file in order, counted from 1, with the level at which they arrive.
     pub fn line_levels(&self, path: &str) -> Vec<(RangeInclusive<u32>, LevelId)> {
         let file = self.program.files.iter().find(|file| file.path == path);
+        let (Some(file), Some(top)) = (file, self.plan.levels.last()) else { return Vec::new() };
         let mut runs: Vec<(RangeInclusive<u32>, LevelId)> = Vec::new();
-        for (line, &owner) in (1..).zip(file.map_or(&[][..], |file| &file.owners)) {
+        for line in 1..=file.height {
+            let compiled = file.numbers.binary_search(&line);
+            let level = compiled.map_or(top.id, |index| self.level_of(file.owners[index]));
             match runs.last_mut() {
-                Some((lines, level)) if *level == self.level_of(owner) => {
-                    *lines = *lines.start()..=line;
-                }
-                _ => runs.push((line..=line, self.level_of(owner))),
+                Some((lines, last)) if *last == level => *lines = *lines.start()..=line,
+                _ => runs.push((line..=line, level)),
             }
         }
         runs
@@ -134,6 +135,9 @@ impl Ladder {
     }
 
     pub(crate) fn render(&self, arrivals: &[usize], at: usize, unused: UnusedFiles) -> Rendered {
+        if at + 1 == self.plan.levels.len() {
+            return Rendered { c_lines: self.program.lines(), ..Rendered::default() };
+        }
         let level = |node: NodeId| self.plan.levels[arrivals[node]].id;
         render(&self.program, |node| (arrivals[node] > at).then(|| level(node)), unused)
     }

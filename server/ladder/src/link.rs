@@ -41,16 +41,19 @@ struct Names<'a> {
     code: HashMap<NodeId, NodeId>,
     pastes: HashMap<&'a str, Vec<&'a Paste>>,
     macro_words: HashSet<&'a str>,
+    /// Every name that some piece uses.
+    mentioned: HashSet<&'a str>,
 }
 
 impl<'a> Names<'a> {
     fn new(program: &'a Program) -> Self {
-        let (declared, pastes, macro_words) = Default::default();
+        let (declared, pastes, macro_words, mentioned) = Default::default();
         let code = program.functions.iter().map(|it| (it.definition, it.code)).collect();
-        let mut names = Self { program, declared, code, pastes, macro_words };
+        let mut names = Self { program, declared, code, pastes, macro_words, mentioned };
         for (index, file) in program.files.iter().enumerate() {
             let pieces = file.nodes.clone().zip(&file.outline.pieces);
             for (node, piece) in pieces.filter(|(_, piece)| piece.kind != Kind::Local) {
+                names.mentioned.extend(piece.mentions.iter().map(String::as_str));
                 let owner = (piece.is_static && file.path.ends_with(".c")).then_some(index);
                 for name in &piece.declares {
                     names.declared.entry(name).or_default().entry(owner).or_default().push(node);
@@ -96,6 +99,13 @@ impl<'a> Names<'a> {
         self.resolve(node, &piece.mentions.iter().chain(own).collect::<Vec<_>>())
     }
 
+    /// Whether a directive may matter to code outside the project.
+    fn is_for_the_system(&self, node: NodeId) -> bool {
+        let piece = self.program.piece(node);
+        let is_used = || piece.declares.iter().any(|name| self.mentioned.contains(name.as_str()));
+        piece.kind == Kind::Directive || (piece.kind == Kind::Setting && !is_used())
+    }
+
     fn joins(&self, node: NodeId) -> Joins {
         let (program, piece) = (self.program, self.program.piece(node));
         let parent = &program.file(node).outline.pieces[piece.parent];
@@ -103,10 +113,12 @@ impl<'a> Names<'a> {
             self.resolve(node, &words).iter().filter_map(|it| self.code.get(it).copied()).collect()
         };
         let always = Joins::AfterAll(Vec::new());
-        let is_directive = |node| program.piece(node).kind == Kind::Directive;
+
         let is_short = piece.lines.end() - piece.lines.start() < SHORT_BRANCH;
         match piece.kind {
-            Kind::Directive | Kind::Conditional if program.subtree(node).any(is_directive) => {
+            Kind::Directive | Kind::Setting | Kind::Conditional
+                if program.subtree(node).any(|it| self.is_for_the_system(it)) =>
+            {
                 always
             }
             Kind::Local if piece.declares.iter().any(|it| self.macro_words.contains(&**it)) => {
@@ -117,7 +129,9 @@ impl<'a> Names<'a> {
                 named => Joins::AfterAny(named),
             },
             kind if kind.runs() && !program.nodes[node].is_run => always,
-            Kind::Branch if is_short => Joins::AfterAll(functions(piece.mentions.iter().collect())),
+            Kind::Block | Kind::Tail if is_short => {
+                Joins::AfterAll(functions(piece.mentions.iter().collect()))
+            }
             Kind::Arm if parent.kind == Kind::Siblings => {
                 Joins::AfterAll(functions(piece.mentions.iter().collect()))
             }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
+use ferry_model::text::line_at;
 use ferry_syntax::c::{self, Kind, Outline, Piece};
 
 use crate::link;
@@ -26,11 +27,18 @@ pub(crate) struct Program {
 
 pub(crate) struct File {
     pub(crate) path: String,
+    /// What the build compiles of it.
     pub(crate) text: Vec<u8>,
+    /// For each line of `text`, its number in the original.
+    pub(crate) numbers: Vec<u32>,
+    /// The original's lines, and the non-blank ones that count as C.
+    pub(crate) height: u32,
+    pub(crate) c_lines: usize,
+    /// The pieces of `text`, with the line numbers of the original.
     pub(crate) outline: Outline,
     /// Its pieces' nodes, in the outline's order.
     pub(crate) nodes: Range<NodeId>,
-    /// For each line, the innermost node that it belongs to. The first entry is line 1.
+    /// For each line of `text`, the innermost node that it belongs to.
     pub(crate) owners: Vec<NodeId>,
 }
 
@@ -81,12 +89,29 @@ pub(crate) struct Case {
     pub(crate) driver: bool,
 }
 
+impl File {
+    fn new(source: &Source, first: NodeId) -> Self {
+        let c::Compiled { text, numbers } = c::compiled(&source.text, &source.uncompiled);
+        let mut outline = c::outline(&text);
+        let original = |line: &u32| numbers.get(*line as usize - 1).copied().unwrap_or(*line);
+        for piece in &mut outline.pieces {
+            piece.lines = original(piece.lines.start())..=original(piece.lines.end());
+        }
+        let (path, nodes) = (source.facts.path.clone(), first..first + outline.pieces.len());
+        let height = line_at(&source.text, source.text.len().saturating_sub(1));
+        let c_lines = c_lines(&path, &source.text);
+        Self { path, text, numbers, height, c_lines, outline, nodes, owners: Vec::new() }
+    }
+
+    /// Whether the build leaves some of it out.
+    pub(crate) fn is_partial(&self) -> bool {
+        !self.numbers.is_empty() && self.numbers.len() < self.height as usize
+    }
+}
+
 impl Program {
     pub(crate) fn new(survey: &Survey) -> Self {
-        let (mut cuttable, fixed): (Vec<_>, Vec<_>) = survey.sources.iter().partition(|source| {
-            !source.facts.generated && [".c", ".h"].iter().any(|it| source.facts.path.ends_with(it))
-        });
-        cuttable.sort_by_key(|source| &source.facts.path);
+        let (cuttable, outside) = sort_sources(survey);
         let (files, nodes, roots, functions, cases) = Default::default();
         let mut program = Self { files, nodes, roots, functions, cases };
         let runners: HashMap<&str, Vec<Option<NodeId>>> =
@@ -105,7 +130,7 @@ impl Program {
             function.is_run =
                 runner.into_iter().chain([function.code]).any(|node| program.nodes[node].is_run);
         }
-        let outside: BTreeSet<String> = fixed.iter().flat_map(|it| c::mentions(&it.text)).collect();
+
         link::link(&mut program, &outside);
         program
     }
@@ -126,7 +151,7 @@ impl Program {
 
     /// The non-blank lines of the original.
     pub(crate) fn lines(&self) -> usize {
-        self.nodes.iter().map(|node| node.lines).sum()
+        self.files.iter().map(|file| file.c_lines).sum()
     }
 
     /// A function's name in a plan.
@@ -142,7 +167,8 @@ impl Program {
 
     /// Returns, by line number, the innermost node that has run if that line has.
     fn add_file(&mut self, source: &Source) -> Vec<Option<NodeId>> {
-        let (outline, first) = (c::outline(&source.text), self.nodes.len());
+        let mut file = File::new(source, self.nodes.len());
+        let (outline, first) = (&file.outline, file.nodes.start);
         for (index, piece) in outline.pieces.iter().enumerate() {
             let parent = (index > 0).then_some(first + piece.parent);
             let needs = piece.needs.iter().map(|need| first + need).collect();
@@ -153,11 +179,9 @@ impl Program {
             let end = self.nodes[first + index].end.max(self.nodes[first + piece.parent].end);
             self.nodes[first + piece.parent].end = end;
         }
-        let (path, text) = (source.facts.path.clone(), source.text.clone());
-        let nodes = first..self.nodes.len();
-        let mut file = File { path, text, outline, nodes, owners: Vec::new() };
+
         self.count_lines(&mut file);
-        let mut runners = vec![None; file.owners.len() + 2];
+        let mut runners = vec![None; file.height as usize + 1];
         let mut paint = |lines: &RangeInclusive<u32>, node| {
             let lines = *lines.start() as usize..=*lines.end() as usize;
             runners.get_mut(lines).unwrap_or_default().fill(Some(node));
@@ -189,7 +213,7 @@ impl Program {
                 piece = pieces[piece].parent;
             }
             let owner = first + piece + usize::from(pieces[piece].kind == Kind::Function);
-            self.nodes[owner].lines += usize::from(mark.is_some());
+            self.nodes[owner].lines += usize::from(mark.is_some() && is_c(&file.path));
             file.owners.push(owner);
             offset += line.len();
         }
@@ -246,4 +270,41 @@ impl Program {
         let Trace { succeeds, prints, driver, .. } = *trace;
         Case { name: trace.name.clone(), runs, succeeds, prints, driver }
     }
+}
+
+/// Whether a file's lines count as C.
+pub(crate) fn is_c(path: &str) -> bool {
+    path.ends_with(".c") || path.ends_with(".h")
+}
+
+/// A path without its folders, which the compiler may spell in many ways.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The sources that can be cut, in order, and the names that all the others mention.
+fn sort_sources(survey: &Survey) -> (Vec<&Source>, BTreeSet<String>) {
+    let (written, generated): (Vec<_>, Vec<_>) =
+        survey.sources.iter().partition(|source| !source.facts.generated);
+    let mut copies: Vec<_> =
+        generated.iter().flat_map(|it| c::generated_mentions(&it.text)).collect();
+    let (mut cuttable, mut outside) = (Vec::new(), BTreeSet::new());
+    for source in written {
+        let path = &source.facts.path;
+        let is_copy = |(origin, _): &mut (String, _)| file_name(origin) == file_name(path);
+        if is_c(path) || (path.ends_with(".y") && copies.extract_if(.., is_copy).count() > 0) {
+            cuttable.push(source);
+        } else {
+            outside.extend(c::generated_mentions(&source.text).into_values().flatten());
+        }
+    }
+    outside.extend(copies.into_iter().flat_map(|(_, names)| names));
+    cuttable.sort_by_key(|source| &source.facts.path);
+    (cuttable, outside)
+}
+
+/// The non-blank lines of a file, if it counts as C.
+pub(crate) fn c_lines(path: &str, text: &[u8]) -> usize {
+    let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    if is_c(path) { lines.count() } else { 0 }
 }

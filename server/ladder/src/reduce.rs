@@ -51,10 +51,8 @@ impl Ladder {
         let mut round = 0;
         loop {
             let rendered = self.attempt(position, &[]);
-            let failure = match rendered.cuts[..] {
-                [] => Trial::Passed,
-                _ => trial(&rendered.changes)?,
-            };
+            let failure =
+                if rendered.changes.is_empty() { Trial::Passed } else { trial(&rendered.changes)? };
             if failure == Trial::Passed {
                 let Rendered { changes, c_lines, .. } = rendered;
                 return Ok(Reduction { changes, c_lines, backed_off });
@@ -70,11 +68,14 @@ impl Ladder {
             if culprits.is_empty() || round > PATIENCE {
                 let cuts: Vec<NodeId> = rendered.cuts.iter().map(|(node, _)| *node).collect();
                 let sound = self.sound_prefix(position, &cuts, &mut trial)?;
-                if sound == 0 && trial(&Changes::new())? != Trial::Passed {
-                    return Err(hopeless(level, &failure));
+                if sound == 0 && trial(&self.attempt(position, &cuts).changes)? != Trial::Passed {
+                    return self.uncut(level, trial);
                 }
                 let end = if round > PATIENCE { cuts.len() } else { sound + 1 };
-                culprits = cuts[sound..end].iter().copied().collect();
+                culprits = cuts.iter().copied().take(end).skip(sound).collect();
+                if culprits.is_empty() {
+                    return self.uncut(level, trial);
+                }
             }
             for node in culprits {
                 let (path, piece) = (&self.program.file(node).path, self.program.piece(node));
@@ -83,6 +84,27 @@ impl Ladder {
                 self.restored.extend(nodes.map(|node| (position, node)));
             }
         }
+    }
+
+    /// The last resort: the original, with even the branches that the build seemed not to compile.
+    fn uncut(
+        &self,
+        level: LevelId,
+        mut trial: impl FnMut(&Changes) -> Result<Trial>,
+    ) -> Result<Reduction> {
+        let changes = Changes::new();
+        let detail = match trial(&changes)? {
+            Trial::Passed => {
+                let backed_off =
+                    self.program.files.iter().map(|file| format!("{}:1", file.path)).collect();
+                return Ok(Reduction { changes, c_lines: self.program.lines(), backed_off });
+            }
+            Trial::BuildFailed(output) => text::tail(&output, 20),
+            Trial::CasesFailed(cases) => text::list(cases.iter().map(|(name, _)| name), 5),
+        };
+        let error = Error::usage(format!("{level} fails even with nothing cut:\n{detail}"));
+        Err(error
+            .hint("the build or these cases do not repeat; fix or exclude them, then record again"))
     }
 
     /// The level as it stands, without the cuts in `undone`.
@@ -101,7 +123,7 @@ impl Ladder {
         trial: &mut impl FnMut(&Changes) -> Result<Trial>,
     ) -> Result<usize> {
         let (mut passes, mut fails) = (0, cuts.len());
-        while fails - passes > 1 {
+        while passes + 1 < fails {
             let middle = passes.midpoint(fails);
             match trial(&self.attempt(position, &cuts[middle..]).changes)? {
                 Trial::Passed => passes = middle,
@@ -173,14 +195,4 @@ impl Ladder {
         };
         rendered.cuts.iter().map(|(node, _)| *node).filter(is_quoted).collect()
     }
-}
-
-fn hopeless(level: LevelId, failure: &Trial) -> Error {
-    let detail = match failure {
-        Trial::BuildFailed(output) => text::tail(output, 20),
-        Trial::CasesFailed(cases) => text::list(cases.iter().map(|(name, _)| name), 5),
-        Trial::Passed => String::new(),
-    };
-    Error::usage(format!("{level} fails even with nothing cut:\n{detail}"))
-        .hint("the build or these cases no longer repeat; fix or exclude them, then `ferry record`")
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ferry_model::LevelId;
 use ferry_syntax::c;
 
-use crate::program::{File, NodeId, Program};
+use crate::program::{File, NodeId, Program, c_lines};
 use crate::stub;
 
 /// Files that differ from the original, by path: their bytes, or `None` where deleted.
@@ -41,8 +41,8 @@ pub(crate) fn render(
         let include = format!("#include \"{}{}\"", "../".repeat(depth), stub::HEADER_NAME);
         let cuts = outermost(program, file, &missing);
         let text = match cuts[..] {
-            [] => {
-                rendered.c_lines += c_lines(&file.text);
+            [] if !file.is_partial() => {
+                rendered.c_lines += file.c_lines;
                 continue;
             }
             [(node, level)] if node == first => {
@@ -63,11 +63,11 @@ pub(crate) fn render(
                 Some(cut.text)
             }
         };
-        rendered.c_lines += text.as_deref().map_or(0, c_lines);
+        rendered.c_lines += c_lines(&file.path, text.as_deref().unwrap_or_default());
         rendered.changes.insert(file.path.clone(), text);
     }
     if has_stubs {
-        rendered.c_lines += c_lines(stub::HEADER.as_bytes());
+        rendered.c_lines += c_lines(stub::HEADER_NAME, stub::HEADER.as_bytes());
         let path = format!("{folder}{}", stub::HEADER_NAME);
         rendered.changes.insert(path, Some(stub::HEADER.into()));
     }
@@ -93,8 +93,4 @@ fn common_folder(program: &Program) -> &str {
     let path = program.files.first().map_or("", |file| &file.path);
     let mut folders = path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]);
     folders.find(|it| program.files.iter().all(|file| file.path.starts_with(it))).unwrap_or("")
-}
-
-fn c_lines(text: &[u8]) -> usize {
-    text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).count()
 }

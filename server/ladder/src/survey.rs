@@ -1,5 +1,7 @@
 //! What a ladder is made from: the C, and what each case did with it.
 
+use std::ops::RangeInclusive;
+
 use ferry_model::case::Outcome;
 use ferry_model::coverage::{Coverage, SourceFile};
 
@@ -19,6 +21,8 @@ pub struct Source {
     pub facts: SourceFile,
     /// Its bytes. Those of a generated file tell which functions the generated code refers to.
     pub text: Vec<u8>,
+    /// The lines of the `#if` branches that the build never compiles. Only the top level has them.
+    pub uncompiled: Vec<RangeInclusive<u32>>,
 }
 
 /// What the original program did with one case.

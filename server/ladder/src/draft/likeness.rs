@@ -1,118 +1,139 @@
-//! How alike two features are: in who uses them, what those cases are called, and their code.
+//! How alike two atoms are: in who uses them, what those cases are called, and in their code.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::feature::{Feature, Usage};
-use super::words;
+use super::atom::{Atom, Usage};
+use super::{knob, words};
 use crate::program::{NodeId, Program};
 
-/// Something that features can have in common.
+/// Functions within about this many lines are neighbours. People keep related code together.
+const NEAR: u32 = 60;
+
+/// Something that atoms can have in common.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Trait {
     Case(usize),
-    Family(String),
     Word(String),
-    /// A function or a global that the feature is part of, uses, or is used by.
+    /// A top-level piece that the atom is part of, uses, or is used by.
     Code(NodeId),
-    File(usize),
+    /// A stretch of a file.
+    Place(usize, u32),
 }
 
 type Profile = BTreeMap<Trait, f64>;
 
-/// For each two features, a figure from 0 for unrelated up to 1.
-pub(super) fn matrix(program: &Program, usage: &Usage, features: &[Feature]) -> Vec<Vec<f64>> {
-    let aspects = [
-        (0.3, features.iter().map(|feature| users(program, usage, feature)).collect()),
-        (0.3, case_names(program, usage, features)),
-        (0.4, code(program, features)),
+/// For each two atoms, a figure from 0 for unrelated up to 1.
+pub(super) fn matrix(program: &Program, usage: &Usage) -> Vec<Vec<f64>> {
+    let atoms = &usage.atoms;
+    let cp = knob("CP", 2.0);
+let lines = |atoms: &Vec<usize>| atoms.iter().map(|&it| usage.atoms[it].lines).sum::<usize>();
+let focus: Vec<f64> = usage.of_case.iter().map(|atoms| (lines(atoms) as f64 + knob("C0", 30.0)).powf(-cp)).collect();
+let aspects = [
+        (knob("WU", 0.15), atoms.iter().map(|atom| users(&focus, atom)).collect()),
+        (knob("WN", 0.4), case_names(program, &focus, atoms)),
+        (knob("WC", 0.3), telling(code(program, atoms))),
+        (knob("WP", 0.15), atoms.iter().map(|atom| places(program, atom)).collect()),
     ];
-    let mut matrix = vec![vec![0.0; features.len()]; features.len()];
+    let mut matrix = vec![vec![0.0; atoms.len()]; atoms.len()];
+    let pw = knob("PW", 2.0);
     for (share, profiles) in aspects {
-        let mut holders: BTreeMap<Trait, Vec<(usize, f64)>> = BTreeMap::new();
-        for (feature, profile) in profiles.into_iter().enumerate() {
-            let length = profile.values().map(|value| value * value).sum::<f64>().sqrt();
-            for (shared, value) in profile.into_iter().filter(|(_, value)| *value > 0.0) {
-                holders.entry(shared).or_default().push((feature, value / length));
-            }
-        }
-        for holders in holders.values() {
-            for &(a, in_a) in holders {
-                holders.iter().for_each(|&(b, in_b)| matrix[a][b] += share * in_a * in_b);
-            }
-        }
+        // Squaring discounts the slight overlaps that any two atoms have by chance.
+        let cosines = cosines(profiles).into_iter().flatten();
+        matrix.iter_mut().flatten().zip(cosines).for_each(|(sum, it)| *sum += share * it.powf(pw));
     }
     matrix
 }
 
-/// The cases that run the feature's most used landmark.
-fn cases<'a>(usage: &'a Usage, feature: &Feature) -> &'a [usize] {
-    let users = feature.nodes.iter().map(|&node| &usage.users[node]);
-    users.max_by_key(|users| users.len()).map_or(&[], Vec::as_slice)
+fn cosines(profiles: Vec<Profile>) -> Vec<Vec<f64>> {
+    let mut cosines = vec![vec![0.0; profiles.len()]; profiles.len()];
+    let mut holders: BTreeMap<Trait, Vec<(usize, f64)>> = BTreeMap::new();
+    for (atom, profile) in profiles.into_iter().enumerate() {
+        let length = profile.values().map(|value| value * value).sum::<f64>().sqrt();
+        for (shared, value) in profile.into_iter().filter(|(_, value)| *value > 0.0) {
+            holders.entry(shared).or_default().push((atom, value / length));
+        }
+    }
+    for holders in holders.values() {
+        for &(a, in_a) in holders {
+            holders.iter().for_each(|&(b, in_b)| cosines[a][b] += in_a * in_b);
+        }
+    }
+    cosines
 }
 
 /// A case that uses everything says little about what belongs together.
-fn users(_: &Program, usage: &Usage, feature: &Feature) -> Profile {
-    let weight = |case: usize| usage.weights[case].sqrt() / usage.landmarks[case].len() as f64;
-    cases(usage, feature).iter().map(|&case| (Trait::Case(case), weight(case))).collect()
+fn users(focus: &[f64], atom: &Atom) -> Profile { atom.users.iter().map(|&case| (Trait::Case(case), focus[case].sqrt())).collect()
 }
 
-fn case_names(program: &Program, usage: &Usage, features: &[Feature]) -> Vec<Profile> {
-    let traits = |name: &str| -> BTreeSet<Trait> {
-        let family = Trait::Family(words::family(name).to_owned());
-        words::split(name).into_iter().map(Trait::Word).chain([family]).collect()
-    };
-    let traits: Vec<_> = program.cases.iter().map(|case| traits(&case.name)).collect();
-    let count = |cases: &mut dyn Iterator<Item = usize>| {
-        let mut counts: BTreeMap<&Trait, f64> = BTreeMap::new();
-        cases.flat_map(|case| &traits[case]).for_each(|it| *counts.entry(it).or_default() += 1.0);
-        counts
-    };
-    let (totals, all) = (count(&mut (0..traits.len())), traits.len() as f64);
-    let profile = |feature| {
-        let counts = count(&mut cases(usage, feature).iter().copied());
-        let telling = counts.into_iter().filter(|(it, _)| (2.0..all / 5.0).contains(&totals[it]));
-        telling.map(|(it, count)| (it.clone(), count * count / totals[it])).collect()
-    };
-    features.iter().map(profile).collect()
-}
-
-fn code(program: &Program, features: &[Feature]) -> Vec<Profile> {
-    let item = |node: NodeId| program.function_of(node).map_or(node, |it| it.definition);
-    let mut profiles = vec![Profile::new(); features.len()];
-    let mut home = BTreeMap::new();
-    for (index, feature) in features.iter().enumerate() {
-        home.extend(feature.nodes.iter().map(|&node| (node, index)));
-    }
-    let mut note = |feature: usize, shared: Trait, amount: f64| {
-        *profiles[feature].entry(shared).or_default() += amount;
-    };
-    for (&id, &feature) in &home {
-        let node = &program.nodes[id];
-        let Some(function) = program.function_of(id) else { continue };
-        let lines = node.lines as f64;
-        note(feature, Trait::Code(function.definition), lines);
-        note(feature, Trait::File(node.file), lines / 2.0);
-        for word in words::split(&function.name) {
-            note(feature, Trait::Word(word), lines / 2.0);
+/// The words in the names of an atom's cases, each by how much of its use the atom has.
+fn case_names(program: &Program, focus: &[f64], atoms: &[Atom]) -> Vec<Profile> {
+    let topics: Vec<_> = program.cases.iter().map(|case| words::topics(&case.name)).collect();
+    let mut totals: BTreeMap<&String, f64> = BTreeMap::new();
+    topics.iter().flatten().for_each(|topic| *totals.entry(topic).or_default() += 1.0);
+    let profile = |atom: &Atom| {
+        let mut sums: BTreeMap<&String, (f64, f64)> = BTreeMap::new();
+        for &case in &atom.users {
+            for topic in topics[case].iter().filter(|it| totals[it] < topics.len() as f64 / 5.0) {
+                let (count, weight) = sums.entry(topic).or_default();
+                (*count, *weight) = (*count + 1.0, *weight + focus[case]);
+            }
         }
-        for &need in node.needs.iter().filter(|&&need| item(need) != function.definition) {
-            note(feature, Trait::Code(item(need)), 2.0);
-            let callee = program.function_of(need).and_then(|it| home.get(&it.code));
-            if let Some(&callee) = callee {
-                note(callee, Trait::Code(function.definition), 2.0);
+        let value = |(topic, (count, weight)): (&String, (f64, f64))| {
+            (Trait::Word(topic.clone()), weight * count / (totals[topic] + 2.0))
+        };
+        sums.into_iter().map(value).collect()
+    };
+    atoms.iter().map(profile).collect()
+}
+
+fn code(program: &Program, atoms: &[Atom]) -> Vec<Profile> {
+    let item = |node: NodeId| program.function_of(node).map_or(node, |it| it.definition);
+    let nodes = atoms.iter().enumerate().flat_map(|(at, it)| it.nodes.iter().map(move |it| (*it, at)));
+    let homes: HashMap<NodeId, usize> = nodes.clone().collect();
+    let mut profiles = vec![Profile::new(); atoms.len()];
+    let mut note = |atom: usize, shared: Trait, amount: f64| {
+        *profiles[atom].entry(shared).or_default() += amount;
+    };
+    let (wf, wn) = (knob("CF", 1.0), knob("CN", 3.0));
+    for (id, atom) in nodes {
+        let (node, lines) = (&program.nodes[id], program.nodes[id].lines as f64);
+        note(atom, Trait::Code(item(id)), lines * wf);
+        let name = program.function_of(id).map(|function| words::split(&function.name));
+        name.into_iter().flatten().for_each(|word| note(atom, Trait::Word(word), lines));
+        let needs: BTreeSet<NodeId> = node.needs.iter().map(|&need| item(need)).collect();
+        for need in needs.into_iter().filter(|&need| need != item(id)) {
+            note(atom, Trait::Code(need), wn);
+            if let Some(&callee) = program.function_of(need).and_then(|it| homes.get(&it.code)) {
+                note(callee, Trait::Code(item(id)), wn);
             }
         }
     }
-    // What many features have in common tells them apart least.
+    profiles
+}
+
+/// Weighs each trait by how rare it is. One that only a single atom has makes nothing alike.
+fn telling(mut profiles: Vec<Profile>) -> Vec<Profile> {
     let mut spread: BTreeMap<Trait, f64> = BTreeMap::new();
     for shared in profiles.iter().flat_map(Profile::keys) {
         *spread.entry(shared.clone()).or_default() += 1.0;
     }
+    let all = profiles.len() as f64;
     for profile in &mut profiles {
         profile.retain(|shared, _| spread[shared] > 1.0);
         for (shared, value) in profile {
-            *value = value.sqrt() * (features.len() as f64 / spread[shared]).ln();
+            *value = value.sqrt() * (all / spread[shared]).ln();
         }
     }
     profiles
+}
+
+fn places(program: &Program, atom: &Atom) -> Profile {
+    let mut profile = Profile::new();
+    for &id in &atom.nodes {
+        let (node, stretch) = (&program.nodes[id], program.piece(id).lines.start() * 2 / NEAR);
+        for stretch in stretch..stretch + 3 {
+            *profile.entry(Trait::Place(node.file, stretch)).or_default() += node.lines as f64 + 0.5;
+        }
+    }
+    profile
 }

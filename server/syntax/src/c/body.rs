@@ -17,11 +17,7 @@ impl Builder<'_> {
     pub(super) fn body(&mut self, function: usize, open: usize, parameters: Vec<String>) {
         let tokens = self.tokens;
         let body = self.add(Kind::Body, function, open..tokens.after(open));
-        let piece = &mut self.outline.pieces[body];
-        piece.bytes = piece.code.clone();
-        if !tokens.is(open - 1, Class::Directive) {
-            piece.bytes.start = tokens.bytes(open - 1..open).end;
-        }
+        self.reach_back(body, open);
 
         let scope = parameters.into_iter().map(|name| (name, function)).collect();
         let (labels, jumps) = (HashMap::new(), Vec::new());
@@ -29,6 +25,15 @@ impl Builder<'_> {
         walk.block(&statement::block(tokens, open), body);
         for (piece, label) in walk.jumps {
             walk.builder.outline.pieces[piece].needs.extend(walk.labels.get(label));
+        }
+    }
+
+    /// Starts a piece right after the token before its `first`, so that a stub joins that line.
+    fn reach_back(&mut self, piece: usize, first: usize) {
+        let piece = &mut self.outline.pieces[piece];
+        piece.bytes = piece.code.clone();
+        if !self.tokens.is(first - 1, Class::Directive) {
+            piece.bytes.start = self.tokens.bytes(first - 1..first).end;
         }
     }
 }
@@ -47,8 +52,11 @@ struct Walk<'a, 'b> {
 impl Walk<'_, '_> {
     fn block(&mut self, block: &Block, mut parent: usize) {
         let (tokens, outer_names) = (self.tokens, self.scope.len());
-        if block.is_branch {
-            parent = self.runnable(Kind::Branch, parent, &block.statements).unwrap_or(parent);
+        if block.is_branch
+            && let Some(piece) = self.runnable_range(Kind::Block, parent, block.whole.clone())
+        {
+            self.builder.reach_back(piece, block.whole.start);
+            parent = piece;
         }
         let mut callees: HashMap<&[u8], usize> = HashMap::new();
         for callee in block.statements.iter().filter_map(|it| naming_callee(tokens, it)) {
@@ -94,12 +102,12 @@ impl Walk<'_, '_> {
         labels
     }
 
-    /// Statements with no label between them. Those after one that may jump away are a branch.
+    /// Statements with no label between them. Those after one that may jump away are a tail.
     fn run(&mut self, statements: &[Statement], mut piece: usize, tables: &HashMap<&[u8], usize>) {
         for (index, statement) in statements.iter().enumerate() {
             let range = statement.tokens.clone();
             if index > 0 && !statements[index - 1].blocks.is_empty() {
-                piece = self.runnable(Kind::Branch, piece, &statements[index..]).unwrap_or(piece);
+                piece = self.runnable(Kind::Tail, piece, &statements[index..]).unwrap_or(piece);
             }
             if naming_callee(self.tokens, statement).is_some_and(|it| tables.contains_key(it)) {
                 self.mention(piece, range.start..range.start + 1);

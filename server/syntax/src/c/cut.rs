@@ -32,7 +32,11 @@ pub fn cut(text: &[u8], pieces: &[Piece], cuts: &[(usize, String)], preamble: &s
     for (index, stub) in cuts {
         let piece = &pieces[*index];
         match piece.kind {
-            Kind::Body => writer.stub_body(&pieces[piece.parent], piece, stub),
+            Kind::Body => {
+                writer.remove_comments(&pieces[piece.parent]);
+                writer.stub_block(piece, stub);
+            }
+            Kind::Block => writer.stub_block(piece, stub),
             kind if kind.runs() => writer.stub_statements(piece, stub),
             _ => writer.remove(piece.bytes.clone()),
         }
@@ -78,15 +82,18 @@ impl Writer<'_> {
         self.at = self.at.max(bytes.end);
     }
 
-    /// Leaves `int name(void) { stub }`, without the comments that describe the missing code.
-    fn stub_body(&mut self, function: &Piece, body: &Piece, stub: &str) {
+    /// The comments above a function describe code that its stub does not have.
+    fn remove_comments(&mut self, function: &Piece) {
         if function.bytes != function.code {
             let head = function.code.start - indent(self.text, function.code.start).len();
             self.remove(function.bytes.start..head.max(function.bytes.start));
         }
-        self.copy_to(body.bytes.start);
+    }
+
+    fn stub_block(&mut self, block: &Piece, stub: &str) {
+        self.copy_to(block.bytes.start);
         self.out.extend(format!(" {{ {stub} }}").bytes());
-        self.at = body.bytes.end;
+        self.at = block.bytes.end;
     }
 
     fn stub_statements(&mut self, piece: &Piece, stub: &str) {

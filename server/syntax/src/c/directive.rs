@@ -1,5 +1,7 @@
 //! Reading preprocessor lines.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::piece::Paste;
 use super::token::{self, Class};
 
@@ -14,10 +16,13 @@ pub(super) enum Directive {
     Else,
     Endif,
     Define,
+    Undefine,
     /// Includes a file by `<name>`.
     IncludeSystem,
     /// Includes something other than a header, which may define anything.
     IncludeCode,
+    /// `#line`.
+    Line,
     Other,
 }
 
@@ -34,6 +39,8 @@ impl Directive {
             [b"else" | b"elif" | b"elifdef" | b"elifndef", ..] => Self::Else,
             [b"endif", ..] => Self::Endif,
             [b"define", ..] => Self::Define,
+            [b"undef", _, ..] => Self::Undefine,
+            [b"line", ..] => Self::Line,
             [b"include", b"<", ..] => Self::IncludeSystem,
             [b"include", name, ..] if !name.ends_with(b".h\"") => Self::IncludeCode,
             _ => Self::Other,
@@ -77,6 +84,23 @@ impl Macro {
         let words = words.map(|(_, part)| string(part.1)).collect();
         Some(Self { name, is_flag: rest.is_empty(), words, pastes })
     }
+}
+
+/// The names that a generated file may use, by the file that `#line` says they were copied from.
+/// Those before any `#line` are under the empty name.
+pub fn generated_mentions(text: &[u8]) -> BTreeMap<String, BTreeSet<String>> {
+    let (mut mentions, mut origin) = (BTreeMap::<_, BTreeSet<_>>::new(), String::new());
+    for token in token::scan(text) {
+        let spelling = &text[token.bytes];
+        if token.class == Class::Directive
+            && let [(_, b"line"), _, (Class::String, [_, path @ .., _])] = parts(spelling)[..]
+        {
+            origin = string(path);
+        } else if matches!(token.class, Class::Word | Class::Directive) {
+            mentions.entry(origin.clone()).or_default().extend(words(spelling));
+        }
+    }
+    mentions
 }
 
 /// Every word in some text, those in directives too.

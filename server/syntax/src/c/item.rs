@@ -27,9 +27,8 @@ pub(super) enum Shape {
 /// The most declarations between the head and the body of an old-style definition.
 const MAX_OLD_STYLE_PARAMETERS: usize = 32;
 
-pub(super) fn items(tokens: &Tokens) -> Vec<Item> {
+pub(super) fn items(tokens: &Tokens, mut start: usize) -> Vec<Item> {
     let mut items: Vec<Item> = Vec::new();
-    let mut start = 0;
     while start < tokens.len() {
         let mut item = item_at(tokens, start);
         if tokens.at(start) == b"{"

@@ -7,6 +7,7 @@ mod body;
 mod cut;
 mod declaration;
 mod directive;
+mod grammar;
 mod item;
 mod outline;
 mod piece;
@@ -15,12 +16,15 @@ mod statement;
 mod tests;
 mod token;
 mod tokens;
+mod uncompiled;
 
 use std::ops::Range;
 
 pub use cut::{Cut, cut};
-pub use outline::{mentions, outline};
+pub use directive::generated_mentions;
+pub use outline::outline;
 pub use piece::{Kind, Outline, Paste, Piece};
+pub use uncompiled::{Compiled, compiled};
 
 /// A function's definition, as far as the text alone shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,5 +45,5 @@ pub fn functions(text: &[u8]) -> Vec<Function> {
         let (name_range, extent) = (tokens.bytes(name..name + 1), tokens.bytes(item.tokens));
         Some(Function { name: tokens.name(name), name_range, extent })
     };
-    item::items(&tokens).into_iter().filter_map(function).collect()
+    item::items(&tokens, 0).into_iter().filter_map(function).collect()
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::declaration::Declarations;
 use super::directive::{self, Directive, Macro};
+use super::grammar::Sections;
 use super::item::{self, Shape};
 use super::piece::{Kind, Outline, Piece};
 use super::token::{self, Class};
@@ -13,7 +14,9 @@ use super::tokens::Tokens;
 /// The fewest rows or calls that make a table.
 pub(super) const MIN_ENTRIES: usize = 3;
 
-/// The pieces of `text`. A file whose brackets or `#if`s do not pair is one unknown piece.
+/// The pieces of a file of C, or of a yacc grammar.
+///
+/// A file is one unknown piece if its brackets or `#if`s do not pair, or `#line` renumbers it.
 pub fn outline(text: &[u8]) -> Outline {
     let tokens = Tokens::new(text);
     let mut file = Piece::new(Kind::File, 0, token::start(text)..text.len());
@@ -23,18 +26,16 @@ pub fn outline(text: &[u8]) -> Outline {
     }
     let outline = Outline { pieces: vec![file], ..Outline::default() };
     let mut builder = Builder { tokens: &tokens, outline, declarations: Declarations::new() };
-    if tokens.sound && tokens.nests(all.clone()) {
-        builder.items();
+    let is_renumbered = tokens.directives(all.clone()).iter().any(|(_, it)| *it == Directive::Line);
+    if !tokens.sound || !tokens.nests(all.clone()) || is_renumbered {
+        builder.unknown(0, all);
+    } else if let Some(sections) = Sections::of(&tokens) {
+        builder.outline.pieces[0].code.start = tokens.bytes(sections.prologue..all.end).start;
+        builder.grammar(sections);
     } else {
-        let piece = builder.add(Kind::Unknown, 0, all.clone());
-        builder.mention(piece, all);
+        builder.items(0);
     }
     builder.outline
-}
-
-/// Every name that `text` may use, for a file that is never cut.
-pub fn mentions(text: &[u8]) -> BTreeSet<String> {
-    directive::words(text).into_iter().collect()
 }
 
 impl Piece {
@@ -89,17 +90,17 @@ impl Builder<'_> {
         is_used.then(|| self.tokens.name(index)).into_iter().collect()
     }
 
-    fn mention(&mut self, piece: usize, range: impl IntoIterator<Item = usize>) {
+    pub(super) fn mention(&mut self, piece: usize, range: impl IntoIterator<Item = usize>) {
         for index in range {
             let words = self.words(index);
             self.outline.pieces[piece].mentions.extend(words);
         }
     }
 
-    fn items(&mut self) {
+    pub(super) fn items(&mut self, start: usize) {
         // The conditionals that are open, each as its piece and its first token.
         let mut open: Vec<(usize, usize)> = Vec::new();
-        let items = item::items(self.tokens);
+        let items = item::items(self.tokens, start);
         let by_conditional = items
             .iter()
             .all(|item| item.shape == Shape::Directive || self.tokens.nests(item.tokens.clone()));
@@ -138,26 +139,29 @@ impl Builder<'_> {
         self.stretch(piece, range);
     }
 
-    fn unknown(&mut self, parent: usize, range: Range<usize>) {
+    pub(super) fn unknown(&mut self, parent: usize, range: Range<usize>) {
         let piece = self.add(Kind::Unknown, parent, range.clone());
         self.mention(piece, range);
     }
 
     fn directive(&mut self, directive: Directive, parent: usize, range: Range<usize>) {
-        // A macro may be there to steer a system header, which mentions it out of sight.
         let later = self.tokens.directives(range.end..self.tokens.len());
-        let definition = Macro::of(self.tokens.at(range.start)).filter(|definition| {
-            let may_steer = || later.iter().any(|(_, it)| *it == Directive::IncludeSystem);
-            !definition.is_flag && !definition.name.starts_with('_') && !may_steer()
-        });
-        let kind = match directive {
-            Directive::IncludeCode => Kind::Unknown,
-            Directive::Define if definition.is_some() => Kind::Declaration,
-            _ => Kind::Directive,
+        let definition = Macro::of(self.tokens.at(range.start));
+        let kind = match &definition {
+            _ if directive == Directive::IncludeCode => Kind::Unknown,
+            Some(it) if it.is_flag || it.name.starts_with('_') => Kind::Directive,
+            Some(_) if later.iter().any(|(_, it)| *it == Directive::IncludeSystem) => Kind::Setting,
+            Some(_) => Kind::Declaration,
+            None if directive == Directive::Undefine => Kind::Setting,
+            None => Kind::Directive,
         };
         let piece = self.add(kind, parent, range.clone());
-        self.outline.pieces[piece].declares.extend(definition.map(|definition| definition.name));
-        self.mention(piece, range);
+        if directive == Directive::Undefine {
+            self.outline.pieces[piece].declares = self.words(range.start).split_off(1);
+        } else {
+            self.outline.pieces[piece].declares.extend(definition.map(|it| it.name));
+            self.mention(piece, range);
+        }
     }
 
     fn declaration(&mut self, parent: usize, range: Range<usize>) {

@@ -36,7 +36,7 @@ pub struct Piece {
     pub bytes: Range<usize>,
     /// Its text from its first token to its last.
     pub code: Range<usize>,
-    /// The lines of its code. Those of a branch or an arm run only if it does.
+    /// The lines of its code. Those of a piece that runs are run only if it is.
     pub lines: RangeInclusive<u32>,
     /// The names that it introduces.
     pub declares: Vec<String>,
@@ -63,16 +63,22 @@ pub enum Kind {
     Unknown,
     /// A prototype, a global, a type or a macro.
     Declaration,
+    /// An `#undef`, or a `#define` before a system header: either may be meant for the system.
+    Setting,
     /// A function's definition.
     Function,
     /// A function's braces. A cut leaves a stub.
     Body,
-    /// Statements that are entered only at their start, and not always. A cut leaves a stub.
-    Branch,
+    /// What an `if`, an `else` or a loop controls. A cut leaves a stub.
+    Block,
+    /// The rest of a block, after a statement that may jump away. A cut leaves a stub.
+    Tail,
     /// Labels, and the statements up to the next. A cut leaves the labels and a stub.
     Arm,
     /// Neighbouring short arms. A cut leaves their labels and a stub.
     Siblings,
+    /// The statements of an action in a grammar. A cut leaves a stub.
+    Action,
     /// A declaration in a function that does nothing else.
     Local,
     /// A table's row or a call, one of several alike, that may give a function a name.
@@ -82,6 +88,9 @@ pub enum Kind {
 impl Kind {
     /// Whether it is code that runs, so that a cut has to leave a stub.
     pub fn runs(self) -> bool {
-        matches!(self, Self::Body | Self::Branch | Self::Arm | Self::Siblings)
+        matches!(
+            self,
+            Self::Body | Self::Block | Self::Tail | Self::Arm | Self::Siblings | Self::Action
+        )
     }
 }

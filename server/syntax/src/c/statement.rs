@@ -18,6 +18,8 @@ pub(super) struct Statement {
 pub(super) struct Block {
     /// Without its braces.
     pub(super) tokens: Range<usize>,
+    /// With its braces.
+    pub(super) whole: Range<usize>,
     pub(super) statements: Vec<Statement>,
     /// It may be skipped, and is otherwise entered at its start: a branch or a loop's body.
     pub(super) is_branch: bool,
@@ -46,7 +48,8 @@ impl Parser<'_> {
             _ => {
                 let statement = Self { depth: self.depth + 1, ..self }.statement(start);
                 let end = statement.tokens.end;
-                return (Block { tokens: start..end, statements: vec![statement], is_branch }, end);
+                let (tokens, statements) = (start..end, vec![statement]);
+                return (Block { whole: tokens.clone(), tokens, statements, is_branch }, end);
             }
         };
         let inner = Self { end: inside.end, depth: self.depth + 1, ..self };
@@ -57,7 +60,7 @@ impl Parser<'_> {
             statements.push(statement);
         }
         let is_branch = is_branch && statements.first().is_some_and(|it| it.labels.is_empty());
-        (Block { tokens: inside, statements, is_branch }, after)
+        (Block { tokens: inside, whole: start..after, statements, is_branch }, after)
     }
 
     fn statement(self, first: usize) -> Statement {
