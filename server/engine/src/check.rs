@@ -98,12 +98,15 @@ impl Lab<'_> {
     pub fn check(&self, candidate: &Candidate, case: Option<&str>) -> Result<Checked> {
         let (files, mut standard) = self.load(candidate)?;
         if let Some(name) = case {
-            (standard.cases, standard.waived) = (vec![self.recorded_case(name)?], Vec::new());
+            let recorded = if self.is_kept(name)? { None } else { Some(self.recorded_case(name)?) };
+            (standard.cases, standard.waived) = (recorded.into_iter().collect(), Vec::new());
         }
         let unnamed = Verdict::new(TreeId::empty(), Digest::of(""));
-        let Verdict { passed, findings, .. } = self.inspect(&files, &standard, unnamed)?.verdict;
-        let cases: Vec<_> =
-            standard.cases.iter().map(|recorded| recorded.case.name.clone()).collect();
+        let mut inspection = self.inspect(&files, &standard, unnamed)?;
+        let kept = self.run_kept(&standard, case, &mut inspection)?;
+        let Verdict { passed, findings, .. } = inspection.verdict;
+        let given = standard.cases.iter().map(|recorded| recorded.case.name.clone());
+        let cases: Vec<_> = given.chain(kept).collect();
         Ok(Checked {
             passed,
             failed: cases.len() - passed,
@@ -166,7 +169,7 @@ impl Lab<'_> {
         Ok(Response { text, ok: mismatch.is_none() })
     }
 
-    fn load(&self, candidate: &Candidate) -> Result<(Files, Standard<'_>)> {
+    pub(crate) fn load(&self, candidate: &Candidate) -> Result<(Files, Standard<'_>)> {
         let files = folder::read(&candidate.dir)?;
         if files.is_empty() {
             let error = Error::usage(format!("there is no crate in {}", candidate.dir.display()));

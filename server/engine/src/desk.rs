@@ -7,6 +7,7 @@
 //! | `c.diff` | what that C adds to the level below |
 //! | `c-full/` | the sources of the whole program |
 //! | `expected/` | each visible case's command and results |
+//! | `generated/` | the generated cases that have been shown |
 //! | `kit/` | C's behaviours in safe Rust, to copy from |
 //! | `mailbox/` | requests and the report |
 
@@ -49,6 +50,7 @@ impl Lab<'_> {
         folder::replace(&desk.rust(), files)?;
         // A task that was opened but never journalled may have left a report under this id.
         folder::replace(desk.mailbox().path(), &Files::new())?;
+        folder::replace(&desk.0.join("generated"), &self.kept_files()?)?;
 
         let reduced = |id: &LevelId| state.level(*id).is_ok_and(|level| level.reduction.is_some());
         let level = Some(task.level).filter(|_| task.stage != Stage::Design).filter(reduced);

@@ -66,20 +66,23 @@ impl Lab<'_> {
         let whole = &self.recording.summary.fingerprint;
         let spec = level.reduction.as_ref().map_or(whole, |reduction| &reduction.spec);
         let versions = (env!("CARGO_PKG_VERSION"), &self.toolchain()?.version);
-        let key =
-            Digest::of_value(&(tree, spec, &standard.waived, &standard.policy.crates, versions));
+        let generated = self.generated_key(state, standard.level)?;
+        let settings = (&standard.waived, &standard.policy.crates, generated, self.gate_settings());
+        let key = Digest::of_value(&(tree, spec, settings, versions));
         if let Some(cached) = self.project.journal.cached::<Verdict>(&key)? {
             return Ok(Verdict { seconds: Default::default(), ..cached });
         }
 
         let blank = Verdict::new(tree.clone(), spec.clone());
-        let Inspection { mut verdict, transient, .. } =
-            self.inspect(&self.project.repo.read(tree)?, &standard, blank)?;
-        verdict.unverified = state.below(id).is_some_and(|below| {
+        let mut inspection = self.inspect(&self.project.repo.read(tree)?, &standard, blank)?;
+        inspection.verdict.unverified = state.below(id).is_some_and(|below| {
             let c =
                 |level: &ferry_model::state::Level| level.reduction.as_ref().map(|r| r.c.clone());
             below.cases == level.cases && c(below) != c(level)
         });
+        self.run_generated(state, &standard, &mut inspection)?;
+        self.measure_speed(&standard, &mut inspection)?;
+        let Inspection { mut verdict, transient, .. } = inspection;
         verdict.findings.truncate(MAX_FINDINGS);
         if !transient {
             self.project.journal.cache(&key, &verdict)?;
@@ -153,7 +156,8 @@ impl Lab<'_> {
 
     /// Names the settings that the gates go by.
     pub(crate) fn gate_settings(&self) -> Digest {
-        Digest::of_value(&self.config.rust)
+        let config = &self.config;
+        Digest::of_value(&(&config.rust, &config.fuzz, &config.speed, self.fuzzed_digest()))
     }
 
     /// The recorded cases with these names.

@@ -11,6 +11,7 @@ use ferry_oracle::{Recording, Runner, Summary, tree};
 use ferry_sandbox::Sandbox;
 use ferry_store::Lock;
 
+use crate::fuzz::Builds;
 use crate::observe::Reporter;
 use crate::{Observer, Project};
 
@@ -26,6 +27,7 @@ pub struct Lab<'a> {
     pub just_recorded: bool,
     pub(crate) sandbox: Sandbox,
     pub(crate) runner: Runner,
+    pub(crate) builds: Builds,
     pub(crate) reporter: Arc<Reporter<'a>>,
     toolchain: OnceLock<Result<Toolchain>>,
 }
@@ -64,6 +66,7 @@ impl<'a> Lab<'a> {
         if known.as_ref() != Some(&summary.fingerprint) {
             reporter.append(Event::Recorded { record: figures(summary, started) })?;
         }
+        let builds = Builds::new(&sandbox, &recording);
         let (runner, toolchain) = (Runner::new(&sandbox, &recording), OnceLock::new());
         let lab = Self {
             project,
@@ -72,6 +75,7 @@ impl<'a> Lab<'a> {
             just_recorded,
             sandbox,
             runner,
+            builds,
             reporter,
             toolchain,
         };

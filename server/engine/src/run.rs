@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use ferry_model::config::{ReviewMode, Roles};
 use ferry_model::event::{Ending, Event};
 use ferry_model::state::State;
-use ferry_model::task::Role;
+use ferry_model::task::{Role, Stage};
 use ferry_model::workflow::{Assignment, Policy, Step};
 use ferry_model::{Digest, Error, ErrorKind, LevelId, Result, config, plan};
 use ferry_oracle::tree;
@@ -212,6 +212,7 @@ impl Run<'_> {
                 Step::Resume(task) if is_wanted(&policy, &task) => {
                     lab.attend(&task, &mut || lab.do_chores(&policy)).map(drop)
                 }
+                Step::Resume(task) if task.stage == Stage::Probe => lab.probe(&task),
                 Step::Resume(task) => lab.abandon(&task),
                 chore => lab.chore(&state, chore, &policy),
             };
@@ -243,7 +244,10 @@ impl Run<'_> {
         }
         let work = state.work(task.level)?;
         let files = self.project.repo.read(&work.tree)?;
-        let prompt = lab.round_prompt(state, &task, &files)?;
+        let prompt = match task.stage {
+            Stage::Probe => lab.probe_prompt(state, &task)?,
+            _ => lab.round_prompt(state, &task, &files)?,
+        };
         // A person may have spoken meanwhile, and the prompt must not miss that.
         let now = self.reporter.state()?;
         if !now.work(task.level).is_ok_and(|now| std::ptr::eq(now, work)) {

@@ -27,7 +27,8 @@ pub struct Sample<'a> {
     pub seed: u64,
 }
 
-/// Judges mutations of the parents, none of which repeats a parent or another.
+/// Judges mutations of the parents, none of which repeats a parent or another, and returns those
+/// on which the Rust agrees.
 ///
 /// No case depends on how an earlier one ran, so neither the compiler's way of counting nor a
 /// timeout on a busy machine changes which cases are tried.
@@ -36,14 +37,16 @@ pub fn draw(
     mutator: &Mutator,
     sample: Sample<'_>,
     findings: &mut Findings,
-) -> Result<()> {
+) -> Result<Vec<Case>> {
     let mut rng = Rng::with_seed(sample.seed);
-    let mut seen: HashSet<_> = sample.parents.iter().map(input).collect();
+    let mut seen: HashSet<_> = sample.parents.iter().map(input_digest).collect();
     let mut tries = sample.count * TRIES_PER_CASE;
+    let (mut agreed, diverged) = (Vec::new(), findings.diverged);
     loop {
-        let wanted = sample.count.saturating_sub(findings.agreed + findings.diverged).min(tries);
+        let compared = agreed.len() + findings.diverged - diverged;
+        let wanted = sample.count.saturating_sub(compared).min(tries);
         if wanted == 0 || judge.programs.out_of_time() {
-            return Ok(());
+            return Ok(agreed);
         }
         tries -= wanted;
         let choose = |_| {
@@ -53,15 +56,13 @@ pub fn draw(
         let plans: Vec<_> = (0..wanted).filter_map(choose).collect();
         let mutate = |&(parent, seed): &_| Ok(mutator.mutate(parent, sample.parents, seed));
         let mut cases = parallel::map(&plans, mutate)?;
-        cases.retain(|case| seen.insert(input(case)));
-        for (case, verdict) in cases.iter().zip(parallel::map(&cases, |case| judge.judge(case))?) {
-            findings.add(case, verdict, judge, mutator)?;
-        }
+        cases.retain(|case| seen.insert(input_digest(case)));
+        agreed.extend(findings.run(&cases, judge, mutator)?);
     }
 }
 
 /// Equal for cases that give the program the same input.
-pub(crate) fn input(case: &Case) -> Digest {
+pub fn input_digest(case: &Case) -> Digest {
     let files = case.files.values().map(|bytes| &bytes.0[..]);
     Digest::of_all([case.command.as_bytes(), &case.stdin.0].into_iter().chain(files))
 }

@@ -6,6 +6,7 @@ use ferry_model::case::{Case, Exit};
 
 use crate::judge::{Divergence, Judge, Verdict};
 use crate::mutate::Mutator;
+use crate::parallel;
 use crate::part::size;
 use crate::shrink::shrink;
 
@@ -43,6 +44,21 @@ impl Findings {
     /// Findings that will hold at most `most` divergences.
     pub fn new(most: usize) -> Self {
         Self { shrinks_left: most, ..Self::default() }
+    }
+
+    /// Judges cases as they are, and returns those on which the Rust agrees.
+    pub fn run(
+        &mut self,
+        cases: &[Case],
+        judge: &Judge<'_>,
+        mutator: &Mutator,
+    ) -> Result<Vec<Case>> {
+        let mut agreed = Vec::new();
+        for (case, verdict) in cases.iter().zip(parallel::map(cases, |case| judge.judge(case))?) {
+            agreed.extend(matches!(verdict, Verdict::Agrees).then(|| case.clone()));
+            self.add(case, verdict, judge, mutator)?;
+        }
+        Ok(agreed)
     }
 
     pub(crate) fn add(

@@ -158,6 +158,9 @@ impl Judge<'_> {
         } else if !seen.exit.crashed() && self.same(case, seen, &self.outcome(Build::Rust, case)?) {
             return Ok(Verdict::Agrees);
         }
+        if self.programs.reached_cut(&self.outcome(Build::Level, case)?) {
+            return Ok(Verdict::Waits);
+        }
         let objection = self.objection(case, seen)?;
         if let Some(Verdict::Unusable) = objection {
             return Ok(Verdict::Unusable);

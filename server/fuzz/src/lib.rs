@@ -18,7 +18,7 @@ mod shrink;
 mod token;
 
 pub use dictionary::Dictionary;
-pub use draw::{Sample, draw};
+pub use draw::{Sample, draw, input_digest};
 pub use findings::{BugInC, Findings};
 pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict};
 pub use mutate::Mutator;

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use ferry_model::case::Case;
 use ferry_model::{Digest, Result};
 
-use crate::draw::input;
+use crate::draw::input_digest;
 use crate::findings::Findings;
 use crate::judge::{Build, Judge, Run, Verdict};
 use crate::mutate::Mutator;
@@ -71,7 +71,7 @@ impl<'a> Search<'a> {
             wear: Vec::new(),
             given: 0,
             features: HashSet::new(),
-            tried: given.iter().map(input).collect(),
+            tried: given.iter().map(input_digest).collect(),
             findings,
         };
         let trials = parallel::map(given, |case| search.try_case(case, false))?;
@@ -123,7 +123,7 @@ impl<'a> Search<'a> {
     }
 
     fn run(&mut self, mut cases: Vec<(Option<usize>, Case)>) -> Result<()> {
-        cases.retain(|(_, case)| self.tried.insert(input(case)));
+        cases.retain(|(_, case)| self.tried.insert(input_digest(case)));
         let trials = parallel::map(&cases, |(_, case)| self.try_case(case, true))?;
         for ((parent, case), trial) in cases.iter().zip(trials) {
             let Some(trial) = trial else { continue };

@@ -22,7 +22,7 @@ const MAX_INPUT: u64 = 16 << 20;
 
 /// Which crate a command is about.
 #[derive(Debug, Args)]
-struct Subject {
+pub(super) struct Subject {
     /// The crate. By default rust/, or the task's crate if you stand in it.
     #[arg(long, value_name = "DIR")]
     rust: Option<PathBuf>,
@@ -32,7 +32,7 @@ struct Subject {
 }
 
 impl Subject {
-    fn candidate(&self, context: &Context, project: &Project) -> Result<Candidate> {
+    pub(super) fn candidate(&self, context: &Context, project: &Project) -> Result<Candidate> {
         let default = project.candidate(&context.dir)?;
         Ok(match &self.rust {
             Some(dir) => Candidate { dir: context.dir.join(dir), level: self.level },

@@ -4,6 +4,7 @@ mod check;
 mod control;
 mod demo;
 mod doctor;
+mod fuzz;
 mod record;
 mod review;
 mod run;
@@ -54,6 +55,8 @@ pub(crate) enum Command {
     Task(task::Task),
     /// Audit, build and test a crate against the C's recorded results.
     Check(check::Check),
+    /// Search for inputs on which the C and the Rust differ.
+    Fuzz(fuzz::Fuzz),
     /// Run the C and the Rust side by side.
     Try(check::Try),
     /// Write the run so far as a tape that an agent can replay.
@@ -82,6 +85,7 @@ impl Command {
             Self::Answer(answer) => answer.run(context),
             Self::Task(task) => task.run(context),
             Self::Check(check) => check.run(context),
+            Self::Fuzz(fuzz) => fuzz.run(context),
             Self::Try(command) => command.run(context),
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),

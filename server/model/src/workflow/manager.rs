@@ -89,6 +89,9 @@ impl Manager<'_> {
 
     fn after_pass(&self, verdict: &Verdict, passed: Passed<'_>) -> Step {
         let Self { state, level, work, .. } = *self;
+        if self.needs_probe() {
+            return Step::Open(self.assign(Stage::Probe));
+        }
         if let Some(comment) = self.speed_round(verdict) {
             return Step::write(Event::Commented { level: level.id, comments: vec![comment] });
         }
@@ -205,6 +208,16 @@ impl Manager<'_> {
             self.work.rounds.iter().rfind(in_role).is_none_or(|last| last.task.agent != agent);
         let task = Task { id: self.state.tasks + 1, level: self.level.id, stage, agent, fresh };
         Assignment { task, delay: Duration::ZERO, settled: None }
+    }
+
+    /// The adversary gets one task at each level, once the Rust passes.
+    fn needs_probe(&self) -> bool {
+        let Self { state, level, work, .. } = *self;
+        let is_at_it = |task: &Task| (task.level, task.stage) == (level.id, Stage::Probe);
+        let has_begun =
+            state.charges.iter().any(|it| (it.level, it.role) == (level.id, Role::Adversary));
+        let is_done = has_begun && !state.task.as_ref().is_some_and(|open| is_at_it(&open.task));
+        self.has(Role::Adversary) && work.proposal.is_none() && work.landed.is_none() && !is_done
     }
 
     fn needs_design(&self) -> bool {
