@@ -24,7 +24,7 @@ pub use environment::Environment;
 pub use job::{Agent, Finished, Job, Watch};
 pub use mailbox::{Mailbox, Request, Response, Ticket};
 pub use replay::Replay;
-pub use tape::{Files, Tape};
+pub use tape::Tape;
 
 #[cfg(test)]
 ferry_sandbox::helper_for_tests!();

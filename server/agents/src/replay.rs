@@ -1,16 +1,30 @@
-//! The agent that plays a [`Tape`]. It keeps no state: the task and the crate select the step.
+//! The agent that plays a [`Tape`]. It has no cursor: the task and the crate select the step.
 
 use std::fs;
 use std::path::Path;
 
-use ferry_model::task::{Reply, Report, Spend, Stage, Status};
-use ferry_model::{Context, Result};
+use ferry_model::task::{Reply, Report, Spend, Status, Task};
+use ferry_model::{Context, Files, Result};
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::tape::{self, Files, Step};
+use crate::files::{read_json, write_under};
+use crate::tape::{self, Step};
 use crate::{Agent, Finished, Job, Tape, Watch};
 
 const STRAYED: &str = "This is a replay, and the run has left the recording";
+
+/// The file in the agent's home that holds the latest [`Choice`].
+const NOTE: &str = ".ferry-replay";
+
+/// What to do for a task. It is noted first, since a kill can leave a crate that no step starts from.
+#[derive(Serialize, Deserialize)]
+struct Choice {
+    task: u32,
+    /// The step whose files to put in place.
+    step: Option<usize>,
+    reply: Reply,
+}
 
 /// Plays a recorded run's edits and reports. No model is involved.
 #[derive(Debug, Clone)]
@@ -24,36 +38,37 @@ impl Replay {
         Self { tape }
     }
 
-    /// What the crate should become, and what to say.
-    fn choose(&self, job: &Job, files: &Files) -> (Option<&Files>, Reply) {
-        let (level, stage, now) = (job.task.level, job.task.stage, tape::digest(files));
-        let steps = || self.tape.steps.iter().filter(move |step| step.level == level);
-        let asked = |step: &&Step| step.stage == stage && step.cue == job.cue;
-        let say = |status, what: &str| {
-            Reply::Report(Report { status, message: format!("{STRAYED}: {what}.") })
+    fn choose(&self, job: &Job, files: &Files) -> Choice {
+        let Task { id: task, level, stage, .. } = job.task;
+        let now = tape::digest(files);
+        let steps = || self.tape.steps.iter().enumerate().filter(|(_, step)| step.level == level);
+        let asked = || steps().filter(|(_, step)| step.stage == stage && step.cue == job.cue);
+        let say = |step, status, message| Choice {
+            task,
+            step,
+            reply: Reply::Report(Report { status, message }),
         };
 
         // Of steps that tie, the earlier ones led nowhere, and playing one would do so for ever.
-        if let Some(step) = steps().filter(asked).rfind(|step| step.before == now) {
-            return (Some(&step.after), step.reply.clone());
+        if let Some((index, step)) = asked().rfind(|(_, step)| step.before == now) {
+            return Choice { task, step: Some(index), reply: step.reply.clone() };
         }
-        if stage == Stage::Review {
-            return (None, say(Status::Done, "nobody has reviewed this code"));
+        if !stage.writes() {
+            return say(None, Status::Done, format!("{STRAYED}: nobody has read this code."));
         }
         // Rejoining at the level's start keeps the questions that it raised.
-        if steps().all(|step| step.after != *files)
-            && let Some(Step { after, reply: Reply::Report(report), .. }) = steps().find(asked)
+        if steps().all(|(_, step)| step.after != *files)
+            && let Some((index, Step { reply: Reply::Report(report), .. })) = asked().next()
         {
-            let note = "the recorded code replaces what was here";
-            let message = format!("{}\n\n{STRAYED}: {note}.", report.message);
-            return (Some(after), Reply::Report(Report { status: report.status, message }));
+            let note = format!("{STRAYED}: the recorded code replaces what was here.");
+            return say(Some(index), report.status, format!("{}\n\n{note}", report.message));
         }
-        match steps().next_back() {
-            Some(last) => {
-                let what = format!("it can only put in place the recorded end of {level}");
-                (Some(&last.after), say(Status::Done, &what))
+        match steps().next_back().filter(|_| stage.is_round()) {
+            Some((last, _)) => {
+                let note = format!("{STRAYED}: it can only put in place the end of {level}.");
+                say(Some(last), Status::Done, note)
             }
-            None => (None, say(Status::Infeasible, &format!("{level} needs a live agent"))),
+            None => say(None, Status::Infeasible, format!("{STRAYED}: this needs a live agent.")),
         }
     }
 }
@@ -64,19 +79,24 @@ impl Agent for Replay {
             return Ok(None);
         }
         let files = read_crate(&job.dir)?;
-        let (after, reply) = self.choose(job, &files);
-        if let Some(after) = after.filter(|_| job.writable) {
+        let noted = read_json::<Choice>(&job.home.join(NOTE), 1 << 20);
+        let choice =
+            noted.filter(|it| it.task == job.task.id).unwrap_or_else(|| self.choose(job, &files));
+        let note = serde_json::json!(choice).to_string();
+        write_under(&job.home, NOTE, note.as_bytes()).cannot("note the replay's step")?;
+
+        let step = choice.step.and_then(|index| self.tape.steps.get(index));
+        if let Some(Step { after, .. }) = step.filter(|_| job.writable) {
             for path in files.keys().filter(|path| !after.contains_key(*path)) {
                 watch.activity(&format!("replay: remove {}", path.escape_debug()));
                 fs::remove_file(job.dir.join(path)).cannot(format_args!("remove {path}"))?;
             }
             for (path, bytes) in after.iter().filter(|&(path, new)| files.get(path) != Some(new)) {
                 watch.activity(&format!("replay: write {}", path.escape_debug()));
-                crate::files::write_under(&job.dir, path, bytes)
-                    .cannot(format_args!("write {path}"))?;
+                write_under(&job.dir, path, bytes).cannot(format_args!("write {path}"))?;
             }
         }
-        Ok(Some(Finished { reply, spend: Spend::default() }))
+        Ok(Some(Finished { reply: choice.reply, spend: Spend::default() }))
     }
 }
 

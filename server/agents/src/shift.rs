@@ -61,6 +61,10 @@ impl Tokens {
     }
 }
 
+pub(crate) fn died() -> Fault {
+    Fault::new(FaultKind::Crashed, "the agent's process ended")
+}
+
 pub(crate) fn channel() -> (SyncSender<Event>, Receiver<Event>) {
     mpsc::sync_channel(4096)
 }
@@ -116,7 +120,6 @@ impl<'a> Shift<'a> {
         events: Receiver<Event>,
         mut has_died: impl FnMut() -> bool,
     ) -> Option<Result<(), Fault>> {
-        let died = || Some(Err(Fault::new(FaultKind::Crashed, "the agent's process ended")));
         // Silence is counted in ticks, so neither a slow watch nor a sleeping laptop adds to it.
         let mut silence = Duration::ZERO;
         let (mut polled, mut told) = (Instant::now(), Instant::now());
@@ -129,10 +132,10 @@ impl<'a> Shift<'a> {
                     }
                 }
                 Err(RecvTimeoutError::Timeout) => silence += TICK,
-                Err(RecvTimeoutError::Disconnected) => return died(),
+                Err(RecvTimeoutError::Disconnected) => return Some(Err(died())),
             }
             if silence > 20 * TICK && has_died() {
-                return died();
+                return Some(Err(died()));
             }
             if silence > self.config.silence.0 || (silence > AFTER_REPORT && self.has_report()) {
                 let message = format!("silent for {}", self.config.silence);

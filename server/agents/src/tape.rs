@@ -4,16 +4,12 @@
 //! is followed by a unified diff from that file as the step before left it, and a `gone` line names
 //! a file that was removed.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use ferry_model::config::InsidePath;
 use ferry_model::task::{Reply, Stage, Task};
-use ferry_model::{Digest, Error, LevelId, Result};
+use ferry_model::{Digest, Error, Files, LevelId, Result};
 use serde::{Deserialize, Serialize};
-
-/// A crate's files, by path from its root.
-pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// The steps of a recorded run, in the order in which they happened.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -18,7 +18,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ferry_model::config::AgentConfig;
-use ferry_model::task::{Fault, FaultKind};
+use ferry_model::task::Fault;
 use ferry_model::text::tail;
 use ferry_model::{Context, Result};
 use futures::channel::oneshot;
@@ -109,7 +109,8 @@ impl Acp {
         drop(process);
         // With the process gone its pipes are closed, so the driver is done.
         let _ = driver.join();
-        if let Some(Err(fault @ Fault { kind: FaultKind::Crashed, .. })) = &mut ending
+        if let Some(Err(fault)) = &mut ending
+            && *fault == shift::died()
             && let Ok(words) = last_words.recv_timeout(GRACE)
         {
             fault.message = format!("{}\n{words}", fault.message).trim_end().to_owned();

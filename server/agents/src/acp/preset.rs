@@ -96,6 +96,8 @@ fn gemini(config: &AgentConfig, has_key: bool) -> Recipe {
         "security": {"auth": {"selectedType": auth}},
         "general": {"maxAttempts": 1, "enableAutoUpdate": false, "enableAutoUpdateNotification": false},
         "privacy": {"usageStatisticsEnabled": false},
+        // Landlock offers no terminal, and `ferry check` can be silent for minutes.
+        "tools": {"shell": {"enableInteractiveShell": false, "inactivityTimeout": 600}},
         // Its file tools keep to the crate unless told of the desk around it.
         "context": {"includeDirectories": [".."]},
     });
@@ -139,6 +141,7 @@ fn qwen(config: &AgentConfig) -> Recipe {
     let settings = json!({
         "general": {"enableAutoUpdate": false},
         "privacy": {"usageStatisticsEnabled": false},
+        "tools": {"shell": {"enableInteractiveShell": false}},
         "model": {"generationConfig": {"maxRetries": 0}},
     });
     Recipe {

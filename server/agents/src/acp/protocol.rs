@@ -29,7 +29,7 @@ use serde_json::json;
 
 use super::memory::Memory;
 use crate::reply;
-use crate::shift::{Event, Tokens};
+use crate::shift::{Event, Tokens, died};
 
 /// The longest line of the protocol; a longer one is dropped.
 const MAX_LINE: u64 = 64 << 20;
@@ -234,7 +234,7 @@ fn leading_status(error: &Error) -> Option<u16> {
 
 fn fault(error: &Error) -> Fault {
     if is_closed(error) {
-        return Fault::new(FaultKind::Crashed, "the agent's process ended");
+        return died();
     }
     let text = match &error.data {
         Some(data) => format!("{}: {data}", error.message),

@@ -1,8 +1,9 @@
+use ferry_model::Files;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 
 use super::*;
-use crate::{Files, Replay, Tape};
+use crate::{Replay, Tape};
 
 fn main_rs(text: &str) -> Files {
     [("src/main.rs".to_owned(), text.into())].into()
@@ -58,6 +59,19 @@ fn a_run_that_strays_is_told_so() {
         play(|job| job.task.level = LevelId::new(9), "mine"),
         ("mine".into(), Status::Infeasible, true)
     );
+}
+
+#[test]
+fn a_task_that_was_killed_is_played_the_same_way_again() {
+    let project = Project::new();
+    let main = "project/.ferry/work/translator/rust/src/main.rs";
+    for left_by_the_kill in ["empty", "stuck", "half written"] {
+        let main = project.write(main, left_by_the_kill);
+        let finished =
+            Replay::new(recording(&project.job.task)).work(&project.job, &mut watch(|_| true));
+        assert_eq!(finished.unwrap().unwrap().reply, report(Status::Infeasible, "stuck"));
+        assert_eq!(fs::read_to_string(main).unwrap(), "stuck");
+    }
 }
 
 #[test]
