@@ -59,9 +59,11 @@ pub(super) fn calls(
         .collect()
 }
 
-/// `None` for a call that would not be the same without its driver.
+/// `None` for a call that would not be the same without its driver, or that makes calls itself.
 fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) -> Option<Case> {
-    if notes.values().map(Vec::len).sum::<usize>() > MAX_CARRIED {
+    let reads_tmp = notes.keys().any(|path| path.starts_with("tmp"));
+    let is_a_driver = notes.contains_key(Path::new("drives"));
+    if reads_tmp || is_a_driver || notes.values().map(Vec::len).sum::<usize>() > MAX_CARRIED {
         return None;
     }
     let fields = |name| Some(notes.get(Path::new(name))?.strip_suffix(b"\0")?.split_str("\0"));
@@ -83,14 +85,13 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
         case.command = words.collect::<Vec<_>>().join(" ");
     }
     for (path, bytes) in notes {
-        if let Ok(path) = path.strip_prefix("files") {
-            let path = path.strip_prefix(PROJECT).ok()?.to_str()?;
-            case.files.insert(path.to_owned(), Bytes(bytes.clone()));
+        if let Ok(path) = path.strip_prefix(PROJECT) {
+            case.files.insert(path.to_str()?.to_owned(), Bytes(bytes.clone()));
         }
     }
     let fixed = slot::environment(program, workspace);
     let is_the_drivers = |&(name, value): &(&str, &str)| {
-        !["PWD", "OLDPWD", "SHLVL", "TMPDIR", "_"].contains(&name)
+        !["PWD", "OLDPWD", "SHLVL", "TMPDIR", "FERRY_CALLER", "_"].contains(&name)
             && fixed.get(name).is_none_or(|fixed| fixed != value)
             && !value.contains(workspace)
     };

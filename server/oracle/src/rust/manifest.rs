@@ -32,6 +32,10 @@ impl Manifest {
             let line = error.span().map_or(1, |span| line_at(&text, span.start));
             vec![Finding::new("build", error.message().trim()).at(FILE, line)]
         })?;
+        if let Some(key) = ["patch", "replace"].into_iter().find(|key| table.contains_key(*key)) {
+            let message = format!("[{key}] is not allowed: crates must come from crates.io");
+            return Err(vec![Finding::new("crate", message)]);
+        }
         // Without this, cargo would look for a workspace in the folders above.
         table.entry("workspace").or_insert_with(|| Table::new().into());
 
@@ -97,7 +101,8 @@ impl Manifest {
                 line.ends_with("\"registry+https://github.com/rust-lang/crates.io-index\"")
             })
         };
-        let lock = fs::read_to_string(lockfile).ok().filter(is_local).unwrap_or_default();
+        let lock = fs::read_to_string(lockfile).ok().filter(|_| !lockfile.is_symlink());
+        let lock = lock.filter(is_local).unwrap_or_default();
         let key = Digest::of_all([&manifest, &lock, &toolchain.version]);
         if fs::read(shelf.join("key")).is_ok_and(|fetched| fetched == key.as_ref()) {
             return Ok(None);

@@ -14,7 +14,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use ferry_model::gate::Finding;
 use ferry_model::text::tail;
-use ferry_model::{Context, Error, Result};
+use ferry_model::{Context, Result};
 use ferry_sandbox::{Confinement, Job, Output, SYSTEM_PATH, Sandbox};
 
 pub use toolchain::Toolchain;
@@ -66,8 +66,6 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
         Ok(yard) => yard,
         Err(findings) => return Ok(Build { binary: None, findings, transient: false }),
     };
-    let product = yard.root.join("target/release").join(krate.name);
-    tree::remove(&product).cannot("remove the last binary")?;
     let output = yard.cargo("build", Wrapper::Rustc)?;
     let mut findings = diagnostics::findings(&output.stdout);
     let said = output.stderr.to_str_lossy();
@@ -84,8 +82,11 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
         let transient = ran_short(output.exit, &(details + &said));
         return Ok(Build { binary: None, findings, transient });
     }
-    if product.is_symlink() {
-        return Err(Error::system("the build left a link in place of its binary"));
+    let product = yard.root.join("target/release").join(krate.name);
+    if product.canonicalize().ok().as_ref() != Some(&product) {
+        tree::remove(&yard.root.join("target")).cannot("clear the build folder")?;
+        let findings = vec![Finding::new("build", "the build left no binary in its place")];
+        return Ok(Build { binary: None, findings, transient: false });
     }
     let (binary, mut transient) = (Binary::load(&product)?, false);
     if yard.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
