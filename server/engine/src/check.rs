@@ -179,12 +179,12 @@ impl Lab<'_> {
         if level.is_some() && !self.project.is_running() && !self.reporter.orchestrates {
             self.plan()?;
         }
-        let mut standard = self.standard(&*self.project.state()?, level)?;
-        standard.policy.allow_unsafe = candidate.level == Some(LevelId::REFINE);
-        Ok((files, standard))
+        let standard = self.standard(&*self.project.state()?, level)?;
+        let is_refined = candidate.level == Some(LevelId::REFINE);
+        Ok((files, if is_refined { standard.for_refinement() } else { standard }))
     }
 
-    fn recorded_case(&self, name: &str) -> Result<&ferry_oracle::RecordedCase> {
+    pub(crate) fn recorded_case(&self, name: &str) -> Result<&ferry_oracle::RecordedCase> {
         self.recording.case(name).ok_or_else(|| {
             let names = self.recording.cases.iter().map(|recorded| recorded.case.name.as_str());
             let hint = format!("did you mean `{}`?", nearest(name, names).unwrap_or_default());

@@ -6,15 +6,18 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use ferry_agents::{Environment, Finished, Job, Response, Watch};
+use ferry_model::config::Config;
 use ferry_model::event::Event;
 use ferry_model::state::{Charge, Halt};
 use ferry_model::task::{Fault, FaultKind, Reply, Spend, Task};
 use ferry_model::{Context, Error, ErrorKind, Files, Result, TreeId};
+use ferry_sandbox::Sandbox;
 use ferry_store::folder;
 
 use crate::check::Candidate;
 use crate::desk::Desk;
-use crate::{Lab, Project, prompt};
+use crate::observe::Reporter;
+use crate::{Lab, Project, prompt, refine};
 
 impl Project {
     pub(crate) fn environment(&self) -> Environment {
@@ -22,10 +25,49 @@ impl Project {
     }
 }
 
+/// What it takes to give out tasks. That is less than a [`Lab`]: a crate can be refined without C.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatcher<'a> {
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub sandbox: &'a Sandbox,
+    pub reporter: &'a Reporter<'a>,
+    pub lab: Option<&'a Lab<'a>>,
+}
+
 impl Lab<'_> {
+    pub(crate) fn dispatcher(&self) -> Dispatcher<'_> {
+        let Self { project, config, sandbox, reporter, .. } = self;
+        Dispatcher { project, config, sandbox, reporter, lab: Some(self) }
+    }
+
+    /// See [`Dispatcher::open_task`].
+    pub(crate) fn open_task(&self, task: &Task, files: &Files, prompt: &str) -> Result<()> {
+        self.dispatcher().open_task(task, files, prompt)
+    }
+
+    /// See [`Dispatcher::attend`].
+    pub(crate) fn attend(
+        &self,
+        task: &Task,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<(Reply, Files)>> {
+        self.dispatcher().attend(task, meanwhile)
+    }
+
+    /// See [`Dispatcher::abandon`].
+    pub(crate) fn abandon(&self, task: &Task) -> Result<()> {
+        self.dispatcher().abandon(task)
+    }
+}
+
+impl Dispatcher<'_> {
     /// Sets the desk and publishes the task.
     pub(crate) fn open_task(&self, task: &Task, files: &Files, prompt: &str) -> Result<()> {
-        self.lay_desk(&*self.project.state()?, task, files)?;
+        match self.lab {
+            Some(lab) => lab.lay_desk(&*self.project.state()?, task, files)?,
+            None => Desk::of(&self.project.paths, task.stage.role()).hand_over(files)?,
+        }
         let prompt = self.project.journal.put_text(prompt)?;
         self.reporter.append(Event::TaskOpened { task: task.clone(), prompt }).map(drop)
     }
@@ -42,8 +84,8 @@ impl Lab<'_> {
         let job = self.job(task)?;
         let environment = self.project.environment();
         let mut agent =
-            ferry_agents::connect(&task.agent, &self.config, &self.sandbox, &environment)?;
-        let mut watcher = Watcher::new(self, &job, meanwhile)?;
+            ferry_agents::connect(&task.agent, self.config, self.sandbox, &environment)?;
+        let mut watcher = Watcher::new(*self, &job, meanwhile)?;
         let finished = agent.work(&job, &mut watcher);
         let so_far = watcher.so_far();
         let finished = watcher.failure.map_or(finished, Err);
@@ -74,8 +116,8 @@ impl Lab<'_> {
             files => files?,
         };
         let tree = repo.write(&files)?;
-        if task.stage.is_round() && task.stage.writes() {
-            self.commit(
+        if let Some(lab) = self.lab.filter(|_| task.stage.is_round() && task.stage.writes()) {
+            lab.commit(
                 task.level,
                 &tree,
                 &format!(
@@ -107,8 +149,8 @@ impl Lab<'_> {
         let open = state.task.as_ref().ok_or_else(|| Error::refused("no task is open"))?;
         let (role, work) = (task.stage.role(), state.work(task.level).ok());
         let desk = Desk::of(&project.paths, role);
-        if let Some(work) = work.filter(|_| !desk.rust().is_dir()) {
-            self.lay_desk(&state, task, &project.repo.read(&work.tree)?)?;
+        if let Some((lab, work)) = self.lab.zip(work).filter(|_| !desk.rust().is_dir()) {
+            lab.lay_desk(&state, task, &project.repo.read(&work.tree)?)?;
         }
         Ok(Job {
             task: task.clone(),
@@ -126,7 +168,7 @@ impl Lab<'_> {
 
 /// Serves a worker's requests, keeps its log, and stops it when it should stop.
 struct Watcher<'a> {
-    lab: &'a Lab<'a>,
+    dispatcher: Dispatcher<'a>,
     job: &'a Job,
     meanwhile: &'a mut dyn FnMut() -> Result<()>,
     log: File,
@@ -138,16 +180,18 @@ struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     fn new(
-        lab: &'a Lab<'a>,
+        dispatcher: Dispatcher<'a>,
         job: &'a Job,
         meanwhile: &'a mut dyn FnMut() -> Result<()>,
     ) -> Result<Self> {
-        fs::create_dir_all(lab.project.paths.state("logs")).cannot("keep an agent's log")?;
-        let log =
-            File::options().create(true).append(true).open(lab.project.paths.activity(job.task.id));
+        fs::create_dir_all(dispatcher.project.paths.state("logs")).cannot("keep an agent's log")?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(dispatcher.project.paths.activity(job.task.id));
         let (log, started) = (log.cannot("keep an agent's log")?, Instant::now());
         Ok(Self {
-            lab,
+            dispatcher,
             job,
             meanwhile,
             log,
@@ -163,9 +207,9 @@ impl<'a> Watcher<'a> {
     }
 
     fn should_go_on(&mut self) -> Result<bool> {
-        let (lab, Job { task, mailbox, dir, .. }) = (self.lab, self.job);
-        let state = lab.reporter.state()?;
-        let over = state.over_budget(&lab.config.budget, &Charge::new(task, self.so_far()));
+        let (dispatcher, Job { task, mailbox, dir, .. }) = (self.dispatcher, self.job);
+        let state = dispatcher.reporter.state()?;
+        let over = state.over_budget(&dispatcher.config.budget, &Charge::new(task, self.so_far()));
         let halted = match state.halt {
             Some(Halt::Stop) => true,
             // Nothing is lost by not waiting for a worker who is outside the run.
@@ -182,14 +226,22 @@ impl<'a> Watcher<'a> {
         }
         if let Some((ticket, request)) = request {
             let candidate = Candidate { dir: dir.clone(), level: Some(task.level) };
-            let response = lab.serve(&candidate, request).unwrap_or_else(|error| Response {
+            let response = match dispatcher.lab {
+                Some(lab) => lab.serve(&candidate, request),
+                None => refine::serve_without_c(dispatcher, dir, &request),
+            };
+            let response = response.unwrap_or_else(|error| Response {
                 text: format!("error: {error}\n{}", error.hint.as_deref().unwrap_or_default()),
                 ok: false,
             });
             mailbox.respond(ticket, &response)?;
         }
         (self.meanwhile)()?;
-        lab.reporter.progress(format!("{}: {} by {}", task.level, task.stage, task.agent), 0, 0);
+        dispatcher.reporter.progress(
+            format!("{}: {} by {}", task.level, task.stage, task.agent),
+            0,
+            0,
+        );
         Ok(true)
     }
 }
@@ -198,7 +250,7 @@ impl Watch for Watcher<'_> {
     fn activity(&mut self, line: &str) {
         // The log is a courtesy; a full disk is reported by the journal.
         let _ = writeln!(self.log, "{line}");
-        self.lab.reporter.observer.activity(line);
+        self.dispatcher.reporter.observer.activity(line);
     }
 
     fn spend(&mut self, so_far: Spend) {

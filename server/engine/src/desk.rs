@@ -41,15 +41,20 @@ impl Desk {
     pub(crate) fn mailbox(&self) -> Mailbox {
         Mailbox::new(self.0.join("mailbox"))
     }
+
+    /// Makes `files` the folder to work in, for a new task.
+    pub(crate) fn hand_over(&self, files: &Files) -> Result<()> {
+        folder::replace(&self.rust(), files)?;
+        // A task that was opened but never journalled may have left a report under this id.
+        folder::replace(self.mailbox().path(), &Files::new())
+    }
 }
 
 impl Lab<'_> {
     /// Sets the desk for `task`, with `files` as the folder to work in.
     pub(crate) fn lay_desk(&self, state: &State, task: &Task, files: &Files) -> Result<()> {
         let desk = Desk::of(&self.project.paths, task.stage.role());
-        folder::replace(&desk.rust(), files)?;
-        // A task that was opened but never journalled may have left a report under this id.
-        folder::replace(desk.mailbox().path(), &Files::new())?;
+        desk.hand_over(files)?;
         folder::replace(&desk.0.join("generated"), &self.kept_files()?)?;
 
         let reduced = |id: &LevelId| state.level(*id).is_ok_and(|level| level.reduction.is_some());

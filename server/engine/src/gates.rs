@@ -34,6 +34,15 @@ pub(crate) struct Standard<'a> {
     pub policy: rust::Policy,
 }
 
+impl Standard<'_> {
+    /// The same for a crate that is being refined: it may be unsafe, and use what c2rust's output does.
+    pub(crate) fn for_refinement(mut self) -> Self {
+        self.policy.allow_unsafe = true;
+        self.policy.crates.extend(ferry_syntax::rust::transpiler_crates());
+        self
+    }
+}
+
 /// A crate on its way through the gates.
 pub(crate) struct Inspection {
     pub verdict: Verdict,
@@ -59,10 +68,7 @@ impl Lab<'_> {
     pub(crate) fn judge(&self, state: &State, id: LevelId) -> Result<Verdict> {
         let (level, tree) = (state.level(id)?, &state.work(id)?.tree);
         let standard = self.standard(state, Some(id).filter(|id| *id != LevelId::REFINE))?;
-        let standard = Standard {
-            policy: rust::Policy { allow_unsafe: id == LevelId::REFINE, ..standard.policy },
-            ..standard
-        };
+        let standard = if id == LevelId::REFINE { standard.for_refinement() } else { standard };
         let whole = &self.recording.summary.fingerprint;
         let spec = level.reduction.as_ref().map_or(whole, |reduction| &reduction.spec);
         let versions = (env!("CARGO_PKG_VERSION"), &self.toolchain()?.version);
@@ -132,7 +138,9 @@ impl Lab<'_> {
 
         let started = Instant::now();
         self.reporter.progress(format!("building {subject}"), 0, 0);
-        let Build { binary, findings, transient } = self.build(files, &standard.policy)?;
+        let Build { binary, mut findings, transient } = self.build(files, &standard.policy)?;
+        // A crate that is being refined came with its warnings.
+        findings.retain(|finding| !(standard.policy.allow_unsafe && finding.rule == "warning"));
         (inspection.binary, inspection.transient) = (binary.clone(), transient);
         inspection.conclude(Gate::Build, started, findings);
 

@@ -16,21 +16,28 @@ mod export;
 pub mod fuzz;
 mod gates;
 pub mod index;
+pub mod init;
 mod lab;
 mod ladder;
 pub mod log;
 pub mod observe;
 mod project;
 mod prompt;
+pub mod refine;
 pub mod review;
 mod run;
 mod speed;
 pub mod status;
 pub mod task;
 mod undo;
+#[cfg(wip)]
+pub mod view;
 
 pub use export::Language;
 pub use lab::Lab;
 pub use observe::Observer;
 pub use project::{Host, Paths, Project};
 pub use run::{RunOptions, Until, run};
+
+#[cfg(test)]
+ferry_sandbox::helper_for_tests!();

@@ -16,6 +16,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
+use crate::crew::Dispatcher;
 use crate::desk::{Desk, embedded};
 use crate::{Lab, Language};
 
@@ -26,7 +27,7 @@ const MAX_DIFF: usize = 40_000;
 /// How many earlier rounds a prompt recalls.
 const RECALLED: usize = 8;
 
-impl Lab<'_> {
+impl Dispatcher<'_> {
     /// Fills the template `name` with `values`, and with what every task's prompt may use.
     pub(crate) fn render(&self, name: &str, task: &Task, values: Value) -> Result<String> {
         let state = self.project.state()?;
@@ -50,6 +51,31 @@ impl Lab<'_> {
         let render =
             |templates: Environment<'_>| templates.get_template(name)?.render(Serde(&context));
         render(self.templates()?).map_err(|error| bad_template(&error))
+    }
+
+    fn templates(&self) -> Result<Environment<'static>> {
+        let mut sources = embedded(&PROMPTS);
+        if let Some(own) = &self.config.run.prompts {
+            sources.extend(folder::read(&self.project.paths.root.join(Path::new(own.as_str())))?);
+        }
+        let mut templates = Environment::new();
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build();
+        templates.set_syntax(syntax.map_err(|error| bad_template(&error))?);
+        templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+        templates.add_filter("fenced", fenced);
+        templates.set_loader(move |name| Ok(sources.get(name).map(|bytes| config::decode(bytes))));
+        Ok(templates)
+    }
+}
+
+impl Lab<'_> {
+    /// See [`Dispatcher::render`].
+    pub(crate) fn render(&self, name: &str, task: &Task, values: Value) -> Result<String> {
+        self.dispatcher().render(name, task, values)
     }
 
     /// The prompt for a round of a level's translation.
@@ -84,24 +110,6 @@ impl Lab<'_> {
             "last": work.rounds.iter().rfind(|round| round.reply.status().is_some()).map(last_round),
         });
         self.render(&format!("{}.md", task.stage), task, values)
-    }
-
-    fn templates(&self) -> Result<Environment<'static>> {
-        let mut sources = embedded(&PROMPTS);
-        if let Some(own) = &self.config.run.prompts {
-            sources.extend(folder::read(&self.project.paths.root.join(Path::new(own.as_str())))?);
-        }
-        let mut templates = Environment::new();
-        let syntax = SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .keep_trailing_newline(true)
-            .build();
-        templates.set_syntax(syntax.map_err(|error| bad_template(&error))?);
-        templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-        templates.add_filter("fenced", fenced);
-        templates.set_loader(move |name| Ok(sources.get(name).map(|bytes| config::decode(bytes))));
-        Ok(templates)
     }
 }
 

@@ -5,8 +5,10 @@
 
 mod binary;
 pub mod c;
+pub mod c2rust;
 pub mod cases;
 mod compare;
+mod files;
 mod gcov;
 mod record;
 mod runner;

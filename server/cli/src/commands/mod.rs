@@ -5,7 +5,10 @@ mod control;
 mod demo;
 mod doctor;
 mod fuzz;
+mod init;
+mod metrics;
 mod record;
+mod refine;
 mod review;
 mod run;
 mod show;
@@ -22,6 +25,8 @@ use crate::{Context, Exit};
 pub(crate) enum Command {
     /// Copy the bundled example and migrate it, replaying a recorded run.
     Demo(demo::Demo),
+    /// Work out how to build and test a C project, and write its ferry.toml.
+    Init(init::Init),
     /// Check the tools, the sandbox, the project and its agents. Spends nothing.
     Doctor(doctor::Doctor),
     /// Build the C and record what it does with each case.
@@ -57,6 +62,10 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Search for inputs on which the C and the Rust differ.
     Fuzz(fuzz::Fuzz),
+    /// Count the unsafe constructs in a crate. Needs no ferry.toml.
+    Metrics(metrics::Metrics),
+    /// Make unsafe Rust safer, starting from c2rust's output or from a crate.
+    Refine(refine::Refine),
     /// Run the C and the Rust side by side.
     Try(check::Try),
     /// Write the run so far as a tape that an agent can replay.
@@ -69,6 +78,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Demo(demo) => demo.run(context),
+            Self::Init(init) => init.run(context),
             Self::Doctor(doctor) => Ok(doctor.run(context)),
             Self::Record => record::run(context),
             Self::Run(run) => run.run(context),
@@ -86,6 +96,8 @@ impl Command {
             Self::Task(task) => task.run(context),
             Self::Check(check) => check.run(context),
             Self::Fuzz(fuzz) => fuzz.run(context),
+            Self::Metrics(metrics) => metrics.run(context),
+            Self::Refine(refine) => refine.run(context),
             Self::Try(command) => command.run(context),
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),

@@ -18,7 +18,7 @@ const LONGEST_WAIT_ON_REQUEST: Duration = Duration::from_hours(24);
 const MAX_RULINGS_PER_LEVEL: usize = 3;
 
 /// How long to wait after the `tries`th outage in a row, or `None` to give up on the agent.
-pub(super) fn back_off(fault: &Fault, tries: usize) -> Option<Duration> {
+pub fn back_off(fault: &Fault, tries: usize) -> Option<Duration> {
     (tries <= MAX_OUTAGES).then(|| match fault.retry_after {
         Some(seconds) => Duration::from_secs(seconds).min(LONGEST_WAIT_ON_REQUEST),
         None => Duration::from_secs(1 << tries).min(LONGEST_WAIT),

@@ -12,6 +12,8 @@ mod tests;
 
 use std::time::Duration;
 
+pub use delegator::back_off;
+
 use crate::config::{Budget, ReviewMode, Roles};
 use crate::event::{Ending, Event};
 use crate::review::Proposal;

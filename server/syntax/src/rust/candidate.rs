@@ -21,6 +21,11 @@ pub fn objections(before: &Files, after: &Files) -> Vec<Finding> {
     if count(&new).total.int_to_pointer_casts > count(&old).total.int_to_pointer_casts {
         reasons.push("more pointers are made from integers than before".into());
     }
+    let skips =
+        |files| sources(files).map(|(_, text)| text.matches("rustfmt").count()).sum::<usize>();
+    if skips(after) > skips(before) {
+        reasons.push("code is kept from rustfmt, which hides its lines".into());
+    }
     for name in new.foreign_symbols() {
         let header = |semantics: &Semantics| semantics.exporter(&name).map(signature);
         if header(&old).is_some() && header(&old) != header(&new) {
@@ -210,6 +215,11 @@ mod tests {
             GET,
             "fn get(p: usize) -> u8 { unsafe { *(p as *mut u8) } }",
             "more pointers are made from integers than before",
+        );
+        check(
+            GET,
+            "#[rustfmt::skip] fn f() {}",
+            "code is kept from rustfmt, which hides its lines",
         );
         check(GET, "static mut P: *mut u8 = null_mut();", "`P` is a new `static mut`");
     }

@@ -17,4 +17,4 @@ pub use outline::{Function, advice, functions};
 pub use rules::{Rewrite, simplify};
 pub use source::{Files, edition};
 pub use targets::{CallSite, Target, targets};
-pub use transpiled::assemble;
+pub use transpiled::{assemble, transpiler_crates};

@@ -25,6 +25,11 @@ const CRATES: &[(&str, &str, &str)] = &[
     ("num_traits", "num-traits", "0.2"),
 ];
 
+/// The crates that [`assemble`] may name as dependencies.
+pub fn transpiler_crates() -> impl Iterator<Item = String> {
+    CRATES.iter().map(|(_, name, _)| (*name).to_owned())
+}
+
 /// A crate for the program `name`, from the text of each module by the name of its C file.
 pub fn assemble(name: &str, modules: &BTreeMap<String, String>) -> Files {
     let mut files = Files::new();

@@ -169,7 +169,7 @@ fn a_pointer_without_an_alias_becomes_a_reference() {
         "add(&raw mut GLOBAL, q)",
     ] {
         unchanged(&format!(
-            "static mut GLOBAL: c_int = 0; unsafe fn add(p: *mut c_int, q: *mut c_int) {{ *p += *q; }}
+            "#[no_mangle] static mut GLOBAL: c_int = 0; unsafe fn add(p: *mut c_int, q: *mut c_int) {{ *p += *q; }}
              unsafe fn f(mut n: c_int, q: *mut c_int) {{ {calls}; }}"
         ));
     }
