@@ -79,9 +79,10 @@ impl Findings {
                 self.diverged += 1;
                 if !self.attribute(&found, mutator) && self.shrinks_left > 0 {
                     self.shrinks_left -= 1;
-                    let small = shrink(judge, &mutator.names, *found)?;
-                    if !self.attribute(&small, mutator) {
-                        self.divergences.push((small, 1));
+                    match shrink(judge, &mutator.names, *found)? {
+                        None => self.diverged -= 1,
+                        Some(small) if self.attribute(&small, mutator) => {}
+                        Some(small) => self.divergences.push((small, 1)),
                     }
                 }
             }

@@ -12,6 +12,12 @@ use serde::{Deserialize, Serialize};
 /// The time for a second look at a case, as a multiple of the time for the first.
 const PATIENCE: u32 = 20;
 
+/// How many more times both programs run before a difference is believed.
+const RERUNS: usize = 3;
+
+/// How a program ends when its reader has gone, which is a matter of timing.
+const BROKEN_PIPE: Exit = Exit::Signal(13);
+
 /// Reports that are about the sanitizer's own appetite for memory and stack, and not about the C.
 const EXHAUSTED: [&str; 3] = ["allocation-size-too-big", "out-of-memory", "stack-overflow"];
 
@@ -151,7 +157,7 @@ impl Judge<'_> {
 
     /// `seen` is what one build of the C did with the case.
     pub(crate) fn judge_against(&self, case: &Case, seen: &Outcome) -> Result<Verdict> {
-        if seen.exit.stopped() {
+        if seen.exit.stopped() || seen.exit == BROKEN_PIPE {
             return Ok(Verdict::Unusable);
         } else if self.programs.reached_cut(seen) {
             return Ok(Verdict::Waits);
@@ -173,8 +179,7 @@ impl Judge<'_> {
         let Some(difference) = self.programs.compare(case, seen, &actual) else {
             return Ok(Verdict::Agrees);
         };
-        // The C runs before and after the Rust, so that a case that reads the clock cannot count.
-        if !self.same(case, seen, &self.outcome(Build::Plain, &patient(case))?) {
+        if !self.is_steady(case, seen, &actual)? {
             return Ok(Verdict::Unusable);
         }
         let lines = self.programs.lines(&patient(case))?;
@@ -187,6 +192,19 @@ impl Judge<'_> {
         Ok(Verdict::Diverges(Box::new(divergence)))
     }
 
+    /// Whether the C always gives `seen` and the Rust never does. They take turns, so that a case
+    /// that reads the clock or races with a child process cannot count.
+    fn is_steady(&self, case: &Case, seen: &Outcome, actual: &Outcome) -> Result<bool> {
+        let case = &patient(case);
+        let repeats = |build| Ok(self.same(case, seen, &self.outcome(build, case)?));
+        for _ in 0..if actual.exit.stopped() { 0 } else { RERUNS } {
+            if !repeats(Build::Plain)? || repeats(Build::Rust)? {
+                return Ok(false);
+            }
+        }
+        repeats(Build::Plain)
+    }
+
     /// Why `seen` is not the C's true answer to a case, if it is not.
     pub(crate) fn objection(&self, case: &Case, seen: &Outcome) -> Result<Option<Verdict>> {
         let Run { outcome, report, .. } = self.programs.run(Build::Sanitized, &patient(case))?;
@@ -195,7 +213,7 @@ impl Judge<'_> {
             Some(report) if is_exhausted(&report) && !seen.exit.crashed() => {
                 Some(Verdict::Unusable)
             }
-            Some(report) => Some(Verdict::BugInC(headline(&report))),
+            Some(report) => Some(headline(&report).map_or(Verdict::Unusable, Verdict::BugInC)),
             None if seen.exit.crashed() => Some(Verdict::BugInC(format!("crash: {}", seen.exit))),
             None => (!self.same(case, seen, &outcome)).then_some(Verdict::Unusable),
         })
@@ -255,9 +273,9 @@ fn patient(case: &Case) -> Case {
     Case { timeout: (case.timeout * PATIENCE).max(Duration::from_secs(3)), ..case.clone() }
 }
 
-/// The line of a sanitizer's report that says what went wrong and where.
-fn headline(report: &str) -> String {
+/// The line of a sanitizer's report that says what went wrong and where. A warning has none.
+fn headline(report: &str) -> Option<String> {
     let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: "));
     let undefined = report.lines().find(|line| line.contains("runtime error"));
-    undefined.or(summary).or(report.lines().next()).unwrap_or_default().to_owned()
+    undefined.or(summary).map(str::to_owned)
 }

@@ -16,7 +16,12 @@ const TRIES: usize = 400;
 /// What a run that has to be stopped counts as.
 const STOPPED_TRIES: usize = 20;
 
-pub(crate) fn shrink(judge: &Judge<'_>, names: &Names, found: Divergence) -> Result<Divergence> {
+/// `None` if the case turns out not to diverge every time.
+pub(crate) fn shrink(
+    judge: &Judge<'_>,
+    names: &Names,
+    found: Divergence,
+) -> Result<Option<Divergence>> {
     let mut shrinker = Shrinker {
         judge,
         exits_differ: found.expected.exit != found.actual.exit,
@@ -37,10 +42,12 @@ pub(crate) fn shrink(judge: &Judge<'_>, names: &Names, found: Divergence) -> Res
             break;
         }
     }
-    Ok(match judge.judge_patiently(&shrinker.best)? {
-        Verdict::Diverges(smaller) => *smaller,
-        _ => found,
-    })
+    for case in [&shrinker.best, &found.case] {
+        if let Verdict::Diverges(confirmed) = judge.judge_patiently(case)? {
+            return Ok(Some(*confirmed));
+        }
+    }
+    Ok(None)
 }
 
 struct Shrinker<'a> {

@@ -119,6 +119,11 @@ impl Programs for Mock {
         let mut outcome = if build == Build::Rust { self.port } else { lengths }(&case.stdin.0);
         if has("clock") {
             outcome.stdout = self.clock.fetch_add(1, Ordering::Relaxed).to_string().into();
+        } else if has("race")
+            && build == Build::Rust
+            && self.clock.fetch_add(1, Ordering::Relaxed) == 3
+        {
+            outcome = lengths(&case.stdin.0);
         } else if has("forever") && build != Build::Rust {
             outcome.exit = Exit::TimedOut;
         } else if has("later") && build == Build::Level {
@@ -182,6 +187,7 @@ fn the_rust_is_blamed_only_where_the_c_is_sound() {
     assert!(matches!(verdict(lengths, "plain"), Verdict::Agrees));
     assert!(matches!(verdict(silent, "plain"), Verdict::Diverges(_)));
     assert!(matches!(verdict(silent, "clock"), Verdict::Unusable));
+    assert!(matches!(verdict(silent, "race"), Verdict::Unusable));
     assert!(matches!(verdict(silent, "forever"), Verdict::Unusable));
     assert!(matches!(verdict(silent, "later"), Verdict::Waits));
     assert!(matches!(verdict(silent, "overflow"), Verdict::BugInC(report) if report == "oops"));
