@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use ferry_model::{Context, Digest, Result};
 
+use crate::files;
 use crate::gcov::Notes;
-use crate::tree;
 
 /// An executable, held in memory and cheap to clone, so that no later build can change it.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl Binary {
 
     /// Writes the executable. What its counters mean is not saved.
     pub fn save(&self, path: &Path) -> Result<()> {
-        tree::write(path, &self.bytes, true).cannot(format_args!("write {}", path.display()))
+        files::write(path, &self.bytes, true).cannot(format_args!("write {}", path.display()))
     }
 
     /// The hash of its contents.

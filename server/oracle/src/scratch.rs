@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ferry_model::{Context, Result};
 
-use crate::tree;
+use crate::files;
 
 /// A folder with a `tmp` in it, fit to be a sandbox's workspace. It is locked while in use, and
 /// whoever next makes one removes those that are not.
@@ -38,7 +38,7 @@ impl Scratch {
         turn.lock()?;
         for entry in fs::read_dir(&shelf)?.flatten() {
             if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                tree::remove(&entry.path()).ok();
+                files::remove(&entry.path()).ok();
             }
         }
         let path = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&shelf)?.keep();
@@ -51,6 +51,6 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        tree::remove(&self.path).ok();
+        files::remove(&self.path).ok();
     }
 }

@@ -13,7 +13,7 @@ use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
 use crate::scratch::Scratch;
 use crate::tree::{self, Entry, Kind};
 use crate::view::{Changes, Node, View};
-use crate::{Binary, Run, cases};
+use crate::{Binary, Run, cases, files};
 
 /// The workspace's path as outcomes spell it, under any sandbox.
 pub(crate) const WORKSPACE: &str = "/ferry";
@@ -63,9 +63,10 @@ impl Slot {
             let node = match kind {
                 Kind::Folder => Node::Folder,
                 Kind::Link(target) => Node::Link(target),
-                Kind::File(metadata) => {
-                    Node::Copy { of: stage.join(&path), executable: tree::is_executable(&metadata) }
-                }
+                Kind::File(metadata) => Node::Copy {
+                    of: stage.join(&path),
+                    executable: files::is_executable(&metadata),
+                },
             };
             nodes.insert(project.join(path), node);
         }
@@ -171,7 +172,7 @@ impl Slot {
     }
 
     fn locate(&self, name: &str) -> io::Result<PathBuf> {
-        tree::normalize(&Path::new(PROJECT).join(name))
+        files::normalize(&Path::new(PROJECT).join(name))
             .and_then(|path| self.view.resolve(&path))
             .filter(|path| path.starts_with(PROJECT))
             .ok_or_else(|| io::Error::other(format!("{name} is not inside the project")))

@@ -1,15 +1,17 @@
 //! The user's tree: which of its files are the project, copying them, and noticing a change.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use ferry_model::config::{Config, InsidePath};
 use ferry_model::{Context, Digest, Error, Result};
+
+use crate::files::{fill, is_executable, is_object, relative, remove, write};
 
 /// The most files that a project may have.
 pub const MAX_FILES: usize = 100_000;
@@ -203,80 +205,11 @@ pub(crate) fn copy(root: &Path, entries: &[Entry], to: &Path) -> Result<()> {
         match kind {
             Kind::Folder => fs::create_dir_all(new),
             Kind::Link(target) => remove(&new).and_then(|()| symlink(target, new)),
-            Kind::File(old) => copy_file(&root.join(path), &new, is_executable(old))
+            Kind::File(old) => fs::read(root.join(path))
+                .and_then(|bytes| fill(&new, &bytes, is_executable(old)))
                 .and_then(|file| file.set_modified(old.modified()?)),
         }
         .cannot(format_args!("copy {}", path.display()))?;
     }
     Ok(())
-}
-
-pub(crate) fn copy_file(from: &Path, to: &Path, executable: bool) -> io::Result<File> {
-    let mut file = create(to, executable)?;
-    io::copy(&mut File::open(from)?, &mut file)?;
-    Ok(file)
-}
-
-/// Writes a file that can be run at once.
-pub(crate) fn write(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
-    let mut file = create(path, executable)?;
-    file.write_all(bytes)?;
-    if executable {
-        // Another thread's child may hold the descriptor until it execs, and running the file
-        // would fail as busy. The lock lasts exactly as long as any such copy.
-        file.lock()?;
-        drop(file);
-        File::open(path)?.lock_shared()?;
-    }
-    Ok(())
-}
-
-fn create(path: &Path, executable: bool) -> io::Result<File> {
-    let file = File::create(path)?;
-    file.set_permissions(Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
-    Ok(file)
-}
-
-/// Removes whatever is at `path`, even if a program has taken the permissions off its folders.
-pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(metadata) if !metadata.is_dir() => fs::remove_file(path),
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
-            fs::set_permissions(path, Permissions::from_mode(0o700))?;
-            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
-            fs::remove_dir(path)
-        }),
-    }
-}
-
-pub(crate) fn is_executable(metadata: &Metadata) -> bool {
-    metadata.mode() & 0o100 != 0
-}
-
-/// Whether a compiler or an archiver makes files of this name.
-pub(crate) fn is_object(path: &Path) -> bool {
-    let extensions = ["o", "lo", "obj", "a", "la", "gcda", "gcno"];
-    path.extension().is_some_and(|found| extensions.iter().any(|known| found == *known))
-}
-
-/// How `path` is reached from the folder `from`. Both start at the same place.
-pub(crate) fn relative(path: &Path, from: &Path) -> PathBuf {
-    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
-    let up = from.iter().skip(shared).map(|_| "..".as_ref());
-    let way: PathBuf = up.chain(path.iter().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".into() } else { way }
-}
-
-/// `path` without `.` and `..`, unless it climbs above its start.
-pub(crate) fn normalize(path: &Path) -> Option<PathBuf> {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => normal.pop().then_some(())?,
-            other => normal.push(other),
-        }
-    }
-    Some(normal)
 }

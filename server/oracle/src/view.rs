@@ -18,8 +18,8 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use rustix::io::Errno;
 
+use crate::files;
 use crate::scratch::Scratch;
-use crate::tree;
 
 /// The time of every file in a view, in seconds: the start of 2020.
 pub(crate) const FILE_TIME: i64 = 1_577_836_800;
@@ -90,7 +90,7 @@ impl View {
         for part in path.parent()? {
             resolved.push(part);
             if let Some(Node::Link(target)) = self.nodes.get(&resolved) {
-                resolved = tree::normalize(&resolved.parent()?.join(target))?;
+                resolved = files::normalize(&resolved.parent()?.join(target))?;
             }
             let folder = matches!(self.nodes.get(&resolved), None | Some(Node::Folder));
             (folder && resolved.is_relative()).then_some(())?;
@@ -155,7 +155,7 @@ impl View {
             let full = self.root().join(&path);
             let Ok(metadata) = full.symlink_metadata() else { continue };
             if !metadata.is_symlink() && metadata.mode() & 0o600 != 0o600
-                || metadata.is_dir() && !tree::is_executable(&metadata)
+                || metadata.is_dir() && !files::is_executable(&metadata)
             {
                 fs::set_permissions(&full, Permissions::from_mode(0o700))?;
             }
@@ -194,7 +194,13 @@ impl View {
 
     fn restore(&mut self, top: &Path) -> io::Result<()> {
         let full = self.root().join(top);
-        tree::remove(&full)?;
+        // Writing over a file is much cheaper than making one, and keeps its place in its folder.
+        let is_reusable =
+            matches!(self.nodes.get(top), Some(Node::Copy { .. } | Node::Held { .. }))
+                && full.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1);
+        if !is_reusable {
+            files::remove(&full)?;
+        }
         self.make(top)?;
         full.parent().map_or(Ok(()), set_time)
     }
@@ -211,9 +217,8 @@ impl View {
                     fs::set_permissions(&full, Permissions::from_mode(0o755))?;
                 }
                 Node::Link(target) => symlink(target, &full)?,
-                Node::Copy { of, executable: false } => drop(tree::copy_file(of, &full, false)?),
-                Node::Copy { of, executable: true } => tree::write(&full, &fs::read(of)?, true)?,
-                Node::Held { bytes, executable } => tree::write(&full, bytes, *executable)?,
+                Node::Copy { of, executable } => files::write(&full, &fs::read(of)?, *executable)?,
+                Node::Held { bytes, executable } => files::write(&full, bytes, *executable)?,
             }
         }
         let mut watches = Vec::new();

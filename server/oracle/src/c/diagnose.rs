@@ -39,7 +39,7 @@ pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Bin
     let path = project.join(name).canonicalize().ok();
     let Some(path) = path.filter(|path| path.starts_with(project) && path.is_file()) else {
         let is_program = |path: &&PathBuf| {
-            !is_library(path) && !crate::tree::is_object(path) && is_elf(&project.join(path))
+            !is_library(path) && !crate::files::is_object(path) && is_elf(&project.join(path))
         };
         let programs: Vec<_> = made.iter().filter(is_program).map(|path| path.display()).collect();
         let hint = if !programs.is_empty() {

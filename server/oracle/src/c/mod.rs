@@ -23,6 +23,7 @@ pub use survey::Compile;
 pub(crate) use survey::Survey;
 
 use crate::Binary;
+use crate::files;
 use crate::scratch::Scratch;
 use crate::slot::PROJECT;
 use crate::tree::{self, Entry, Kind, Overlay};
@@ -111,7 +112,7 @@ impl<'a> Site<'a> {
         let project = scratch.path().join(PROJECT);
         tree::copy_project(tree, &project)?;
         tree::apply(overlay, &project)?;
-        tree::remove(&project.join(program.binary.as_str())).cannot("remove the old binary")?;
+        files::remove(&project.join(program.binary.as_str())).cannot("remove the old binary")?;
         let before = age_products(&project)?;
 
         let env = [
@@ -159,7 +160,7 @@ impl<'a> Site<'a> {
                     && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == *binary.bytes));
             !(is_binary
                 || entry.path == Path::new(self.program.binary.as_str())
-                || tree::is_object(&entry.path) && self.made(&entry.path))
+                || files::is_object(&entry.path) && self.made(&entry.path))
         });
         tree::copy(&project, &entries, to)
     }
@@ -209,7 +210,7 @@ fn age_products(project: &Path) -> Result<HashMap<PathBuf, SystemTime>> {
     for Entry { path, kind } in tree::list(project)? {
         let Kind::File(metadata) = kind else { continue };
         let full = project.join(&path);
-        let time = if tree::is_object(&path) || tree::is_executable(&metadata) && is_elf(&full) {
+        let time = if files::is_object(&path) || files::is_executable(&metadata) && is_elf(&full) {
             File::open(full).and_then(|file| file.set_modified(long_ago)).map(|()| long_ago)
         } else {
             metadata.modified()

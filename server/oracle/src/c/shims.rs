@@ -10,8 +10,8 @@ use ferry_sandbox::{SYSTEM_PATH, Sandbox};
 use regex::Regex;
 
 use super::Flavor;
+use crate::files;
 use crate::shell::quote;
-use crate::tree;
 
 /// Precedes the number of a call in whatever that call compiled, so that a binary tells which calls
 /// went into it.
@@ -49,7 +49,7 @@ pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Re
         fs::write(workspace.join("mark.h"), mark)?;
         compilers.iter().try_for_each(|(name, real)| {
             let script = script(&quote(&inside), real, flavor);
-            tree::write(&workspace.join("shims").join(name), script.as_bytes(), true)
+            files::write(&workspace.join("shims").join(name), script.as_bytes(), true)
         })
     };
     write().cannot("write the compiler shims")?;
@@ -106,6 +106,8 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
         r#"#!/bin/sh
 for word; do
     case $word in -E | -M | -MM | --version | -dump* | -print-*) exec {real} "$@" ;; esac
+    # A configure step's probes must get the same answers in every flavor.
+    case $word in conftest* | *cmTC_* | */meson-private/*) exec {real} "$@" ;; esac
 done
 [ $# -lt 2 ] && [ ! -f "$1" ] && exec {real} "$@"
 call=$$

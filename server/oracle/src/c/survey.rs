@@ -16,9 +16,10 @@ use serde::{Deserialize, Serialize};
 use super::branches::{self, Branch};
 use super::shims::{self, Call};
 use super::{Site, TIMEOUT};
+use crate::Binary;
+use crate::files;
 use crate::gcov::Notes;
 use crate::slot::PROJECT;
-use crate::{Binary, tree};
 
 /// How one C file of the binary is compiled.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,7 +83,7 @@ impl Site<'_> {
     fn compiles(&self, call: &Call) -> Vec<Compile> {
         let Some(cwd) = self.locate("", &call.cwd) else { return Vec::new() };
         let root = self.inside.join(PROJECT).to_string_lossy().into_owned();
-        let way_up = tree::relative(Path::new(""), Path::new(&cwd)).to_string_lossy().into_owned();
+        let way_up = files::relative(Path::new(""), Path::new(&cwd)).to_string_lossy().into_owned();
         let (mut flags, mut files) = (vec![call.compiler.clone()], Vec::new());
         let mut words = call.arguments.iter().map(|word| word.replace(&root, &way_up));
         while let Some(word) = words.next() {

@@ -17,6 +17,7 @@ use walkdir::WalkDir;
 
 pub(crate) use expectation::Expectation;
 
+use crate::files;
 use crate::shell::{self, quote};
 use crate::tree;
 
@@ -46,7 +47,7 @@ pub fn direct_call(program: &Program, case: &Case) -> Option<Vec<String>> {
 pub(crate) fn inputs(root: &Path, case: &Case) -> Vec<String> {
     let words = shlex::split(&case.command).unwrap_or_default();
     let names = words.iter().flat_map(|word| word.split(['<', '=', ';']));
-    let paths = names.filter_map(|name| tree::normalize(&Path::new(&case.cwd).join(name)));
+    let paths = names.filter_map(|name| files::normalize(&Path::new(&case.cwd).join(name)));
     let files = paths.filter(|path| path.is_relative() && root.join(path).is_file());
     let files: BTreeSet<_> = files.map(|path| path.to_string_lossy().into_owned()).collect();
     files.into_iter().filter(|file| !case.files.contains_key(file)).collect()
@@ -77,7 +78,7 @@ pub(crate) fn find<'a>(
             let beside = |template: &Option<String>| {
                 let name = fill(template.as_ref()?, &words);
                 let name = OsString::from_vec(name);
-                tree::normalize(&Path::new(cwd).join(name))
+                files::normalize(&Path::new(cwd).join(name))
                     .filter(|path| path.is_relative() && root.join(path).is_file())
             };
             let mut stdin = beside(&suite.stdin).map(|path| read(root, &path)).transpose()?;
@@ -188,14 +189,14 @@ fn matching(root: &Path, suite: &Suite) -> Result<BTreeSet<PathBuf>> {
 }
 
 fn binary_from(program: &Program, cwd: &str) -> String {
-    let path = tree::relative(Path::new(program.binary.as_str()), Path::new(cwd));
+    let path = files::relative(Path::new(program.binary.as_str()), Path::new(cwd));
     format!("{}{}", if path.starts_with("..") { "" } else { "./" }, path.display())
 }
 
 type Placeholders = BTreeMap<&'static str, Vec<u8>>;
 
 fn placeholders(program: &Program, cwd: &str, file: &Path) -> Placeholders {
-    let mut file = tree::relative(file, Path::new(cwd));
+    let mut file = files::relative(file, Path::new(cwd));
     if file.as_os_str().as_encoded_bytes().starts_with(b"-") {
         file = Path::new(".").join(file);
     }

@@ -7,7 +7,8 @@ use ferry_model::config::decode;
 use ferry_model::text::tail;
 use ferry_model::{Error, Result};
 use regex::bytes::Regex;
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::expectation::{Expectation, Text};
@@ -25,7 +26,8 @@ struct Json {
     argv: Option<Vec<String>>,
     stdin: Option<String>,
     env: Option<BTreeMap<String, String>>,
-    rc: Option<i32>,
+    #[serde(default, deserialize_with = "status")]
+    rc: i32,
     stdout: Option<Stream>,
     stderr: Option<Stream>,
     #[serde(flatten)]
@@ -37,6 +39,14 @@ struct Json {
 struct Stream {
     pattern: String,
     is_regex: Option<bool>,
+}
+
+/// Some tools write `3` as `3.0` or `"3"`.
+fn status<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
+    let Some(value) = Option::<Value>::deserialize(deserializer)? else { return Ok(0) };
+    let spelled = value.to_string();
+    let number = spelled.trim_matches('"').trim_end_matches(".0").parse();
+    number.map_err(|_| D::Error::custom(format!("rc is {spelled}, not a whole number")))
 }
 
 /// `None` for a vector that is marked as having undefined behaviour.
@@ -69,7 +79,7 @@ pub(super) fn read(root: &Path, file: &Path) -> Result<Option<Vector>> {
         stdout: Some(text(json.stdout)?),
         stderr: Some(text(json.stderr)?),
         output: None,
-        status: Some(json.rc.unwrap_or(0)),
+        status: Some(json.rc),
         files: vec![file.into()],
     };
     let (argv, env) = (json.argv.unwrap_or_default(), json.env.unwrap_or_default());

@@ -26,7 +26,7 @@ use self::recording::{BINARY, CASES, PACK, SOURCE, STAGE, SUMMARY, write_json};
 use self::trials::{Passes, Trial};
 use crate::c::{Flavor, Site, Survey};
 use crate::tree::{self, Overlay};
-use crate::{Runner, cases};
+use crate::{Runner, cases, files};
 
 /// How many times longer than its timeout a case may take when it is instrumented.
 const SLOWDOWN: u32 = 5;
@@ -63,12 +63,12 @@ pub fn record(
         fs::create_dir_all(out.parent().unwrap_or(out))?;
         let turn = File::create(out.with_added_extension("lock"))?;
         turn.lock()?;
-        tree::remove(&draft).map(|()| turn)
+        files::remove(&draft).map(|()| turn)
     };
     let _turn = prepare().cannot(format_args!("write to {}", out.display()))?;
     let saved = record_into(root, config, sandbox, &draft, progress)
         .and_then(|()| replace(out, &draft).cannot("save the recording"));
-    tree::remove(&draft).ok();
+    files::remove(&draft).ok();
     saved?;
     Recording::load(out)?.ok_or_else(|| Error::system("cannot read the recording back"))
 }
@@ -103,7 +103,7 @@ fn record_into(
     let Survey { binary: instrumented, sources, compiles, uncompiled } = survey;
     binary.save(&dir.join(BINARY))?;
     for file in found.iter().flat_map(|found| &found.expectation.files) {
-        tree::remove(&stage.join(file)).cannot(format_args!("hide {}", file.display()))?;
+        files::remove(&stage.join(file)).cannot(format_args!("hide {}", file.display()))?;
     }
 
     let pack = Pack::create(&dir.join(PACK)).cannot("save the recording")?;
@@ -191,7 +191,7 @@ fn conclude(
 /// Puts `new` in the place of `old` in one step, where the file system can.
 fn replace(old: &Path, new: &Path) -> io::Result<()> {
     renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).or_else(|_| {
-        tree::remove(old)?;
+        files::remove(old)?;
         fs::rename(new, old)
     })
 }

@@ -11,7 +11,7 @@ use ferry_model::{Context, Digest, Error, Result};
 use toml::{Table, Value};
 
 use super::{Policy, Toolchain};
-use crate::tree;
+use crate::files;
 
 const FILE: &str = "Cargo.toml";
 
@@ -109,7 +109,7 @@ impl Manifest {
         }
 
         let prepare = || {
-            tree::remove(&shelf.join("key"))?;
+            files::remove(&shelf.join("key"))?;
             fs::create_dir_all(shelf.join("vendor"))?;
             fs::write(shelf.join(FILE), &manifest)?;
             fs::write(shelf.join("Cargo.lock"), &lock)

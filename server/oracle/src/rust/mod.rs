@@ -22,6 +22,7 @@ pub use toolchain::Toolchain;
 use self::manifest::Manifest;
 use crate::Binary;
 use crate::c::ran_short;
+use crate::files;
 use crate::tree::{self, Entry, Kind};
 
 /// How long a build may take.
@@ -84,7 +85,7 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
     }
     let product = yard.root.join("target/release").join(krate.name);
     if product.canonicalize().ok().as_ref() != Some(&product) {
-        tree::remove(&yard.root.join("target")).cannot("clear the build folder")?;
+        files::remove(&yard.root.join("target")).cannot("clear the build folder")?;
         let findings = vec![Finding::new("build", "the build left no binary in its place")];
         return Ok(Build { binary: None, findings, transient: false });
     }
@@ -164,7 +165,7 @@ impl<'a> Yard<'a> {
         let script = root.join(script);
         if !script.exists() {
             let draft = script.with_extension("new");
-            tree::write(&draft, format!("#!/bin/sh\nexec {call}\n").as_bytes(), true)
+            files::write(&draft, format!("#!/bin/sh\nexec {call}\n").as_bytes(), true)
                 .and_then(|()| fs::rename(draft, &script))
                 .cannot("write a wrapper for rustc")?;
         }
@@ -217,7 +218,7 @@ fn copy_in(dir: &Path, manifest: &Manifest, root: &Path) -> Result<bool> {
     let copy = || {
         let to = root.join("crate");
         for folder in [&to, &root.join("home")] {
-            tree::remove(folder)?;
+            files::remove(folder)?;
             fs::create_dir(folder)?;
         }
         let manifest = manifest.text();

@@ -130,7 +130,7 @@ fn the_projects_own_expectations_are_checked_and_hidden() {
             "\u{feff}{\"argv\": [\"a b\", \"-\"], \"stdin\": \"c\", \"stdout\": {\"pattern\": \"^a b\\\\s+c$\", \"is_regex\": true}}",
         ),
         ("v/loud.json", r#"{"argv": ["a"]}"#),
-        ("v/rc.json", r#"{"rc": 2}"#),
+        ("v/rc.json", r#"{"rc": 2.0}"#),
         ("v/ub.json", r#"{"has_ub": "overflow"}"#),
     ]);
     let toml = "[[tests]]\nfiles = 't/*.sh'\nrun = 'sh {file}'\n\
