@@ -1,0 +1,153 @@
+use std::fs;
+
+use ferry_model::config::Config;
+use tempfile::TempDir;
+
+use super::*;
+
+/// Prints the length of each line of the file that it is given, or of stdin with `-DSTDIN`.
+const MAIN: &str = r#"#include <stdio.h>
+#include <string.h>
+int main(int argc, char **argv) {
+#ifdef STDIN
+    FILE *in = argc == 1 ? stdin : NULL;
+#else
+    FILE *in = argc == 2 ? fopen(argv[1], "r") : NULL;
+#endif
+    char line[99];
+    if (!in) return 2;
+    while (fgets(line, sizeof line, in))
+        printf("%d\n", (int)strlen(line));
+    return 0;
+}
+"#;
+const INPUTS: [(&str, &str); 2] = [("tests/a.txt", "a\n"), ("tests/b c é.txt", "bb\n")];
+
+fn project(files: &[(&str, &str)]) -> (TempDir, PathBuf) {
+    let scratch = tempfile::tempdir().unwrap();
+    let root = scratch.path().join("len-1.2");
+    for (name, text) in files {
+        fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        fs::write(root.join(name), text).unwrap();
+    }
+    (scratch, root)
+}
+
+/// The settings that `init` writes, having added no other file.
+fn check(files: &[(&str, &str)], more: &[(&str, &str)]) -> Config {
+    let (_scratch, root) = project(&[files, more].concat());
+    let entries = || WalkDir::new(&root).into_iter().count();
+    let before = entries();
+    let setup = init(&root, &Known::default(), &()).unwrap();
+    assert_eq!(entries(), before + 1);
+    Config::parse(&fs::read_to_string(setup.path).unwrap()).unwrap()
+}
+
+fn tables(config: &Config) -> Vec<[&str; 3]> {
+    config
+        .tests
+        .iter()
+        .map(|suite| [&suite.files.as_slice()[0], suite.cwd.as_str(), &suite.run])
+        .collect()
+}
+
+#[test]
+fn make_with_a_build_time_tool_and_sidecars() {
+    let makefile = "a.out: main.c made.h\n\tgcc main.c\nmade.h: gen\n\t./gen >made.h\n";
+    let config = check(
+        &[
+            ("Makefile", makefile),
+            ("gen.c", "int puts(const char *); int main(void) { puts(\"#define STDIN\"); }"),
+            ("main.c", &format!("#include \"made.h\"\n{MAIN}")),
+        ],
+        &[("t/a.in", "a\n"), ("t/a.out", "2\n"), ("t/b.in", "bb\n"), ("t/b.out", "3\n")],
+    );
+    assert_eq!((&*config.program.name, config.program.binary.as_str()), ("len", "a.out"));
+    assert_eq!(tables(&config), [["t/*.in", "", "{bin} < {file}"]]);
+    assert_eq!(config.tests[0].expect.stdout.as_deref(), Some("{stem}.out"));
+}
+
+#[test]
+fn plain_files_with_drivers_and_benchmarks() {
+    let config = check(
+        &[("src/main.c", MAIN), ("src/tool.c", "int main(void) {}"), ("bench/big.sh", "len x")],
+        &[("tests/a.sh", "len a.txt"), ("tests/a.txt", "a\n"), ("tests/b.sh", "len b.sh")],
+    );
+    assert_eq!(config.program.build, "cc -O2 src/main.c -o len");
+    assert_eq!(tables(&config), [["tests/*.sh", "tests", "sh {file}"]]);
+    assert_eq!(config.bench[0].files.as_slice(), ["bench/*.sh"]);
+}
+
+#[test]
+fn cmake_in_the_layout_of_test_vectors() {
+    let lists = "cmake_minimum_required(VERSION 3.10)\nproject(len C)\n\
+                 add_compile_definitions(STDIN)\nadd_executable(driver main.c)\n";
+    let config = check(
+        &[("test_case/CMakeLists.txt", lists), ("test_case/main.c", MAIN)],
+        &[("test_vectors/1.json", r#"{"stdin": "a\n", "stdout": {"pattern": "2\n"}}"#)],
+    );
+    assert_eq!(config.program.binary.as_str(), "test_case/build/driver");
+    assert_eq!(tables(&config), [["test_vectors/*.json", "", "{bin} {argv}"]]);
+}
+
+#[test]
+fn meson() {
+    let build = "project('len', 'c')\nexecutable('len', 'main.c')\n";
+    let config = check(&[("meson.build", build), ("main.c", MAIN)], &INPUTS);
+    assert_eq!(config.program.binary.as_str(), "build/len");
+    assert_eq!(tables(&config), [["tests/*.txt", "", "{bin} {file}"]]);
+}
+
+#[test]
+fn autotools() {
+    let configure = "AC_INIT([len], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n\
+                     AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
+    let makefile = "bin_PROGRAMS = len\nlen_SOURCES = main.c\n";
+    let config =
+        check(&[("configure.ac", configure), ("Makefile.am", makefile), ("main.c", MAIN)], &INPUTS);
+    assert_eq!(config.program.build, "autoreconf -fi && ./configure && make");
+    assert_eq!(tables(&config), [["tests/*.txt", "", "{bin} {file}"]]);
+}
+
+#[test]
+fn files_that_the_program_ignores_are_no_cases() {
+    let config = check(&[("main.c", "int main(void) { return 0; }")], &INPUTS);
+    assert_eq!(config.tests, []);
+}
+
+#[test]
+fn refusals_write_nothing() {
+    let refusal = |files: &[(&str, &str)]| {
+        let (_scratch, root) = project(files);
+        let before = fs::read(root.join(config::FILE)).ok();
+        let error = init(&root, &Known::default(), &()).unwrap_err();
+        assert_eq!(fs::read(root.join(config::FILE)).ok(), before);
+        format!("{error}; {}", error.hint.as_deref().unwrap())
+    };
+    let library = [("Makefile", "libx.a: x.o\n\tar rc $@ $^\n"), ("x.c", "int x;")];
+    assert!(refusal(&library).contains("Add a driver"));
+    assert!(refusal(&[("main.c", MAIN), ("ferry.toml", "mine")]).contains("exists already"));
+    assert!(refusal(&[("notes.txt", "")]).contains("no C file"));
+    assert!(refusal(&[("main.c", "int main(void) { return oops; }")]).contains("oops"));
+}
+
+#[test]
+fn families_keep_benchmarks_and_sidecars_out() {
+    let mut files: Vec<_> = "abcdef".chars().map(|letter| format!("test/t.{letter}")).collect();
+    files.extend(
+        ["test/t.exit", "test/t.a.ok", "test/bench/x.wren", "test/x/1.wren", "test/y/2.wren"]
+            .map(String::from),
+    );
+    let found = family::find(&files);
+    assert_eq!((found[0].files.len(), &found[0].expect.status), (7, &None));
+    let found: Vec<_> =
+        found.iter().map(|family| (&*family.glob, family.exclude.join(" "), family.slow)).collect();
+    assert_eq!(
+        found,
+        [
+            ("test/t.*", "**/*.ok".into(), false),
+            ("test/**/*.wren", "test/bench".into(), false),
+            ("test/bench/*.wren", String::new(), true)
+        ]
+    );
+}
