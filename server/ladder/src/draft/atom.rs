@@ -1,7 +1,7 @@
 //! The smallest parts of the program that cases tell apart.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ferry_syntax::c::Kind;
 
@@ -10,7 +10,7 @@ use crate::growth::Growth;
 use crate::program::{Joins, NodeId, Program};
 
 /// A branch with this many lines of its own is a landmark, as functions and arms are.
-const LONG_BRANCH: usize = 8;
+const LONG_BRANCH: usize = 3;
 
 /// Atoms are compared in pairs, so only this many of the largest count.
 const MAX_ATOMS: usize = 500;
@@ -19,7 +19,7 @@ const MAX_ATOMS: usize = 500;
 pub(super) struct Atom {
     pub(super) nodes: Vec<NodeId>,
     pub(super) lines: usize,
-    /// The cases that run it. Drivers count only where nothing else does.
+    /// The cases that run it and show what it is for.
     pub(super) users: Vec<usize>,
 }
 
@@ -39,34 +39,42 @@ impl Usage {
         for (index, case) in program.cases.iter().enumerate() {
             case.runs.iter().filter(|&&it| !base.has(it)).for_each(|&it| runners[it].push(index));
         }
+        let users: Vec<Vec<usize>> = runners.iter().map(|cases| plainest(program, cases)).collect();
         // A node goes with the nearest landmark around it.
         let mut landmarks: Vec<Option<NodeId>> = Vec::with_capacity(program.nodes.len());
-        let mut by_runners: BTreeMap<&[usize], Vec<NodeId>> = BTreeMap::new();
+        let mut by_users: BTreeMap<&[usize], Vec<NodeId>> = BTreeMap::new();
         for (id, node) in program.nodes.iter().enumerate() {
-            let own = (!runners[id].is_empty() && is_landmark(program, id)).then_some(id);
+            let own = (!users[id].is_empty() && is_landmark(program, id)).then_some(id);
             let landmark = own.or_else(|| landmarks[node.parent?]);
             landmarks.push(landmark);
             if let Some(landmark) = landmark {
-                by_runners.entry(&runners[landmark]).or_default().push(id);
+                by_users.entry(&users[landmark]).or_default().push(id);
             }
         }
+        let atom = |(users, nodes): (&[usize], Vec<NodeId>)| {
+            let lines = nodes.iter().map(|&node| program.nodes[node].lines).sum::<usize>().max(1);
+            Atom { nodes, lines, users: users.to_vec() }
+        };
+        let mut atoms: Vec<Atom> = by_users.into_iter().map(atom).collect();
+        atoms.sort_by_key(|atom| Reverse(atom.lines));
+        atoms.truncate(MAX_ATOMS);
 
-        let lines =
-            |nodes: &[NodeId]| nodes.iter().map(|&it| program.nodes[it].lines).sum::<usize>();
-        let mut groups: Vec<_> = by_runners.into_iter().collect();
-        groups.sort_by_cached_key(|(_, nodes)| Reverse(lines(nodes)));
-        groups.truncate(MAX_ATOMS);
-        let (mut atoms, mut of_case) = (Vec::new(), vec![Vec::new(); program.cases.len()]);
-        for (runners, nodes) in groups {
-            runners.iter().for_each(|&case| of_case[case].push(atoms.len()));
-            let mut users = runners.to_vec();
-            if users.iter().any(|&case| !program.cases[case].driver) {
-                users.retain(|&case| !program.cases[case].driver);
-            }
-            atoms.push(Atom { lines: lines(&nodes).max(1), nodes, users });
+        let mut of_case = vec![Vec::new(); program.cases.len()];
+        for (index, atom) in atoms.iter().enumerate() {
+            let own = atom.nodes.iter().filter(|&&node| landmarks[node] == Some(node));
+            let cases: BTreeSet<usize> = own.flat_map(|&node| &runners[node]).copied().collect();
+            cases.into_iter().for_each(|case| of_case[case].push(index));
         }
         Self { atoms, of_case, weights: weights(program) }
     }
+}
+
+/// Of the `cases` that run some code, those that show what it is for. One that fails may only
+/// have passed through on its way to an error, and a driver runs a little of everything.
+fn plainest(program: &Program, cases: &[usize]) -> Vec<usize> {
+    let flaws = |&case: &usize| (program.cases[case].driver, !program.cases[case].succeeds);
+    let least = cases.iter().map(flaws).min();
+    cases.iter().copied().filter(|case| Some(flaws(case)) == least).collect()
 }
 
 pub(super) fn weights(program: &Program) -> Vec<f64> {
@@ -76,12 +84,12 @@ pub(super) fn weights(program: &Program) -> Vec<f64> {
     families().map(|family| sizes[family].sqrt().recip()).collect()
 }
 
+/// Whether a node is something that a feature can be known by.
 fn is_landmark(program: &Program, id: NodeId) -> bool {
     let node = &program.nodes[id];
     match program.piece(id).kind {
-        Kind::Function => false,
-Kind::Action => super::knob("ACT", 1.0) > 0.0,
-Kind::Block | Kind::Tail => node.lines as f64 >= super::knob("LB", 3.0) && matches!(node.joins, Joins::Never),
-        _ => matches!(node.joins, Joins::Never),
+        Kind::Action => true,
+        Kind::Block | Kind::Tail if node.lines < LONG_BRANCH => false,
+        kind => kind != Kind::Function && matches!(node.joins, Joins::Never),
     }
 }

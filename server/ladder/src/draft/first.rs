@@ -1,4 +1,4 @@
-//! Choosing the case that the lowest level is made of.
+//! Choosing the cases that the lowest levels are made of.
 
 use super::atom::weights;
 use crate::program::Program;
@@ -6,11 +6,9 @@ use crate::program::Program;
 /// Code that this share of the cases runs is the program's core.
 const CORE: f64 = 0.8;
 
-/// The smallest case that succeeds, prints, and does real work, as far as any does.
-///
-/// Real work runs most of the core. Without that, `--version` would make the lowest level and
-/// leave the whole core for one step.
-pub(super) fn first_case(program: &Program) -> Option<usize> {
+/// The smallest case that succeeds and prints, as far as any does, and then the smallest such case
+/// that does real work: that runs most of the core. They differ where the first is `--version`.
+pub(super) fn first_cases(program: &Program) -> Vec<usize> {
     let weights = weights(program);
     let mut popularity = vec![0.0; program.nodes.len()];
     for (case, weight) in program.cases.iter().zip(&weights) {
@@ -21,9 +19,14 @@ pub(super) fn first_case(program: &Program) -> Option<usize> {
         nodes.map(|&node| program.nodes[node].lines).sum()
     };
     let (cases, core) = (0..program.cases.len(), CORE * weights.iter().sum::<f64>());
-    let enough = cases.clone().map(|case| lines(case, core)).max()? * 2 / 3;
-    cases.min_by_key(|&index| {
-        let case = &program.cases[index];
-        (!case.succeeds, lines(index, core) < enough, case.driver, !case.prints, lines(index, 0.0))
-    })
+    let most = cases.clone().map(|case| lines(case, core)).max().unwrap_or(0);
+    let smallest = |enough: usize| {
+        cases.clone().min_by_key(|&index| {
+            let (case, is_idle) = (&program.cases[index], lines(index, core) < enough);
+            (!case.succeeds, is_idle, case.driver, !case.prints, lines(index, 0.0))
+        })
+    };
+    let mut firsts: Vec<usize> = [0, most * 2 / 3].into_iter().filter_map(smallest).collect();
+    firsts.dedup();
+    firsts
 }

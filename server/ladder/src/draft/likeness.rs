@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::atom::{Atom, Usage};
-use super::{knob, words};
+use super::words;
 use crate::program::{NodeId, Program};
 
 /// Functions within about this many lines are neighbours. People keep related code together.
 const NEAR: u32 = 60;
+
+/// Using a function or a global counts like holding this many of its lines.
+const USE: f64 = 3.0;
 
 /// Something that atoms can have in common.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,24 +25,26 @@ enum Trait {
 
 type Profile = BTreeMap<Trait, f64>;
 
-/// For each two atoms, a figure from 0 for unrelated up to 1.
+/// For each two atoms, a figure that is 0 if they are unrelated.
 pub(super) fn matrix(program: &Program, usage: &Usage) -> Vec<Vec<f64>> {
     let atoms = &usage.atoms;
-    let cp = knob("CP", 2.0);
-let lines = |atoms: &Vec<usize>| atoms.iter().map(|&it| usage.atoms[it].lines).sum::<usize>();
-let focus: Vec<f64> = usage.of_case.iter().map(|atoms| (lines(atoms) as f64 + knob("C0", 30.0)).powf(-cp)).collect();
-let aspects = [
-        (knob("WU", 0.15), atoms.iter().map(|atom| users(&focus, atom)).collect()),
-        (knob("WN", 0.4), case_names(program, &focus, atoms)),
-        (knob("WC", 0.3), telling(code(program, atoms))),
-        (knob("WP", 0.15), atoms.iter().map(|atom| places(program, atom)).collect()),
+    // The less else a case needs, the more it says about an atom.
+    let lines = |used: &Vec<usize>| used.iter().map(|&atom| atoms[atom].lines).sum::<usize>();
+    let focus: Vec<f64> =
+        usage.of_case.iter().map(|it| (lines(it) as f64 + 30.0).powi(-2)).collect();
+    // Names count for most where people have filed their cases by feature.
+    let folders = words::feature_folders(program);
+    let aspects = [
+        (if folders.is_empty() { 0.1 } else { 0.8 }, case_names(program, &folders, &focus, atoms)),
+        (0.3, telling(code(program, atoms))),
+        (0.15, atoms.iter().map(|atom| users(&focus, atom)).collect()),
+        (0.15, atoms.iter().map(|atom| places(program, atom)).collect()),
     ];
     let mut matrix = vec![vec![0.0; atoms.len()]; atoms.len()];
-    let pw = knob("PW", 2.0);
     for (share, profiles) in aspects {
         // Squaring discounts the slight overlaps that any two atoms have by chance.
         let cosines = cosines(profiles).into_iter().flatten();
-        matrix.iter_mut().flatten().zip(cosines).for_each(|(sum, it)| *sum += share * it.powf(pw));
+        matrix.iter_mut().flatten().zip(cosines).for_each(|(sum, it)| *sum += share * it * it);
     }
     matrix
 }
@@ -61,13 +66,19 @@ fn cosines(profiles: Vec<Profile>) -> Vec<Vec<f64>> {
     cosines
 }
 
-/// A case that uses everything says little about what belongs together.
-fn users(focus: &[f64], atom: &Atom) -> Profile { atom.users.iter().map(|&case| (Trait::Case(case), focus[case].sqrt())).collect()
+fn users(focus: &[f64], atom: &Atom) -> Profile {
+    atom.users.iter().map(|&case| (Trait::Case(case), focus[case].sqrt())).collect()
 }
 
 /// The words in the names of an atom's cases, each by how much of its use the atom has.
-fn case_names(program: &Program, focus: &[f64], atoms: &[Atom]) -> Vec<Profile> {
-    let topics: Vec<_> = program.cases.iter().map(|case| words::topics(&case.name)).collect();
+fn case_names(
+    program: &Program,
+    folders: &BTreeSet<&str>,
+    focus: &[f64],
+    atoms: &[Atom],
+) -> Vec<Profile> {
+    let topics: Vec<_> =
+        program.cases.iter().map(|case| words::topics(&case.name, folders)).collect();
     let mut totals: BTreeMap<&String, f64> = BTreeMap::new();
     topics.iter().flatten().for_each(|topic| *totals.entry(topic).or_default() += 1.0);
     let profile = |atom: &Atom| {
@@ -88,30 +99,30 @@ fn case_names(program: &Program, focus: &[f64], atoms: &[Atom]) -> Vec<Profile> 
 
 fn code(program: &Program, atoms: &[Atom]) -> Vec<Profile> {
     let item = |node: NodeId| program.function_of(node).map_or(node, |it| it.definition);
-    let nodes = atoms.iter().enumerate().flat_map(|(at, it)| it.nodes.iter().map(move |it| (*it, at)));
+    let nodes =
+        atoms.iter().enumerate().flat_map(|(at, it)| it.nodes.iter().map(move |it| (*it, at)));
     let homes: HashMap<NodeId, usize> = nodes.clone().collect();
     let mut profiles = vec![Profile::new(); atoms.len()];
     let mut note = |atom: usize, shared: Trait, amount: f64| {
         *profiles[atom].entry(shared).or_default() += amount;
     };
-    let (wf, wn) = (knob("CF", 1.0), knob("CN", 3.0));
     for (id, atom) in nodes {
         let (node, lines) = (&program.nodes[id], program.nodes[id].lines as f64);
-        note(atom, Trait::Code(item(id)), lines * wf);
+        note(atom, Trait::Code(item(id)), lines);
         let name = program.function_of(id).map(|function| words::split(&function.name));
         name.into_iter().flatten().for_each(|word| note(atom, Trait::Word(word), lines));
         let needs: BTreeSet<NodeId> = node.needs.iter().map(|&need| item(need)).collect();
         for need in needs.into_iter().filter(|&need| need != item(id)) {
-            note(atom, Trait::Code(need), wn);
+            note(atom, Trait::Code(need), USE);
             if let Some(&callee) = program.function_of(need).and_then(|it| homes.get(&it.code)) {
-                note(callee, Trait::Code(item(id)), wn);
+                note(callee, Trait::Code(item(id)), USE);
             }
         }
     }
     profiles
 }
 
-/// Weighs each trait by how rare it is. One that only a single atom has makes nothing alike.
+/// Weighs each trait by how rare it is. One that a single atom has only makes it unlike the rest.
 fn telling(mut profiles: Vec<Profile>) -> Vec<Profile> {
     let mut spread: BTreeMap<Trait, f64> = BTreeMap::new();
     for shared in profiles.iter().flat_map(Profile::keys) {
@@ -119,9 +130,9 @@ fn telling(mut profiles: Vec<Profile>) -> Vec<Profile> {
     }
     let all = profiles.len() as f64;
     for profile in &mut profiles {
-        profile.retain(|shared, _| spread[shared] > 1.0);
         for (shared, value) in profile {
-            *value = value.sqrt() * (all / spread[shared]).ln();
+            let discount = if spread[shared] > 1.0 { 1.0 } else { 0.3 };
+            *value = value.sqrt() * (all / spread[shared]).ln() * discount;
         }
     }
     profiles
@@ -132,7 +143,8 @@ fn places(program: &Program, atom: &Atom) -> Profile {
     for &id in &atom.nodes {
         let (node, stretch) = (&program.nodes[id], program.piece(id).lines.start() * 2 / NEAR);
         for stretch in stretch..stretch + 3 {
-            *profile.entry(Trait::Place(node.file, stretch)).or_default() += node.lines as f64 + 0.5;
+            *profile.entry(Trait::Place(node.file, stretch)).or_default() +=
+                node.lines as f64 + 0.5;
         }
     }
     profile

@@ -1,7 +1,10 @@
 //! Gathering atoms into features: the most alike first, until each is worth a level.
 
-use super::atom::Atom;
 use super::Sizes;
+use super::atom::Atom;
+
+/// Clusters this alike are one feature, even if each is large enough for a level.
+const AKIN: f64 = 0.2;
 
 #[derive(Default)]
 struct Cluster {
@@ -41,16 +44,15 @@ fn best_pair(
     likeness: &[Vec<f64>],
     sizes: Sizes,
 ) -> Option<(usize, usize)> {
-    let (th, th2, sp) = (super::knob("TH", 0.0), super::knob("TH2", 0.2), super::knob("SP", 0.2));
     let mut best: Option<(f64, (usize, usize))> = None;
     for (index, &a) in alive.iter().enumerate() {
         for &b in &alive[index + 1..] {
             let (first, second) = (clusters[a].lines, clusters[b].lines);
-            let is_due = (likeness[a][b] >= th && first.min(second) < sizes.least) || likeness[a][b] >= th2;
+            let is_due = first.min(second) < sizes.least || likeness[a][b] >= AKIN;
             if is_due && first + second <= sizes.usual {
                 // Large clusters have to be more alike, or they would swallow all the rest.
                 let score =
-                    (likeness[a][b] + 1e-4) / ((first + second + sizes.least) as f64).powf(sp);
+                    (likeness[a][b] + 1e-4) / ((first + second + sizes.least) as f64).powf(0.2);
                 if best.is_none_or(|(top, _)| score > top) {
                     best = Some((score, (a, b)));
                 }

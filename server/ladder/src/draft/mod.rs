@@ -13,7 +13,6 @@ mod order;
 mod steps;
 mod words;
 
-
 use ferry_model::LevelId;
 use ferry_model::plan::{Plan, PlannedLevel};
 
@@ -36,18 +35,20 @@ struct Sizes {
 }
 
 impl Sizes {
-    fn of(program: &Program) -> Self {
-        let share = |permille: usize, floor: usize| (program.lines() * permille / 1000).max(floor);
-        Self { least: share(17, 40), usual: share(75, 130), most: share(105, 160) }
+    /// For a program whose core has `core` lines.
+    fn new(program: &Program, core: usize) -> Self {
+        let (all, rest) = (program.lines(), program.lines() - core);
+        let most = (all * 105 / 1000).max(160);
+        Self { least: (rest * 23 / 1000).max(40), usual: (rest / 10).clamp(130, most), most }
     }
 }
 
 /// Drafts a plan.
 pub fn plan(survey: &Survey) -> Plan {
     let program = Program::new(survey);
-    let sizes = Sizes::of(&program);
-    let groups = groups(&program, sizes);
+    let (groups, sizes) = groups(&program);
     let growth = steps::tested(&program, &groups, sizes);
+    // A case that adds nothing to a lower level belongs there.
     let mut cases = vec![Vec::new(); growth.steps().len()];
     for (index, case) in program.cases.iter().enumerate() {
         let position = case.runs.iter().filter_map(|&node| growth.arrival(node)).max();
@@ -69,25 +70,28 @@ pub fn plan(survey: &Survey) -> Plan {
     Plan { levels: levels.collect() }
 }
 
-/// The cases of each feature in order, simplest first, after the lowest level's one case.
-fn groups(program: &Program, sizes: Sizes) -> Vec<Vec<usize>> {
-    let first = first::first_case(program);
-    let mut base = steps::start(program);
-    base.add(first.iter().flat_map(|&case| program.cases[case].runs.iter().copied()));
-    let usage = Usage::new(program, &base);
-    let features = merge::merge(&usage.atoms, likeness::matrix(program, &usage), sizes);
-    if knob("D", 0.0) > 0.0 { for f in &features { let mut m = std::collections::BTreeMap::new(); let mut t = 0; for &a in f { t += usage.atoms[a].lines; for &n in &usage.atoms[a].nodes { *m.entry(program.function_of(n).map_or("-", |f| &f.name)).or_insert(0) += program.nodes[n].lines; } } let mut m: Vec<_> = m.into_iter().collect(); m.sort_by_key(|x| std::cmp::Reverse(x.1)); println!("  {t} {}", m.iter().take(14).map(|(a, b)| format!("{a}:{b}")).collect::<Vec<_>>().join(" ")); } }
-let turns = order::turns(&usage, features);
+/// The cases of each level to be, in order and simplest first, and the sizes that suit them.
+fn groups(program: &Program) -> (Vec<Vec<usize>>, Sizes) {
+    let (firsts, mut core) = (first::first_cases(program), steps::start(program));
+    let added = firsts.iter().map(|&case| core.add(program.cases[case].runs.iter().copied()));
+    let added: Vec<usize> = added.collect();
+    let sizes = Sizes::new(program, core.steps()[0]);
+    let mut groups = match added[..] {
+        [_, second] if (sizes.least..=sizes.most).contains(&second) => {
+            firsts.iter().map(|&case| vec![case]).collect()
+        }
+        _ => vec![firsts],
+    };
 
-    let mut groups = vec![Vec::new(); 2 + turns.iter().max().unwrap_or(&0)];
-    groups[0].extend(first);
+    let usage = Usage::new(program, &core);
+    let features = merge::merge(&usage.atoms, likeness::matrix(program, &usage), sizes);
+    let (turns, lowest) = (order::turns(&usage, &features), groups.len());
+    groups.resize(lowest + features.len().max(1), Vec::new());
     for (case, atoms) in usage.of_case.iter().enumerate() {
-        groups[1 + atoms.iter().map(|&atom| turns[atom]).max().unwrap_or(0)].push(case);
+        groups[lowest + atoms.iter().map(|&atom| turns[atom]).max().unwrap_or(0)].push(case);
     }
-    for group in &mut groups {
+    for group in &mut groups[lowest..] {
         group.sort_by_key(|&case| program.cases[case].runs.len());
     }
-    groups
+    (groups, sizes)
 }
-
-fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |it| it.parse().unwrap_or(default)) }

@@ -16,9 +16,6 @@ use crate::program::{Function, NodeId, Program, file_name};
 const MAX_THINGS: usize = 4;
 const LONG_ENOUGH: usize = 40;
 
-/// With fewer folders than this, the folders of the cases are not features.
-const MIN_FOLDERS: usize = 5;
-
 /// A name for each level of `growth`, given the cases that each adds.
 pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) -> Vec<String> {
     let namer = Namer::new(program, growth);
@@ -38,14 +35,19 @@ pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) ->
             }
         }
         let first_case = || cases.first().map(|&case| file_name(&program.cases[case].name));
-        if name.is_empty() { text::printable(first_case().unwrap_or("more")) } else { name.join(", ") }
+        if name.is_empty() {
+            text::printable(first_case().unwrap_or("more"))
+        } else {
+            name.join(", ")
+        }
     });
     std::iter::once("core".to_owned()).chain(higher).collect()
 }
 
 /// The name of a level whose `functions` no case runs.
 pub(super) fn untested(program: &Program, functions: &[&Function]) -> String {
-    let lines = |it: &Function| program.subtree(it.code).map(|it| program.nodes[it].lines).sum::<usize>();
+    let lines =
+        |it: &Function| program.subtree(it.code).map(|it| program.nodes[it].lines).sum::<usize>();
     let mut functions = functions.to_vec();
     functions.sort_by_cached_key(|function| Reverse(lines(function)));
     match text::list(functions.iter().map(|function| &function.name), 2) {
@@ -64,61 +66,75 @@ struct Namer<'a> {
 
 impl<'a> Namer<'a> {
     fn new(program: &'a Program, growth: &'a Growth) -> Self {
-        let all: BTreeSet<&str> = program.cases.iter().map(|it| words::folder(&it.name)).collect();
-        let parents: BTreeSet<&str> = all.iter().map(|folder| words::folder(folder)).collect();
-        let mut folders: BTreeSet<&str> = all.difference(&parents).copied().collect();
-        if folders.len() < MIN_FOLDERS {
-            folders.clear();
-        }
+        let folders = words::feature_folders(program);
         let vocabulary = Vocabulary::new(program.functions.iter().map(|it| it.name.as_str()));
         Self { program, growth, vocabulary, folders }
     }
 
     /// What a level adds, each with its lines.
     fn labels(&self, level: usize, cases: &[usize]) -> BTreeMap<String, usize> {
-        let program = self.program;
-        let is_new = |node: NodeId| self.growth.arrival(node) == Some(level);
-        let parts = (0..program.nodes.len()).filter(|&node| is_new(node));
-        let parts: Vec<_> = parts.filter_map(|node| Some((node, program.function_of(node)?))).collect();
-
-        let mut callers: BTreeMap<NodeId, &Function> = BTreeMap::new();
-        for &(node, caller) in parts.iter().filter(|(_, caller)| is_new(caller.code)) {
-            let callees = program.nodes[node].needs.iter().filter_map(|&it| program.function_of(it));
-            for callee in callees.filter(|callee| callee.code != caller.code) {
-                callers.entry(callee.code).or_insert(caller);
-            }
-        }
-        let mut things: BTreeMap<NodeId, (&Function, usize)> = BTreeMap::new();
-        for (node, mut function) in parts {
-            let lines = program.nodes[node].lines;
-            if !is_new(function.code) {
-                // A new branch of an old function is a thing of its own, and says less.
-                let lineage = std::iter::successors(Some(node), |&it| program.nodes[it].parent);
-                let top = lineage.take_while(|&it| is_new(it)).last().unwrap_or(node);
-                things.entry(top).or_insert((function, 0)).1 += lines;
-                continue;
-            }
-            let mut seen = BTreeSet::from([function.code]);
-            while let Some(&caller) = callers.get(&function.code).filter(|it| seen.insert(it.code)) {
-                function = caller;
-            }
-            things.entry(function.code).or_insert((function, 0)).1 += lines;
-        }
-
         let mut labels = BTreeMap::new();
-        for (node, (function, lines)) in things.into_iter().filter(|(_, (_, lines))| *lines > 0) {
+        for (node, (function, lines)) in self.things(level) {
             let (label, lines) = match self.folder_of(node, cases) {
                 Some(folder) => (words::split(file_name(folder)).join(" "), lines),
-                None if node == function.code => (self.describe(function), lines),
-                None => (self.describe(function), lines.div_ceil(3)),
+                None if node == function.code && self.folders.is_empty() => {
+                    (self.describe(function), lines)
+                }
+                None if node == function.code => {
+                    (self.vocabulary.phrase(&function.name), lines / 2)
+                }
+                // That an old function has a new branch says little.
+                None => (self.vocabulary.phrase(&function.name), lines / 4),
             };
             *labels.entry(label).or_default() += lines;
         }
-        labels.remove("");
+        labels.retain(|label, lines| !label.is_empty() && *lines > 0);
         labels
     }
 
-    /// The folder with most of the `cases` that run `node`, if it has half of them.
+    /// The new functions that are not mere helpers, and the new branches of old functions.
+    fn things(&self, level: usize) -> BTreeMap<NodeId, (&'a Function, usize)> {
+        let program = self.program;
+        let is_new = |node: NodeId| self.growth.arrival(node) == Some(level);
+        let present = (0..program.nodes.len())
+            .filter(|&it| self.growth.arrival(it).is_some_and(|at| at <= level));
+
+        // A helper is called only by new functions.
+        let mut callers: BTreeMap<NodeId, Option<&Function>> = BTreeMap::new();
+        for node in present.clone().filter(|&node| program.piece(node).kind.runs()) {
+            let caller = program.function_of(node).filter(|caller| is_new(caller.code));
+            let callees =
+                program.nodes[node].needs.iter().filter_map(|&it| program.function_of(it));
+            for callee in
+                callees.filter(|callee| !program.subtree(callee.definition).contains(&node))
+            {
+                let known = callers.entry(callee.code).or_insert(caller);
+                *known = caller.and(*known);
+            }
+        }
+        let mut things = BTreeMap::new();
+        for node in present.filter(|&node| is_new(node)) {
+            let Some(mut function) = program.function_of(node) else { continue };
+            let mut thing = node;
+            if is_new(function.code) {
+                let mut seen = BTreeSet::from([function.code]);
+                while let Some(&Some(caller)) = callers.get(&function.code)
+                    && seen.insert(caller.code)
+                {
+                    function = caller;
+                }
+                thing = function.code;
+            } else {
+                while let Some(parent) = program.nodes[thing].parent.filter(|&it| is_new(it)) {
+                    thing = parent;
+                }
+            }
+            things.entry(thing).or_insert((function, 0)).1 += program.nodes[node].lines;
+        }
+        things
+    }
+
+    /// The folder with most of the `cases` that run `node`, if it has a third of them.
     fn folder_of(&self, node: NodeId, cases: &[usize]) -> Option<&'a str> {
         let users = cases.iter().map(|&case| &self.program.cases[case]);
         let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
@@ -126,12 +142,13 @@ impl<'a> Namer<'a> {
             *counts.entry(words::folder(&case.name)).or_default() += 1;
         }
         let (folder, count) = counts.iter().max_by_key(|(_, count)| **count)?;
-        (self.folders.contains(folder) && count * 2 >= counts.values().sum()).then_some(*folder)
+        (self.folders.contains(folder) && count * 3 >= counts.values().sum()).then_some(*folder)
     }
 
     fn describe(&self, function: &Function) -> String {
         let text = &self.program.file(function.code).text;
-        let [definition, body] = [function.definition, function.code].map(|it| self.program.piece(it));
+        let [definition, body] =
+            [function.definition, function.code].map(|it| self.program.piece(it));
         let comments = [body, definition].map(|piece| &text[piece.bytes.start..piece.code.start]);
         let summary = comments.into_iter().find_map(words::summary);
         summary.unwrap_or_else(|| self.vocabulary.phrase(&function.name))

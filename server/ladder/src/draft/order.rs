@@ -1,68 +1,135 @@
 //! Putting features in an order in which their cases can run.
+//!
+//! An atom arrives with a case that runs it, and that case needs other features too. If all its
+//! cases need one that comes later, the atom is late, and its feature is smeared over two levels.
+
+use std::collections::BTreeSet;
 
 use super::atom::Usage;
 
-/// An atom may always bring this many lines from other features, if its cases need them.
+/// A case may bring this many lines of a later feature, rather than wait for it.
 const BAGGAGE: usize = 12;
 
+/// Keeping all cases waiting for a level is as bad as this share of a feature being late.
+const WAITING: f64 = 0.3;
+
 /// For each atom, the turn at which it may arrive.
-///
-/// The next feature is the one that is most used, and that can most fully arrive now: an atom
-/// arrives with a case that runs it, and that case may need atoms of features that are still to come.
-pub(super) fn turns(usage: &Usage, mut features: Vec<Vec<usize>>) -> Vec<usize> {
-    let mut turns: Vec<Option<usize>> = vec![None; usage.atoms.len()];
-    let lines = |atom: &usize| usage.atoms[*atom].lines;
-    for turn in 0.. {
-        features.iter_mut().for_each(|atoms| atoms.retain(|&atom| turns[atom].is_none()));
-        features.retain(|atoms| !atoms.is_empty());
-        let is_missing = |atom: &&usize| turns[**atom].is_none();
-        let missing: Vec<usize> = usage
-            .of_case
-            .iter()
-            .map(|atoms| atoms.iter().filter(is_missing).map(lines).sum())
-            .collect();
-        let offers = features.iter().map(|atoms| Offer::new(usage, atoms, &missing));
-        let Some((best, offer)) = offers.enumerate().max_by(|a, b| a.1.score.total_cmp(&b.1.score))
-        else {
-            break;
-        };
-        let brought = offer.cases.iter().flat_map(|&case| &usage.of_case[case]);
-        for &atom in brought.chain(&features[best]) {
-            turns[atom].get_or_insert(turn);
-        }
+pub(super) fn turns(usage: &Usage, features: &[Vec<usize>]) -> Vec<usize> {
+    let mut homes = vec![0; usage.atoms.len()];
+    for (feature, atoms) in features.iter().enumerate() {
+        atoms.iter().for_each(|&atom| homes[atom] = feature);
     }
-    turns.into_iter().map(Option::unwrap_or_default).collect()
-}
+    let problem = Problem::new(usage, &homes, features.len());
+    let order = problem.solve();
+    let places = places(&order);
 
-/// What taking a feature next would do.
-struct Offer {
-    score: f64,
-    /// The cases that would bring its atoms.
-    cases: Vec<usize>,
-}
-
-impl Offer {
-    /// `missing` has the lines that each case still lacks.
-    fn new(usage: &Usage, feature: &[usize], missing: &[usize]) -> Self {
-        let atoms = || feature.iter().map(|&atom| &usage.atoms[atom]);
-        let mut foreign = missing.to_vec();
-        for atom in atoms() {
-            atom.users.iter().for_each(|&case| foreign[case] -= atom.lines);
-        }
-        let (mut cases, mut arriving, mut baggage, mut demand) = (Vec::new(), 0, 0, 0.0);
-        for atom in atoms() {
-            let popularity: f64 = atom.users.iter().map(|&case| usage.weights[case]).sum();
-            demand += popularity * atom.lines as f64;
-            let lightest = atom.users.iter().min_by_key(|&&case| foreign[case]);
-            if let Some(&case) = lightest.filter(|&&it| foreign[it] <= BAGGAGE.max(atom.lines / 2))
-            {
-                arriving += atom.lines;
-                baggage += std::mem::take(&mut foreign[case]);
-                cases.push(case);
+    let mut turns: Vec<usize> = homes.iter().map(|&feature| places[feature]).collect();
+    for (turn, &feature) in order.iter().enumerate() {
+        for &atom in &features[feature] {
+            let baggage = |case: usize| usage.of_case[case].iter().filter(|&&it| turns[it] > turn);
+            let weight =
+                |&&case: &&usize| baggage(case).map(|&it| usage.atoms[it].lines).sum::<usize>();
+            let is_ready =
+                |&&case: &&usize| problem.needs[case].iter().all(|&it| places[it] <= turn);
+            let lightest = usage.atoms[atom].users.iter().filter(is_ready).min_by_key(weight);
+            if let Some(&case) = lightest.filter(|case| weight(case) <= usage.atoms[atom].lines) {
+                usage.of_case[case].iter().for_each(|&it| turns[it] = turns[it].min(turn));
             }
         }
-        let lines = atoms().map(|atom| atom.lines).sum::<usize>() as f64;
-        let fullness = (arriving as f64 + 1.0) / (lines + baggage as f64);
-        Self { score: fullness.powi(4) * demand / lines, cases }
+    }
+    turns
+}
+
+/// Where each feature is in `order`.
+fn places(order: &[usize]) -> Vec<usize> {
+    let mut places = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(place, &feature)| places[feature] = place);
+    places
+}
+
+struct Problem {
+    /// For each case, the features that it has to wait for.
+    needs: Vec<BTreeSet<usize>>,
+    /// The atoms that can be late.
+    risks: Vec<Risk>,
+    /// For each feature, the share of the cases that wait for it.
+    demand: Vec<f64>,
+    /// What it costs, in late lines, to keep all cases waiting for one level.
+    scale: f64,
+}
+
+struct Risk {
+    feature: usize,
+    lines: usize,
+    /// It is on time if all the features in one of these come first.
+    ways: Vec<Vec<usize>>,
+}
+
+impl Problem {
+    fn new(usage: &Usage, homes: &[usize], features: usize) -> Self {
+        let needs = usage.of_case.iter().map(|atoms| {
+            let mut lines = vec![0; features];
+            atoms.iter().for_each(|&atom| lines[homes[atom]] += usage.atoms[atom].lines);
+            (0..features).filter(|&feature| lines[feature] > BAGGAGE).collect()
+        });
+        let needs: Vec<BTreeSet<usize>> = needs.collect();
+
+        let risks = usage.atoms.iter().zip(homes).map(|(atom, &feature)| {
+            let mut all: Vec<&BTreeSet<usize>> =
+                atom.users.iter().map(|&case| &needs[case]).collect();
+            all.sort_by_key(|needs| needs.len());
+            let mut ways: Vec<Vec<usize>> = Vec::new();
+            for needs in all {
+                if !ways.iter().any(|way| way.iter().all(|other| needs.contains(other))) {
+                    ways.push(needs.iter().copied().filter(|&other| other != feature).collect());
+                }
+            }
+            Risk { feature, lines: atom.lines, ways }
+        });
+        let risks = risks.filter(|risk| risk.ways.iter().all(|way| !way.is_empty())).collect();
+
+        let (mut demand, all) = (vec![0.0; features], usage.weights.iter().sum::<f64>());
+        for (needs, weight) in needs.iter().zip(&usage.weights) {
+            needs.iter().for_each(|&feature| demand[feature] += weight / all);
+        }
+        let lines: usize = usage.atoms.iter().map(|atom| atom.lines).sum();
+        Self { needs, risks, demand, scale: WAITING * lines as f64 / features.max(1) as f64 }
+    }
+
+    /// Starts from the order of demand, and moves one feature at a time while that helps.
+    fn solve(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.demand.len()).collect();
+        order.sort_by(|&a, &b| self.demand[b].total_cmp(&self.demand[a]));
+        let mut cost = self.cost(&order);
+        loop {
+            let before = cost;
+            for from in 0..order.len() {
+                for to in 0..order.len() {
+                    let mut moved = order.clone();
+                    let feature = moved.remove(from);
+                    moved.insert(to, feature);
+                    let new_cost = self.cost(&moved);
+                    if new_cost < cost {
+                        (order, cost) = (moved, new_cost);
+                    }
+                }
+            }
+            if cost >= before {
+                return order;
+            }
+        }
+    }
+
+    /// The lines that are late, and a charge for keeping cases waiting.
+    fn cost(&self, order: &[usize]) -> f64 {
+        let places = places(order);
+        let is_late = |risk: &&Risk| {
+            let is_blocked =
+                |way: &Vec<usize>| way.iter().any(|&it| places[it] > places[risk.feature]);
+            risk.ways.iter().all(is_blocked)
+        };
+        let late: usize = self.risks.iter().filter(is_late).map(|risk| risk.lines).sum();
+        let waiting = self.demand.iter().zip(&places).map(|(demand, &place)| demand * place as f64);
+        late as f64 + self.scale * waiting.sum::<f64>()
     }
 }

@@ -25,12 +25,18 @@ impl<T> Step<T> {
         let share = self.lines().div_ceil(self.lines().div_ceil(most).max(1));
         let (mut steps, mut filled) = (Vec::new(), 0);
         for (thing, lines) in self.0 {
-            if steps.is_empty() || (filled > 0 && lines > 0 && (filled >= share || filled + lines > most)) {
+            if steps.is_empty()
+                || (filled > 0 && lines > 0 && (filled >= share || filled + lines > most))
+            {
                 steps.push(Self(Vec::new()));
                 filled = 0;
             }
             filled += lines;
-            steps.last_mut().into_iter().zip([thing]).for_each(|(step, thing)| step.0.push((thing, lines)));
+            steps
+                .last_mut()
+                .into_iter()
+                .zip([thing])
+                .for_each(|(step, thing)| step.0.push((thing, lines)));
         }
         steps
     }
@@ -40,9 +46,11 @@ impl<T> Step<T> {
 pub(super) fn tested<'a>(program: &'a Program, groups: &[Vec<usize>], sizes: Sizes) -> Growth<'a> {
     let runs = |case: usize| program.cases[case].runs.iter().copied();
     let mut ahead = start(program);
-    let mut measure = |group: &Vec<usize>| Step(group.iter().map(|&it| (it, ahead.add(runs(it)))).collect());
+    let mut measure =
+        |group: &Vec<usize>| Step(group.iter().map(|&it| (it, ahead.add(runs(it)))).collect());
     let lowest = groups.first().map(&mut measure);
-    let mut steps: Vec<_> = groups.iter().skip(1).flat_map(|it| measure(it).split(sizes.most)).collect();
+    let mut steps: Vec<_> =
+        groups.iter().skip(1).flat_map(|it| measure(it).split(sizes.most)).collect();
     while let Some(first) = smallest_pair(&steps, sizes) {
         let second = steps.remove(first + 1);
         steps[first].0.extend(second.0);
@@ -51,7 +59,8 @@ pub(super) fn tested<'a>(program: &'a Program, groups: &[Vec<usize>], sizes: Siz
     let mut growth = start(program);
     growth.add(lowest.iter().flat_map(|step| &step.0).flat_map(|&(case, _)| runs(case)));
     for step in steps {
-        let nodes: Vec<_> = step.0.iter().flat_map(|&(case, _)| runs(case)).filter(|&it| !growth.has(it)).collect();
+        let nodes: Vec<_> =
+            step.0.iter().flat_map(|&(case, _)| runs(case)).filter(|&it| !growth.has(it)).collect();
         if !nodes.is_empty() {
             growth.next_level();
             growth.add(nodes);
@@ -66,13 +75,18 @@ fn smallest_pair(steps: &[Step<usize>], sizes: Sizes) -> Option<usize> {
     let is_crowded = steps.len() >= MAX_TESTED_LEVELS;
     let pairs = lines.windows(2).map(|pair| (pair[0].min(pair[1]), pair[0] + pair[1])).enumerate();
     let is_due = |smaller: usize| is_crowded || smaller < sizes.least * 2 / 3;
-    let due = pairs.filter(|&(_, (smaller, sum))| is_due(smaller) && (sum <= sizes.most || smaller == 0));
+    let due =
+        pairs.filter(|&(_, (smaller, sum))| is_due(smaller) && (sum <= sizes.most || smaller == 0));
     due.min_by_key(|(_, (_, sum))| *sum).map(|(first, _)| first)
 }
 
 /// The functions that no case runs, in levels of their own. The last also gets all that is never
 /// used or never compiled, and so may have no function.
-pub(super) fn untested<'a>(program: &'a Program, mut growth: Growth, sizes: Sizes) -> Vec<Vec<&'a Function>> {
+pub(super) fn untested<'a>(
+    program: &'a Program,
+    mut growth: Growth,
+    sizes: Sizes,
+) -> Vec<Vec<&'a Function>> {
     let unrun = program.functions.iter().filter(|it| !it.is_run && !growth.has(it.code));
     let unrun: Vec<&Function> = unrun.collect();
     let added = unrun.into_iter().map(|it| (Some(it), growth.add(program.subtree(it.code))));
@@ -81,6 +95,7 @@ pub(super) fn untested<'a>(program: &'a Program, mut growth: Growth, sizes: Size
     if !all.0.is_empty() || unused >= sizes.least {
         all.0.push((None, unused));
     }
-    let functions = |step: Step<_>| step.0.into_iter().filter_map(|(function, _)| function).collect();
+    let functions =
+        |step: Step<_>| step.0.into_iter().filter_map(|(function, _)| function).collect();
     all.split(sizes.most).into_iter().map(functions).collect()
 }

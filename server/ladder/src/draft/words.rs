@@ -2,8 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::program::{Program, file_name};
+
+/// With fewer folders than this, the folders of the cases are not features.
+const MIN_FOLDERS: usize = 5;
+
 /// A comment's first clause names a function only if it has at most this many words.
 const MAX_SUMMARY_WORDS: usize = 5;
+
+/// Words that a summary neither starts nor ends with.
+const FILLER: [&str; 11] =
+    ["a", "after", "an", "and", "from", "in", "of", "on", "returns", "the", "to"];
 
 /// The folder of a case's file.
 pub(super) fn folder(case: &str) -> &str {
@@ -12,12 +21,25 @@ pub(super) fn folder(case: &str) -> &str {
 
 /// What a case's name shares with its closest kin: its driver, or else its folder.
 pub(super) fn family(case: &str) -> &str {
-    case.rsplit_once('#').map_or_else(|| folder(case), |(driver, _)| driver)
+    let call = case.rsplit_once('@').filter(|(_, nth)| nth.parse::<u32>().is_ok());
+    call.map_or_else(|| folder(case), |(driver, _)| driver)
 }
 
-/// What a case's name says that it is about: its family, and each word of its path.
-pub(super) fn topics(case: &str) -> BTreeSet<String> {
-    split(case).into_iter().chain([format!("{}/", family(case))]).collect()
+/// The folders that each hold a feature's cases, if that is how the cases are filed.
+pub(super) fn feature_folders(program: &Program) -> BTreeSet<&str> {
+    let all: BTreeSet<&str> = program.cases.iter().map(|case| folder(&case.name)).collect();
+    let parents: BTreeSet<&str> = all.iter().map(|it| folder(it)).collect();
+    let leaves: BTreeSet<&str> = all.difference(&parents).copied().collect();
+    if leaves.len() < MIN_FOLDERS { BTreeSet::new() } else { leaves }
+}
+
+/// What a case's name says that it is about. Its folder counts if it is one of `folders`.
+pub(super) fn topics(case: &str, folders: &BTreeSet<&str>) -> BTreeSet<String> {
+    if folders.contains(folder(case)) {
+        split(case).into_iter().chain([format!("{}/", folder(case))]).collect()
+    } else {
+        split(file_name(case)).into_iter().collect()
+    }
 }
 
 /// The words of a name, in lower case: `wrenNewList2` has `wren`, `new` and `list`.
@@ -40,13 +62,16 @@ pub(super) fn split(name: &str) -> Vec<String> {
 pub(super) fn summary(comment: &[u8]) -> Option<String> {
     let comment = String::from_utf8_lossy(comment);
     let text = comment.trim_start_matches(|it: char| it.is_whitespace() || "/*!".contains(it));
-    let end = text.find(|it: char| !it.is_alphabetic() && !" -".contains(it)).unwrap_or(text.len());
-    let mut words: Vec<&str> = text[..end].split_whitespace().collect();
-    let is_clause = text[end..].starts_with(['.', ',', ';', ':', '(', '*']);
+    let end = text.find(|it: char| !it.is_alphabetic() && !" -/".contains(it));
+    let (clause, rest) = text.split_at(end.unwrap_or(text.len()));
+    let clause = clause.to_lowercase();
+    let mut words: Vec<&str> =
+        clause.split_whitespace().skip_while(|it| FILLER.contains(it)).collect();
+    let length = words.len();
     // A last word of one letter is a parameter, or the start of some code.
-    let had_parameter = words.pop_if(|word| word.len() == 1).is_some();
-    let fits = (1..=MAX_SUMMARY_WORDS).contains(&words.len()) && (is_clause || had_parameter);
-    fits.then(|| words.join(" ").to_lowercase())
+    while words.pop_if(|word| word.len() == 1 || FILLER.contains(word)).is_some() {}
+    let has_ended = rest.starts_with(['.', ',', ';', ':', '(', '*']) || words.len() < length;
+    (has_ended && (1..=MAX_SUMMARY_WORDS).contains(&words.len())).then(|| words.join(" "))
 }
 
 /// How often each word starts a function's name.

@@ -74,7 +74,7 @@ impl Plan {
 /// The prefixes that `name` may share with its kin: its folder, and its file name up to a mark.
 fn families(name: &str) -> impl Iterator<Item = &str> {
     let folder = name.rfind('/').map_or(0, |slash| slash + 1);
-    let marks = name[folder..].match_indices(['.', '-', '_', '#']);
+    let marks = name[folder..].match_indices(['.', '-', '_', '#', '@']);
     let digit = name[folder..].find(|it: char| it.is_ascii_digit());
     let ends = marks.map(|(at, _)| at + 1).chain(digit).chain([0]);
     let prefixes = ends.map(move |end| &name[..folder + end]);
