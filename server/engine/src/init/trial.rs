@@ -129,7 +129,7 @@ fn score(recording: &Recording, table: Table, tag: usize) -> Result<Option<Score
     }
     let noticed = worked == 1 || agreed > 0 || behaviours.len() > 1;
     let lines = covered.len();
-    Ok((worked * 3 >= table.tried && noticed).then(|| Score {
+    Ok((worked * 3 >= table.tried && noticed).then_some(Score {
         table: Table { worked, ..table },
         agreed,
         lines,
