@@ -1,0 +1,273 @@
+-- `:Ferry` and its completion.
+local place = require('ferry.place')
+local review = require('ferry.review')
+local server = require('ferry.server')
+local state = require('ferry.state')
+local text = require('ferry.text')
+
+local M = {}
+
+---@class ferry.Call
+---@field root string
+---@field words string[] The arguments that the command knows, as in its `takes`.
+---@field rest? string What follows them, as typed.
+---@field first integer The range of lines.
+---@field last integer
+
+---@class ferry.Command
+---@field takes? string[][] For each optional argument, its words. `LEVEL` and `ID` stand for any.
+---@field comment? boolean Free text may follow.
+---@field run fun(call: ferry.Call)
+
+---The level that is named, or on screen, or next to be reviewed.
+---@param call ferry.Call
+---@param index integer
+---@return string?
+local function level_of(call, index)
+  local project = server.status(call.root)
+  local next = project and (project.proposals[1] or project.task)
+  return call.words[index]
+    or place.of(0).level
+    or next and next.level
+    or text.refuse('name a level, such as FL2')
+end
+
+---@param call ferry.Call
+---@return 'c'|'rust'
+local function language_of(call)
+  local is_c = place.of(0).tree == 'c' or vim.bo.filetype == 'c' or vim.bo.filetype == 'cpp'
+  return (call.words[1] or is_c and 'c') == 'c' and 'c' or 'rust'
+end
+
+---A command that is one of the server's, and opens the view that it gives.
+---@param name string
+---@param takes? string[][]
+---@param argument? fun(call: ferry.Call): table?
+---@return ferry.Command
+local function remote(name, takes, argument)
+  return {
+    takes = takes,
+    run = function(call)
+      local given = (argument or vim.empty_dict)(call)
+      local result = given and server.execute(call.root, name, given)
+      if result and result.path then
+        place.open(result)
+      end
+    end,
+  }
+end
+
+---@param verb 'accept'|'reject'|'drop'
+---@param scopes string[]
+---@return ferry.Command
+local function decision(verb, scopes)
+  return {
+    takes = { scopes },
+    comment = verb == 'reject',
+    run = function(call)
+      if vim.b.ferry_escalation and verb ~= 'drop' and not call.words[1] then
+        return require('ferry.escalation').answer(call.root, verb --[[@as ferry.Choice]], call.rest)
+      end
+      local selection = review.select(call.root, call.words[1] or 'hunk', call.first, call.last)
+      if selection then
+        review[verb](selection, call.rest)
+      end
+    end,
+  }
+end
+
+---@param call ferry.Call
+---@return table?
+local function required_level(call)
+  local level = call.words[1] or text.refuse('name a level, such as FL2')
+  return level and { level = level, path = vim.api.nvim_buf_get_name(0) }
+end
+
+---`ferry init` builds the project, which takes a while, so this does not wait for it.
+---@param call ferry.Call
+local function init(call)
+  local cmd = require('ferry.config').get().cmd
+  if vim.fn.executable(cmd) == 0 then
+    return text.refuse(('cannot run `%s`; see `:checkhealth ferry`'):format(cmd))
+  end
+  text.say('trying builds and cases…')
+  vim.system(
+    { cmd, 'init' },
+    { cwd = call.root },
+    vim.schedule_wrap(function(ended)
+      if ended.code ~= 0 then
+        return text.refuse(vim.trim(ended.stderr))
+      end
+      text.say('wrote ferry.toml; read it over, then `:Ferry start`')
+      if vim.fn.mode() == 'n' then
+        place.open({ path = call.root .. '/ferry.toml', line = 0 })
+      end
+    end)
+  )
+end
+
+local LEVEL, DIFF = { { 'LEVEL' } }, { { 'c', 'rust' }, { 'LEVEL' } }
+
+---@type table<string, ferry.Command>
+local COMMANDS = {
+  ladder = {
+    run = function(call)
+      require('ferry.ladder').toggle(call.root)
+    end,
+  },
+  init = { run = init },
+  start = remote('start', { { 'plan', 'reduce', 'LEVEL' } }, function(call)
+    return { ['until'] = call.words[1] }
+  end),
+  pause = remote('pause'),
+  stop = remote('stop'),
+
+  review = {
+    takes = LEVEL,
+    run = function(call)
+      review.open(call.root, call.words[1])
+    end,
+  },
+  next = {
+    run = function(call)
+      review.step(call.root, 1)
+    end,
+  },
+  prev = {
+    run = function(call)
+      review.step(call.root, -1)
+    end,
+  },
+  accept = decision('accept', { 'hunk', 'file', 'level', 'LEVEL' }),
+  reject = decision('reject', { 'hunk', 'file', 'level', 'LEVEL' }),
+  drop = decision('drop', { 'hunk', 'file' }),
+  undo = remote('undo'),
+  rollback = remote('rollback', LEVEL, required_level),
+  answer = {
+    takes = { { 'ID' } },
+    run = function(call)
+      require('ferry.escalation').open(call.root, call.words[1] and vim.fn.str2nr(call.words[1]))
+    end,
+  },
+
+  diff = remote('showDiff', DIFF, function(call)
+    local level = level_of(call, 2)
+    return level and { language = language_of(call), level = level }
+  end),
+  split = {
+    takes = DIFF,
+    run = function(call)
+      local level = level_of(call, 2)
+      if level then
+        require('ferry.split').open(call.root, language_of(call), level)
+      end
+    end,
+  },
+  at = remote('showAtLevel', LEVEL, required_level),
+  counterpart = remote('showCounterpart', nil, function(call)
+    return { path = vim.api.nvim_buf_get_name(0), line = call.first - 1 }
+  end),
+  quickfix = {
+    takes = LEVEL,
+    run = function(call)
+      require('ferry.quickfix').open(call.root, call.words[1])
+    end,
+  },
+  log = remote('showLog'),
+  report = {
+    run = function(call)
+      local view = server.execute(call.root, 'showReport')
+      if view and not vim.ui.open(view.path) then
+        text.refuse('found no browser to open ' .. view.path)
+      end
+    end,
+  },
+
+  check = remote('check', LEVEL, function(call)
+    text.say('running the gates…')
+    return { level = call.words[1] }
+  end),
+  refine = remote('refine'),
+}
+
+---@param word string
+---@param allowed string[]
+---@return boolean
+local function fits(word, allowed)
+  local is_level = word:find('^FL%d[%d.]*$') or word == 'refine'
+  return vim.list_contains(allowed, is_level and 'LEVEL' or word:find('^%d+$') and 'ID' or word)
+end
+
+---Gives each word to the first argument that it fits.
+---@param command ferry.Command
+---@param line string
+---@return string[] words
+---@return string rest
+---@return integer open The first argument that could still follow.
+local function parse(command, line)
+  local words, open = {}, 1
+  for index, allowed in ipairs(command.takes or {}) do
+    local word, after = line:match('^(%S+)%s*(.*)$')
+    if word and fits(word, allowed) then
+      words[index], line, open = word, after, index + 1
+    end
+  end
+  return words, line, open
+end
+
+---@param call vim.api.keyset.create_user_command.command_args
+function M.run(call)
+  local name, line = vim.trim(call.args):match('^(%S*)%s*(.*)$')
+  local command = COMMANDS[name == '' and 'ladder' or name]
+  if not command then
+    return text.refuse(('there is no command `%s`; see `:help :Ferry`'):format(name))
+  end
+  local words, rest = parse(command, line)
+  if rest ~= '' and not command.comment then
+    return text.refuse(('`%s` does not take `%s`; see `:help :Ferry-%s`'):format(name, rest, name))
+  end
+  local root = name == 'init' and vim.fn.getcwd() or place.root()
+  if not root then
+    return text.refuse('there is no ferry.toml here; `:Ferry init` writes one')
+  end
+  command.run({
+    root = root,
+    words = words,
+    rest = rest ~= '' and rest or nil,
+    first = call.line1,
+    last = call.line2,
+  })
+end
+
+---@param word string
+---@return string[]
+local function expand(word)
+  local project = state.projects[place.root()]
+  if word ~= 'LEVEL' and word ~= 'ID' then
+    return { word }
+  end
+  return vim.tbl_map(function(item)
+    return tostring(item.id)
+  end, project and (word == 'ID' and project.escalations or state.levels(project)) or {})
+end
+
+---@param line string The command line up to the cursor.
+---@return string[]
+function M.complete(line)
+  local before, lead = line:match('Fe%a*%s+(.-)(%S*)$')
+  local name, arguments = (before or ''):match('^(%S+)%s*(.*)$')
+  local candidates = {}
+  if not name then
+    candidates = vim.tbl_keys(COMMANDS)
+    table.sort(candidates)
+  elseif COMMANDS[name] then
+    local _, rest, open = parse(COMMANDS[name], arguments)
+    local takes = rest == '' and vim.list_slice(COMMANDS[name].takes or {}, open) or {}
+    candidates = vim.iter(takes):flatten():map(expand):flatten():totable()
+  end
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead or '')
+  end, candidates)
+end
+
+return M

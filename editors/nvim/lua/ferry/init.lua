@@ -1,0 +1,43 @@
+-- What a configuration may call. Neither function starts the server or waits for it.
+local M = {}
+
+---What the server last said of the current buffer's project.
+---@return ferry.Project?
+function M.status()
+  local state = package.loaded['ferry.state']
+  return state and state.projects[vim.b.ferry_root]
+end
+
+---A few words for a statusline, or none outside a project.
+---@return string
+function M.statusline()
+  local project = M.status()
+  if not project then
+    return ''
+  elseif project.done then
+    return 'Ferry ✓ done'
+  end
+  local count = require('ferry.text').count
+  local accepted = require('ferry.state').accepted(project)
+  local parts =
+    { #project.levels > 0 and ('Ferry %d/%d'):format(accepted, #project.levels) or 'Ferry' }
+  if project.running and project.task then
+    table.insert(parts, ('%s %s'):format(project.task.level, project.task.stage))
+  elseif project.running then
+    table.insert(parts, 'running')
+  elseif project.ending and project.ending.why == 'failed' then
+    table.insert(parts, 'failed')
+  end
+  if #project.proposals > 0 then
+    table.insert(parts, ('%d to review'):format(#project.proposals))
+  end
+  if #project.escalations > 0 then
+    table.insert(parts, count(#project.escalations, 'escalation'))
+  end
+  if project.spend.usd > 0 then
+    table.insert(parts, ('$%.2f'):format(project.spend.usd))
+  end
+  return table.concat(parts, ' · ')
+end
+
+return M

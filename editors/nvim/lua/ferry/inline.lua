@@ -1,0 +1,172 @@
+-- A proposal's hunks, drawn in the text: the side that the file lacks is in virtual lines.
+local place = require('ferry.place')
+local server = require('ferry.server')
+local state = require('ferry.state')
+local text = require('ferry.text')
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace('ferry.inline')
+local group = vim.api.nvim_create_augroup('ferry.inline', {})
+
+---The hunks that each attached buffer shows.
+---@type table<integer, ferry.PlacedHunk[]?>
+local shown = {}
+
+---@param buf integer
+---@param content string
+---@param highlight string
+---@return [string, string][][]
+local function virtual_lines(buf, content, highlight)
+  local tab = (' '):rep(vim.bo[buf].tabstop)
+  return vim.tbl_map(function(line)
+    return { { text.flat((line:gsub('\t', tab))) .. (' '):rep(vim.o.columns), highlight } }
+  end, text.lines(content))
+end
+
+---@param buf integer
+---@param hunk ferry.PlacedHunk
+---@param signs_only boolean
+local function draw_hunk(buf, hunk, signs_only)
+  local lines = vim.api.nvim_buf_line_count(buf)
+  local first, stop = hunk.range.start.line, math.min(hunk.range['end'].line, lines)
+  ---@param row integer
+  ---@param mark vim.api.keyset.set_extmark
+  local function put(row, mark)
+    vim.api.nvim_buf_set_extmark(buf, namespace, math.min(row, lines - 1), 0, mark)
+  end
+  if hunk.kept ~= nil then
+    local sign_hl_group = hunk.kept and 'FerryAccepted' or 'FerryFailed'
+    return put(first, { sign_text = hunk.kept and '✓' or '✗', sign_hl_group = sign_hl_group })
+  end
+
+  local is_result = hunk.side == 'result'
+  local own, other = 'FerryAdded', 'FerryRemoved'
+  if not is_result then
+    own, other = other, own
+  end
+  if first < stop then
+    put(
+      first,
+      { end_row = stop - 1, sign_text = '▎', sign_hl_group = own .. 'Sign', priority = 6 }
+    )
+  else
+    put(first, { sign_text = '▔', sign_hl_group = other .. 'Sign', priority = 6 })
+  end
+  if signs_only then
+    return
+  end
+  if first < stop then
+    put(first, { end_row = stop, hl_group = own, hl_eol = true, priority = 50, strict = false })
+  end
+  -- Old text goes above new text.
+  local row = is_result and first or stop
+  local virt_lines = virtual_lines(buf, is_result and hunk.removed or hunk.added, other)
+  put(row, { virt_lines = virt_lines, virt_lines_above = row < lines })
+end
+
+---@param buf integer
+local function draw(buf)
+  vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  local wins = vim.fn.win_findbuf(buf)
+  local signs_only = not require('ferry.config').get().inline
+    or vim.iter(wins):any(function(win)
+      return vim.wo[win].diff
+    end)
+  for _, hunk in ipairs(shown[buf] or {}) do
+    draw_hunk(buf, hunk, signs_only)
+  end
+  for _, win in ipairs(place.of(buf).level and wins or {}) do
+    vim.wo[win][0].winbar = "%{%v:lua.require'ferry.winbar'.render()%}"
+    -- Virtual lines above the first line show only when scrolled to.
+    vim.api.nvim_win_call(win, function()
+      if vim.fn.line('w0') == 1 and not vim.wo.diff then
+        local fill = vim.api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill
+        vim.fn.winrestview({ topfill = math.min(fill, math.floor(vim.fn.winheight(0) / 2)) })
+      end
+    end)
+  end
+end
+
+---Asks for a buffer's hunks again, and draws them.
+---@param buf integer
+function M.refresh(buf)
+  local root, at = place.root(buf), place.of(buf)
+  if not root or not at.file or at.tree == 'c' then
+    return draw(buf)
+  end
+  local tick = vim.b[buf].changedtick
+  ---@param hunks ferry.PlacedHunk[]?
+  local function show(hunks)
+    if vim.api.nvim_buf_is_loaded(buf) and vim.b[buf].changedtick == tick then
+      shown[buf] = hunks or {}
+      draw(buf)
+    end
+  end
+  server.request(root, 'ferry/hunks', { uri = vim.uri_from_bufnr(buf) }, show, function()
+    show({})
+  end)
+end
+
+---The hunks as they are drawn, so that a decision is about what the person saw.
+---@param buf integer
+---@return ferry.PlacedHunk[]
+function M.hunks(buf)
+  return shown[buf == 0 and vim.api.nvim_get_current_buf() or buf] or {}
+end
+
+---Brings the current buffer's hunks up to date before it returns.
+---@param root string
+function M.load(root)
+  local buf = vim.api.nvim_get_current_buf()
+  server.attach(buf)
+  shown[buf] = server.ask(root, 'ferry/hunks', { uri = vim.uri_from_bufnr(buf) }) or {}
+  draw(buf)
+end
+
+---The lines that the cursor can be on to mean a hunk, counted from 1.
+---@param hunk ferry.PlacedHunk
+---@return integer first
+---@return integer last
+function M.extent(hunk)
+  local first = math.min(hunk.range.start.line + 1, vim.fn.line('$'))
+  return first, math.max(first, hunk.range['end'].line)
+end
+
+---@param buf integer
+function M.attach(buf)
+  if not place.of(buf).tree then
+    return
+  end
+  shown[buf] = shown[buf] or {}
+  vim.api.nvim_clear_autocmds({ group = group, buffer = buf })
+  vim.api.nvim_create_autocmd({ 'BufWinEnter', 'TextChanged', 'InsertLeave' }, {
+    group = group,
+    buffer = buf,
+    callback = function()
+      M.refresh(buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd('BufUnload', {
+    group = group,
+    buffer = buf,
+    callback = function()
+      shown[buf] = nil
+    end,
+  })
+  M.refresh(buf)
+end
+
+state.on_update('ferry.inline.update', function(update)
+  for _, buf in ipairs(update.review and vim.tbl_keys(shown) or {}) do
+    if vim.b[buf].ferry_root == update.root and #vim.fn.win_findbuf(buf) > 0 then
+      -- Neovim would ask what to do about unsaved edits or a file that has gone.
+      if not vim.bo[buf].modified and vim.uv.fs_stat(vim.api.nvim_buf_get_name(buf)) then
+        vim.cmd('silent! checktime ' .. buf)
+      end
+      M.refresh(buf)
+    end
+  end
+end)
+
+return M

@@ -1,0 +1,177 @@
+-- What the ladder window says.
+local Page = require('ferry.page')
+local state = require('ferry.state')
+local text = require('ferry.text')
+
+local M = {}
+
+---@class ferry.Rung What a row stands for.
+---@field level? ferry.Level
+---@field escalation? ferry.Escalation
+---@field activity? boolean
+
+---@type table<string, ferry.Chunk>
+local MARKS = {
+  ['planned'] = { '·', 'FerryFaint' },
+  ['reduced'] = { '○', 'FerryMuted' },
+  ['translating'] = { '●', 'FerryWorking' },
+  ['in-review'] = { '◆', 'FerryInReview' },
+  ['accepted'] = { '✓', 'FerryAccepted' },
+}
+
+---@param project ferry.Project
+---@return ferry.Chunk
+local function condition(project)
+  if project.done then
+    return { '✓ done', 'FerryAccepted' }
+  elseif project.task or project.running and project.progress then
+    return project.running and { '● running', 'FerryWorking' } or { '○ stopped', 'FerryMuted' }
+  elseif project.ending and project.ending.why == 'failed' then
+    return { '✗ failed', 'FerryFailed' }
+  elseif #project.escalations + #project.proposals > 0 then
+    return { '◆ waiting for you', 'FerryInReview' }
+  end
+  return project.running and { '● running', 'FerryWorking' }
+    or { '○ not running', 'FerryMuted' }
+end
+
+---@param page ferry.Page
+---@param project ferry.Project
+local function header(page, project)
+  page:row({ { vim.fs.basename(project.root), 'FerryTitle' } }, { condition(project) })
+  local bar, cells = {}, page.width - 2
+  for index, level in ipairs(project.levels) do
+    local size = math.floor(cells * index / #project.levels)
+      - math.floor(cells * (index - 1) / #project.levels)
+    local is_ahead = level.state == 'planned' or level.state == 'reduced'
+    table.insert(bar, { ('━'):rep(size), is_ahead and 'FerryFaint' or MARKS[level.state][2] })
+  end
+  if #bar > 0 then
+    page:row(bar)
+    local facts = { ('%d of %d accepted'):format(state.accepted(project), #project.levels) }
+    if project.record then
+      table.insert(facts, ('%d%% of the C tested'):format(project.record.coverage))
+    end
+    if project.spend.usd > 0 then
+      table.insert(facts, ('$%.2f'):format(project.spend.usd))
+    elseif project.spend.tokens > 0 then
+      table.insert(facts, ('%dk tokens'):format(math.ceil(project.spend.tokens / 1000)))
+    end
+    page:paragraph({}, table.concat(facts, ' · '), 'FerryMuted')
+  elseif not project.running then
+    page:row()
+    page:paragraph(
+      {},
+      'Nothing is planned yet. Press s to record the C, plan its levels and start.'
+    )
+  end
+  local ending = project.ending
+  if ending and ending.why == 'failed' and not project.running then
+    page:row()
+    page:paragraph({}, ending.message or '', 'FerryFailed')
+    page:paragraph({}, ending.hint or '', 'FerryMuted')
+  end
+end
+
+---What a level is at, in a word or two.
+---@param project ferry.Project
+---@param level ferry.Level
+---@return ferry.Chunk mark
+---@return ferry.Chunk note
+local function standing(project, level)
+  local mark, proposal = MARKS[level.state], state.proposal(project, level.id)
+  local is_asked = vim.iter(project.escalations):any(function(escalation)
+    return escalation.level == level.id
+  end)
+  if is_asked then
+    return { '?', 'FerryEscalation' }, { 'escalated', 'FerryEscalation' }
+  elseif project.running and project.task and project.task.level == level.id then
+    return MARKS.translating, { project.task.stage, 'FerryWorking' }
+  elseif proposal and level.state == 'in-review' then
+    return mark,
+      { text.count(proposal.pending, 'hunk'), proposal.ready and mark[2] or 'FerryMuted' }
+  end
+  return mark, { '' }
+end
+
+---@param page ferry.Page
+---@param project ferry.Project
+local function levels(page, project)
+  local all, id_width = state.levels(project), 0
+  for _, level in ipairs(all) do
+    id_width = math.max(id_width, #level.id)
+  end
+  if #all > 0 then
+    page:heading('Levels', ('%9s %8s'):format('cases', 'C lines'))
+  end
+  for _, level in ipairs(all) do
+    local mark, note = standing(project, level)
+    local is_short = level.passed and level.passed < level.cases and level.state ~= 'accepted'
+    local cases = is_short and ('%d/%d'):format(level.passed, level.cases) or tostring(level.cases)
+    local is_ahead = mark == MARKS.planned or mark == MARKS.reduced
+    page:row({
+      mark,
+      { (' %-' .. id_width .. 's  '):format(level.id), 'FerryMuted' },
+      { level.name, is_ahead and 'FerryMuted' or nil },
+    }, {
+      note,
+      { (' %7s'):format(cases), is_short and 'FerryEscalation' or 'FerryMuted' },
+      { (' %8s'):format(level.c_lines > 0 and level.c_lines or ''), 'FerryMuted' },
+    }, { level = level })
+  end
+end
+
+---@param page ferry.Page
+---@param project ferry.Project
+---@param height integer The page's rows when this is done, at most.
+local function activity(page, project, height)
+  local task, progress = project.task, project.progress
+  local lines = (state.activity[project.root] or {}).lines or {}
+  if #lines == 0 and not progress then
+    return
+  end
+  page:heading('Activity', task and ('%s · %s'):format(task.level, task.agent))
+  if progress then
+    local count = progress.total > 0 and ('%d/%d'):format(progress.done, progress.total) or ''
+    page:row(
+      { { progress.step, 'FerryWorking' } },
+      { { count, 'FerryWorking' } },
+      { activity = true }
+    )
+  end
+  for index = math.max(1, #lines - math.max(height - #page.rows, 3) + 1), #lines do
+    page:row({ { '│ ', 'FerryFaint' }, { lines[index], 'FerryMuted' } }, {}, { activity = true })
+  end
+end
+
+---@param project ferry.Project?
+---@param keys ferry.Key[]
+---@param width integer
+---@param height integer
+---@return ferry.Page
+function M.render(project, keys, width, height)
+  local page, foot = Page.new(width), Page.new(width)
+  if not project then
+    page:paragraph({}, 'The language server has stopped. `:Ferry` starts it again.', 'FerryMuted')
+    return page
+  end
+  foot:row()
+  foot:legend(keys)
+  header(page, project)
+  levels(page, project)
+  if #project.escalations > 0 then
+    page:heading('Escalations')
+  end
+  for _, escalation in ipairs(project.escalations) do
+    local lead = { { '? ', 'FerryEscalation' }, { escalation.level .. '  ', 'FerryMuted' } }
+    page:paragraph(lead, text.clip(escalation.question, 240), nil, { escalation = escalation })
+  end
+  activity(page, project, height - #foot.rows)
+  while #page.rows + #foot.rows < height do
+    page:row()
+  end
+  vim.list_extend(page.rows, foot.rows)
+  return page
+end
+
+return M

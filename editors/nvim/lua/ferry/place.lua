@@ -1,0 +1,94 @@
+-- What a buffer is to Ferry, and where to open a file.
+local M = {}
+
+---@param buf integer
+---@return string
+local function path_of(buf)
+  local name = vim.api.nvim_buf_get_name(buf)
+  return vim.bo[buf].buftype == '' and vim.uv.fs_realpath(name) or name
+end
+
+---The project that a buffer is in, or else the one that the working directory is in.
+---@param buf? integer
+---@return string?
+function M.root(buf)
+  buf = buf or 0
+  if vim.b[buf].ferry_root then
+    return vim.b[buf].ferry_root
+  end
+  local path = vim.bo[buf].buftype == '' and vim.api.nvim_buf_get_name(buf) or ''
+  -- A level's C has a ferry.toml of its own.
+  local root = path:match('^(.*)/%.ferry/view/')
+    or path ~= '' and vim.fs.root(path, 'ferry.toml')
+    or vim.fs.root(vim.fn.getcwd(), 'ferry.toml')
+  return root and vim.uv.fs_realpath(root)
+end
+
+---@class ferry.Place
+---@field level? string For a file of `.ferry/view`.
+---@field tree? 'c'|'base'|'rust' `rust` with no level is the accepted crate.
+---@field file? string From the tree's root.
+
+---@param buf integer
+---@return ferry.Place
+function M.of(buf)
+  local path, crate = path_of(buf), (M.root(buf) or '') .. '/rust/'
+  local level, rest = path:match('/%.ferry/view/([^/]+)/(.+)$')
+  if level and (level == 'refine' or level:find('^FL%d')) then
+    return { level = level, tree = rest:match('^%a+'), file = rest:match('^%a+/(.+)$') }
+  end
+  return vim.startswith(path, crate) and { tree = 'rust', file = path:sub(#crate + 1) } or {}
+end
+
+---Goes to a window that can show a file, if the current one is a panel.
+function M.leave_panel()
+  ---@param win integer
+  ---@return boolean
+  local function is_for_files(win)
+    return win ~= 0
+      and not vim.wo[win].winfixbuf
+      and vim.fn.win_gettype(win) == ''
+      and vim.bo[vim.api.nvim_win_get_buf(win)].buftype ~= 'help'
+  end
+  local wins = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr('#')) }
+  local win = vim.iter(vim.list_extend(wins, vim.api.nvim_tabpage_list_wins(0))):find(is_for_files)
+  if win then
+    vim.api.nvim_set_current_win(win)
+  else
+    vim.cmd('topleft vnew')
+  end
+end
+
+---Shows a file in the current window, and keeps what was there even if it is unsaved.
+---@param path string
+---@param line? integer From 0.
+function M.edit(path, line)
+  local buf = vim.fn.bufadd(path)
+  if path:find('/.ferry/', 1, true) then
+    vim.bo[buf].swapfile = false
+  else
+    vim.bo[buf].buflisted = true
+  end
+  if vim.api.nvim_buf_is_loaded(buf) then
+    vim.cmd.checktime(tostring(buf))
+  end
+  vim.cmd("normal! m'")
+  vim.cmd.buffer({ tostring(buf), mods = { hide = true, silent = true } })
+  if line then
+    M.jump(line)
+  end
+end
+
+---@param line integer From 0.
+function M.jump(line)
+  vim.api.nvim_win_set_cursor(0, { math.min(line + 1, vim.fn.line('$')), 0 })
+  vim.cmd('normal! ^zvzz')
+end
+
+---@param view ferry.View
+function M.open(view)
+  M.leave_panel()
+  M.edit(view.path, view.line)
+end
+
+return M

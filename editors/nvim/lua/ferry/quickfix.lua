@@ -1,0 +1,74 @@
+-- All that waits for a person, as a quickfix list.
+local review = require('ferry.review')
+local server = require('ferry.server')
+local text = require('ferry.text')
+
+local M = {}
+
+---@param root string
+---@param path string
+---@return string
+local function short(root, path)
+  return ((vim.fs.relpath(root, path) or path):gsub('^%.ferry/view/', ''))
+end
+
+---Escalations, findings, failing cases and comments, worst first.
+---@param root string
+---@return vim.quickfix.entry[]
+local function problems(root)
+  local found = vim.tbl_filter(function(diagnostic)
+    local data = vim.tbl_get(diagnostic, 'user_data', 'lsp', 'data') or {}
+    local is_review = diagnostic.code == 'hunk' or diagnostic.code == 'proposal'
+    return diagnostic.source == 'ferry' and data.root == root and not is_review
+  end, vim.diagnostic.get())
+  table.sort(found, function(a, b)
+    return vim.version.lt({ a.severity, a.bufnr, a.lnum }, { b.severity, b.bufnr, b.lnum })
+  end)
+  return vim.tbl_map(function(diagnostic)
+    return {
+      bufnr = diagnostic.bufnr,
+      module = short(root, vim.api.nvim_buf_get_name(diagnostic.bufnr)),
+      lnum = diagnostic.lnum + 1,
+      type = ('EWIN'):sub(diagnostic.severity, diagnostic.severity),
+      text = text.lines(diagnostic.message)[1],
+    }
+  end, found)
+end
+
+---@param root string
+---@param stop ferry.Stop
+---@return vim.quickfix.entry
+local function entry(root, stop)
+  local added, removed = text.lines(stop.hunk.added), text.lines(stop.hunk.removed)
+  local first = (stop.hunk.added .. stop.hunk.removed):match('%S[^\r\n]*') or ''
+  return {
+    filename = stop.path,
+    module = short(root, stop.path),
+    lnum = stop.line + 1,
+    text = ('+%d -%d  %s'):format(#added, #removed, first),
+  }
+end
+
+---@param root string
+---@param level? string Whose hunks to list; by default, those of the first proposal.
+function M.open(root, level)
+  local project = server.status(root)
+  if not project then
+    return
+  end
+  level = level or project.proposals[1] and project.proposals[1].level
+  local items = problems(root)
+  for _, stop in ipairs(level and review.stops(root, level) or {}) do
+    table.insert(items, entry(root, stop))
+  end
+  if #items == 0 then
+    return text.say('nothing waits for you')
+  end
+  local is_ours = vim.fn.getqflist({ title = 0 }).title == 'Ferry'
+  vim.fn.setqflist({}, is_ours and 'r' or ' ', { title = 'Ferry', items = items })
+  require('ferry.place').leave_panel()
+  vim.cmd('botright copen')
+  vim.b.ferry_root = root
+end
+
+return M

@@ -1,0 +1,116 @@
+-- What the server last said of each project. A change fires `User FerryUpdate`.
+local text = require('ferry.text')
+
+local M = {}
+
+local ACTIVITY_LINES = 200
+
+---@type table<string, ferry.Project?>
+M.projects = {}
+
+---@type table<string, ferry.Activity?>
+M.activity = {}
+
+---@class ferry.Update
+---@field root string
+---@field review boolean Proposals, or the files that show them, may have changed.
+
+---@param root string
+---@param review boolean
+local function changed(root, review)
+  vim.api.nvim_exec_autocmds('User', {
+    pattern = 'FerryUpdate',
+    data = { root = root, review = review },
+    modeline = false,
+  })
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+---Mentions what newly needs a person, or ends their wait.
+---@param old ferry.Project?
+---@param new ferry.Project
+local function announce(old, new)
+  local known = old and old.escalations or {}
+  for _, escalation in ipairs(new.escalations) do
+    local is_known = vim.iter(known):any(function(other)
+      return other.id == escalation.id
+    end)
+    if not is_known then
+      local message = ('%s waits for `:Ferry answer`: %s'):format(
+        escalation.level,
+        escalation.question
+      )
+      text.say(message, vim.log.levels.WARN)
+    end
+  end
+  if old and new.done and not old.done then
+    text.say('done: rust/ holds the port, and passes the gates')
+  end
+end
+
+---@param project ferry.Project
+function M.set_project(project)
+  local old = M.projects[project.root]
+  M.projects[project.root] = project
+  announce(old, project)
+  local same = old
+    and vim.deep_equal(
+      { old.proposals, old.levels, old.undo },
+      { project.proposals, project.levels, project.undo }
+    )
+  changed(project.root, not same)
+end
+
+---@param news ferry.Activity
+function M.add_activity(news)
+  local known = M.activity[news.root]
+  local lines = vim.list_extend(known and known.task == news.task and known.lines or {}, news.lines)
+  news.lines = vim.list_slice(lines, math.max(1, #lines - ACTIVITY_LINES + 1))
+  M.activity[news.root] = news
+  changed(news.root, false)
+end
+
+---@param root string
+function M.forget(root)
+  M.projects[root], M.activity[root] = nil, nil
+  changed(root, true)
+end
+
+---The ladder, and after it the result of `ferry refine`.
+---@param project ferry.Project
+---@return ferry.Level[]
+function M.levels(project)
+  return vim.list_extend(vim.list_slice(project.levels), { project.refinement })
+end
+
+---@param project ferry.Project
+---@param level string?
+---@return ferry.ProposalSummary?
+function M.proposal(project, level)
+  return vim.iter(project.proposals):find(function(proposal)
+    return proposal.level == level
+  end)
+end
+
+---@param project ferry.Project
+---@return integer
+function M.accepted(project)
+  return #vim.tbl_filter(function(level)
+    return level.state == 'accepted'
+  end, project.levels)
+end
+
+---@param group string
+---@param callback fun(update: ferry.Update)
+function M.on_update(group, callback)
+  vim.api.nvim_create_autocmd('User', {
+    pattern = 'FerryUpdate',
+    group = vim.api.nvim_create_augroup(group, {}),
+    nested = true,
+    callback = function(event)
+      callback(event.data)
+    end,
+  })
+end
+
+return M

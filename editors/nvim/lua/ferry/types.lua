@@ -1,0 +1,100 @@
+---@meta
+-- What the language server sends. docs/protocol.md has the meaning of each field.
+
+---@class ferry.Project
+---@field root string
+---@field done boolean
+---@field running boolean
+---@field progress? { step: string, done: integer, total: integer }
+---@field ending? { why: string, message?: string, hint?: string }
+---@field record? { cases: integer, flaky: integer, weak: integer, coverage: number }
+---@field levels ferry.Level[]
+---@field refinement? ferry.Level
+---@field task? { id: integer, level: string, stage: string, agent: string }
+---@field proposals ferry.ProposalSummary[]
+---@field escalations ferry.Escalation[]
+---@field spend { tokens: integer, usd: number, seconds: number }
+---@field undo? string
+
+---@class ferry.Level
+---@field id string
+---@field name string
+---@field state 'planned'|'reduced'|'translating'|'in-review'|'accepted'
+---@field cases integer
+---@field passed? integer
+---@field c_lines integer
+---@field verdict? string
+
+---@class ferry.Finding
+---@field rule string
+---@field message string
+---@field file? string
+---@field line? integer
+---@field case? string
+---@field detail? string
+
+---@alias ferry.Choice 'accept'|'reject'|'reply'
+
+---@class ferry.Escalation
+---@field id integer
+---@field level string
+---@field question string
+---@field happened string
+---@field tried string[]
+---@field evidence ferry.Finding[]
+---@field recommended ferry.Choice
+---@field on_accept string
+---@field on_reject string
+---@field location lsp.Location
+
+---@class ferry.ProposalSummary
+---@field level string
+---@field name string
+---@field proposal string
+---@field ready boolean
+---@field hunks integer
+---@field pending integer
+
+---@class ferry.Proposal: ferry.ProposalSummary
+---@field files ferry.ProposedFile[]
+
+---@class ferry.Pair
+---@field file string
+---@field base string
+---@field result string
+---@field change 'added'|'removed'|'modified'
+
+---@class ferry.ProposedFile: ferry.Pair
+---@field hunks ferry.Hunk[]
+
+---@class ferry.Hunk
+---@field id string
+---@field path string
+---@field old { start: integer, end: integer }
+---@field new { start: integer, end: integer }
+---@field removed string
+---@field added string
+---@field kept? boolean
+
+---@class ferry.PlacedHunk: ferry.Hunk
+---@field root string
+---@field level string
+---@field proposal string
+---@field side 'base'|'result'
+---@field range lsp.Range
+
+---@class ferry.Selection
+---@field root string
+---@field level string
+---@field proposal? string
+---@field hunks? string[]
+
+---@class ferry.Activity
+---@field root string
+---@field task integer
+---@field lines string[]
+
+---@class ferry.View
+---@field path string
+---@field line integer
+---@field files? ferry.Pair[]

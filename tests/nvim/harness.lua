@@ -1,0 +1,119 @@
+-- Editors in child processes, which the tests type into and read as a person would.
+local M = { ferry = vim.env.FERRY, repo = vim.env.FERRY_REPO, project = vim.env.FERRY_PROJECT }
+
+local PATIENCE_MS = 240000
+
+local Editor = {}
+Editor.__index = Editor
+
+local latest
+
+---Starts Neovim in `cwd`, with the repository as a plugin manager would add it unless `plain`.
+function M.editor(cwd, plain)
+  local argv = { vim.v.progpath, '--clean', '--embed', '--headless', '-n' }
+  local setup = {
+    'set columns=160 lines=50',
+    'lua _G.said = {}; vim.notify = function(message) table.insert(_G.said, message) end',
+    not plain
+        and 'lua vim.opt.rtp:prepend(vim.env.FERRY_REPO); vim.g.ferry = { cmd = vim.env.FERRY }'
+      or nil,
+  }
+  for _, command in ipairs(setup) do
+    vim.list_extend(argv, { '--cmd', command })
+  end
+  latest = setmetatable({ job = vim.fn.jobstart(argv, { rpc = true, cwd = cwd }) }, Editor)
+  return latest
+end
+
+---Calls a function in the editor. It cannot see the test's locals.
+function Editor:call(action, ...)
+  local code = 'return loadstring((...))(select(2, ...))'
+  local result = vim.rpcrequest(self.job, 'nvim_exec_lua', code, { string.dump(action), ... })
+  if result ~= vim.NIL then
+    return result
+  end
+end
+
+function Editor:eval(expression)
+  return vim.rpcrequest(self.job, 'nvim_eval', expression)
+end
+
+---Types keys, and returns when they have been acted on.
+function Editor:type(keys)
+  self:call(function(typed)
+    vim.api.nvim_feedkeys(vim.keycode(typed), 'tx', false)
+  end, keys)
+  M.same(self:eval('v:errmsg'), '')
+end
+
+---The text of the first window with this filetype, or of the current one.
+function Editor:text(filetype)
+  return self:call(function(wanted)
+    for _, win in ipairs(wanted ~= '' and vim.api.nvim_list_wins() or { 0 }) do
+      local buf = vim.api.nvim_win_get_buf(win)
+      if wanted == '' or vim.bo[buf].filetype == wanted then
+        return table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), '\n')
+      end
+    end
+    return ''
+  end, filetype or '')
+end
+
+---All of Ferry's messages so far.
+function Editor:said()
+  return table.concat(self:eval('luaeval("_G.said")'), '\n')
+end
+
+function Editor:quit()
+  vim.rpcnotify(self.job, 'nvim_command', 'qall!')
+  M.same(vim.fn.jobwait({ self.job }, PATIENCE_MS), { 0 })
+end
+
+---Runs `ferry` in the project, and returns its output and exit status.
+function M.cli(...)
+  local ended = vim.system({ M.ferry, '-C', M.project, ... }, { text = true }):wait()
+  return ended.stdout, ended.code
+end
+
+function M.status()
+  return vim.json.decode(M.cli('status', '--json'), { luanil = { object = true } })
+end
+
+---Waits until `condition` gives something, and returns that.
+function M.await(what, condition)
+  local deadline = vim.uv.now() + PATIENCE_MS
+  while vim.uv.now() < deadline do
+    local result = condition()
+    if result then
+      return result
+    end
+    vim.wait(100)
+  end
+  error('gave up waiting for ' .. what, 2)
+end
+
+function M.same(actual, expected)
+  if not vim.deep_equal(actual, expected) then
+    error(('expected %s, got %s'):format(vim.inspect(expected), vim.inspect(actual)), 2)
+  end
+end
+
+function M.has(text, pattern)
+  if not text:find(pattern) then
+    error(('expected /%s/ in:\n%s'):format(pattern, text), 2)
+  end
+end
+
+---Each step builds on those before it, so the first failure ends the suite.
+function M.step(name, body)
+  local ok, problem = xpcall(body, debug.traceback)
+  io.stdout:write(('%s %s\n'):format(ok and 'ok  ' or 'FAIL', name))
+  io.stdout:flush()
+  if not ok then
+    local _, said = pcall(Editor.said, latest)
+    io.stdout:write(problem, '\nThe editor said:\n', said, '\n', (M.cli('status')))
+    vim.cmd('cquit')
+  end
+end
+
+return M

@@ -1,0 +1,246 @@
+-- The interactive demo, which replays a recorded run, from its start to passing Rust.
+local t = dofile(vim.env.FERRY_REPO .. '/tests/nvim/harness.lua')
+
+-- What the recording's reviewer objected to.
+local REJECTED = { level = 'FL6', text = 'fn str(' }
+local COMMENT = 'A function called str reads like the type. Name it stringify.'
+
+local function level(id)
+  return vim.iter(t.status().levels):find(function(it)
+    return it.id == id
+  end)
+end
+
+local function read(path)
+  return table.concat(vim.fn.readfile(vim.fs.joinpath(t.project, path)), '\n')
+end
+
+local function position(editor)
+  return editor:eval([[fnamemodify(bufname(), ':p') .. ':' .. line('.')]])
+end
+
+---The hunk that the cursor is on, as it is drawn.
+local function hunk_at_cursor()
+  local inline = require('ferry.inline')
+  return vim.iter(inline.hunks(0)):find(function(hunk)
+    local first, last = inline.extent(hunk)
+    return first <= vim.fn.line('.') and vim.fn.line('.') <= last
+  end)
+end
+
+local function virtual_text()
+  local lines, namespace = {}, vim.api.nvim_create_namespace('ferry.inline')
+  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })) do
+    for _, line in ipairs(mark[4].virt_lines or {}) do
+      table.insert(lines, line[1][1])
+    end
+  end
+  return table.concat(lines, '\n')
+end
+
+local function walk_to(editor, wanted)
+  for _ = 1, 200 do
+    local hunk = editor:call(hunk_at_cursor)
+    if wanted(hunk) then
+      return hunk
+    end
+    editor:type(':Ferry next<CR>')
+  end
+  error('no such hunk')
+end
+
+local function await_ladder(editor, pattern)
+  t.await('/' .. pattern .. '/ in the ladder', function()
+    return editor:text('ferry-ladder'):find(pattern)
+  end)
+end
+
+local demo = vim.system({ t.ferry, 'demo', t.project, '--interactive' })
+t.await('the demo', function()
+  return vim.uv.fs_stat(t.project .. '/.ferry/journal.db')
+end)
+local editor = t.editor(t.project)
+
+t.step('the ladder follows the run', function()
+  editor:type(':edit src/eval.c<CR>:Ferry<CR>')
+  await_ladder(editor, '◆ FL0 +print +%d+ hunks')
+  await_ladder(editor, 'Activity')
+  t.has(editor:eval([[v:lua.require'ferry'.statusline()]]), '^Ferry 0/9 .*%d to review')
+  t.same(editor:eval([[getcompletion('Ferry diff c FL', 'cmdline')]])[3], 'FL2')
+end)
+
+t.step('a reduction diff opens, unified and side by side', function()
+  editor:type('/FL2<CR>c')
+  t.has(position(editor), 'view/FL2/c%.diff:')
+  t.has(editor:text(), '\n%+[^\n]*[Vv]ariable')
+  editor:type(':Ferry split<CR>')
+  t.same(editor:eval([[map([1, 2], "getwinvar(v:val, '&diff')")]]), { 1, 1 })
+  t.has(position(editor), 'view/FL2/c/')
+  local before = position(editor)
+  editor:type(':Ferry next<CR>')
+  t.same(position(editor) == before, false)
+  editor:type(':tabclose<CR>')
+end)
+
+t.step('the editor restarts while the run goes on', function()
+  t.same(t.status().running, true)
+  editor:quit()
+  editor = t.editor(t.project)
+  editor:type(':edit src/eval.c<CR>:Ferry<CR><C-w>p')
+  await_ladder(editor, '◆ FL0')
+end)
+
+local plain = t.editor(t.project, true)
+
+local function open_plainly(path)
+  vim.cmd.edit(path)
+  vim.lsp.start({ name = 'ferry', cmd = { vim.env.FERRY, 'lsp' }, root_dir = vim.fn.getcwd() })
+  vim.lsp.codelens.enable()
+end
+
+t.step("with no plugin, a C function's level is a code lens", function()
+  plain:call(open_plainly, 'src/eval.c')
+  t.await('a lens', function()
+    return plain:call(function()
+      return vim.iter(vim.lsp.codelens.get({ bufnr = 0 })):any(function(it)
+        local line = vim.fn.getline(it.lens.range.start.line + 1)
+        return it.lens.command.title:find('^FL4 functions') and line:find('call[%w_]*%(')
+      end)
+    end)
+  end)
+end)
+
+t.step("with no plugin, a proposal's diagnostic is accepted through its code action", function()
+  plain:call(open_plainly, 'ferry.plan.toml')
+  t.await('the diagnostic', function()
+    return plain:call(function()
+      local found = vim.iter(vim.diagnostic.get(0)):find(function(it)
+        return it.code == 'proposal' and it.user_data.lsp.data.level == 'FL0'
+      end)
+      return found and vim.fn.cursor(found.lnum + 1, found.col + 1)
+    end)
+  end)
+  plain:call(function()
+    vim.lsp.buf.code_action({
+      apply = true,
+      filter = function(action)
+        return action.title:find('^Accept') ~= nil
+      end,
+    })
+  end)
+  await_ladder(editor, '✓ FL0')
+  t.has(read('rust/src/main.rs'), 'fn main')
+  plain:quit()
+end)
+
+t.step('an escalation takes no focus, and is answered in a buffer', function()
+  local before = { position(editor), editor:eval('winnr("$")') }
+  await_ladder(editor, '%? FL8')
+  t.same({ position(editor), editor:eval('winnr("$")') }, before)
+  t.has(editor:said(), 'FL8 waits for `:Ferry answer`')
+  t.same(demo:wait().code, 3)
+
+  editor:type(':Ferry answer<CR>')
+  t.has(editor:text(), 'a  accept +Recommended%. Waives 3 cases')
+  t.has(editor:text(), 'What happened')
+  editor:type('a')
+  t.same(t.status().escalations, {})
+  t.same(position(editor), before[1])
+  await_ladder(editor, '◆ FL8')
+end)
+
+t.step('hunks show inline, in a proposal and in rust/', function()
+  editor:type(':Ferry review<CR>')
+  local first = position(editor)
+  editor:type(':Ferry prev<CR>:Ferry next<CR>')
+  t.same(position(editor), first)
+
+  local hunk = walk_to(editor, function(it)
+    return it.removed:find('%a') and it.added:find('%a')
+  end)
+  t.same(hunk.level, 'FL1')
+  t.has(editor:call(virtual_text), vim.pesc(hunk.removed:match('%S[^\n]*')))
+  editor:type(':Ferry split<CR>')
+  t.await('side by side to have no virtual lines', function()
+    return editor:call(virtual_text) == ''
+  end)
+  editor:type((':tabclose<CR>:edit rust/%s<CR>'):format(hunk.path))
+  t.await('virtual lines in rust/', function()
+    return editor:call(virtual_text):find(hunk.added:match('%S[^\n]*'), 1, true)
+  end)
+end)
+
+t.step('unsaved edits stop a decision, and are kept', function()
+  editor:type('ggO// mine<Esc>:Ferry accept FL1<CR>')
+  t.has(editor:said(), 'unsaved')
+  t.has(editor:text(), '^// mine')
+  t.same(level('FL1').state, 'in-review')
+  editor:type(':edit!<CR>')
+end)
+
+t.step('a hunk is accepted and undone, then each file, and the level lands', function()
+  local function listed()
+    editor:type(':Ferry quickfix<CR>:cclose<CR>')
+    return editor:eval([[len(filter(getqflist(), 'v:val.text =~ "^+"'))]])
+  end
+  local pending = listed()
+  editor:type(':Ferry review<CR>')
+  local first = editor:call(hunk_at_cursor).id
+  editor:type(':Ferry accept<CR>')
+  t.same(editor:call(hunk_at_cursor).id == first, false)
+  t.same(listed(), pending - 1)
+  editor:type(':Ferry undo<CR>')
+  t.same(listed(), pending)
+
+  editor:type(':Ferry review<CR>')
+  for _ = 1, pending do
+    if editor:call(hunk_at_cursor).level == 'FL1' then
+      editor:type(':Ferry accept file<CR>')
+    end
+  end
+  t.same(level('FL1').state, 'accepted')
+  t.same(editor:call(hunk_at_cursor).level, 'FL2')
+end)
+
+t.step('a hunk is rejected with a comment, which reaches the agent', function()
+  for _ = 2, 5 do
+    editor:type(':Ferry accept level<CR>')
+  end
+  local hunk = walk_to(editor, function(it)
+    return it.added:find(REJECTED.text, 1, true)
+  end)
+  t.same(hunk.level, REJECTED.level)
+  editor:type(':Ferry reject<CR><Esc>:w<CR>')
+  t.same(editor:eval('&filetype'), 'ferry-comment')
+  editor:type('i' .. COMMENT .. '<Esc>:wq<CR>')
+  t.await('the comment window to close', function()
+    return editor:eval('&filetype') == 'rust'
+  end)
+  t.same(editor:eval('winnr("$")'), 2)
+  t.await('the translator to act on it', function()
+    return t.cli('diff', 'rust', REJECTED.level):find('\n%+[^\n]*fn stringify%(')
+  end)
+end)
+
+t.step('after another restart the rest is accepted, and the Rust passes', function()
+  editor:quit()
+  editor = t.editor(t.project)
+  editor:type(':Ferry<CR>')
+  for _, id in ipairs({ 'FL6', 'FL7', 'FL8' }) do
+    t.await(id .. ' to be ready', function()
+      return editor:call(function(wanted)
+        local next = require('ferry').status().proposals[1]
+        return next and next.level == wanted and next.ready
+      end, id)
+    end)
+    editor:type(('gg/ %s <CR>a'):format(id))
+    await_ladder(editor, '✓ ' .. id)
+  end
+  await_ladder(editor, '✓ done')
+  t.has(read('rust/src/builtins.rs'), 'fn stringify%(')
+  local output, code = t.cli('check', '--json')
+  local verdict = vim.json.decode(output)
+  t.same({ code, verdict.failed, verdict.passed > 0 }, { 0, 0, true })
+end)
+
+editor:quit()
