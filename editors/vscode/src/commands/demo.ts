@@ -1,0 +1,36 @@
+/** The bundled demo, for a first look. */
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdtemp, open, readFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import * as path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as vscode from "vscode";
+import { findBinary, reportMissingBinary } from "../binary";
+
+/** Starts the replay in a temporary folder, and opens that. The replay outlives this window. */
+export async function tryDemo(): Promise<void> {
+  const binary = findBinary();
+  if (!binary) return reportMissingBinary();
+  const parent = await mkdtemp(path.join(tmpdir(), "ferry-"));
+  const [folder, errors] = [path.join(parent, "skiff"), path.join(parent, "errors")];
+  const log = await open(errors, "w");
+  const demo = spawn(binary, ["demo", folder, "--interactive"], {
+    detached: true,
+    stdio: ["ignore", "ignore", log.fd],
+  });
+  demo.unref();
+  await once(demo, "spawn").finally(() => log.close());
+  while (!existsSync(path.join(folder, "ferry.toml"))) {
+    if (demo.exitCode !== null || demo.signalCode !== null) {
+      throw new Error(`the demo did not start: ${await readFile(errors, "utf8")}`);
+    }
+    await sleep(100);
+  }
+  const forceNewWindow = vscode.workspace.workspaceFolders !== undefined;
+  await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(folder), {
+    forceNewWindow,
+  });
+}

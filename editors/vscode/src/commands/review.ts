@@ -1,0 +1,156 @@
+/** Deciding hunks, files and levels, and moving between them. */
+
+import * as vscode from "vscode";
+import { type DiffEditor, includes, type Place } from "../diffEditor";
+import type { Projects } from "../projects";
+import type { Decided, Selection } from "../protocol";
+import type { Server } from "../server";
+import { count, inert } from "../text";
+import { choose, type Handlers, setting, tell } from "../ui";
+import { isPending } from "../views/proposals";
+import type { Threads } from "../views/threads";
+import { type Given, targetOf } from "../views/tree";
+
+type Find = () => Promise<Selection | undefined> | Selection;
+type Act = (selection: Selection) => Promise<void>;
+
+export function reviewCommands(
+  server: Server,
+  projects: Projects,
+  editor: DiffEditor,
+  threads: Threads,
+): Handlers {
+  const accept: Act = (selection) =>
+    decide(selection, () => server.execute("ferry.accept", selection));
+  const drop: Act = (selection) =>
+    decide(selection, () => server.execute("ferry.reject", selection));
+
+  /** A person who decides what is in the diff editor is taken on to the next pending hunk. */
+  async function decide(selection: Selection, send: () => Promise<Decided>): Promise<void> {
+    const here = editor.shown().find((place) => includes(selection, place));
+    const places = editor.places(selection.root);
+    const start = places.findLastIndex((place) => includes(selection, place));
+    const rest = [...places.slice(start), ...places.slice(0, start)].filter(
+      (place) => isPending(place.hunk) && !includes(selection, place),
+    );
+    const next = rest.find(({ proposal }) => proposal.level === selection.level) ?? rest[0];
+    const { result, message } = await send();
+    if (result === "conflicted") void vscode.window.showWarningMessage(inert(message));
+    else tell(message);
+    const stayed = here && editor.shown()[0]?.file.result === here.file.result;
+    if (stayed && next && setting("advanceAfterDecision")) await editor.open(next);
+    const decided = places[start]?.proposal;
+    if (decided && result === "landed") await editor.close(decided);
+  }
+
+  /** Asks what is wrong: in a thread on a hunk, and in a box for a file or a level. */
+  async function comment(selection: Selection): Promise<void> {
+    const place = editor.find(selection);
+    if (place && selection.hunks?.length === 1 && selection.hunks[0] === place.hunk.id) {
+      await editor.open(place);
+      threads.draft(selection, vscode.Uri.file(place.file.result), place.hunk.new.start);
+      return;
+    }
+    const message = await vscode.window.showInputBox({
+      title: `Reject ${selection.hunks?.join(", ") ?? selection.level}`,
+      prompt: "What should the translator change?",
+      ignoreFocusOut: true,
+      validateInput: (text) => (text.trim() ? undefined : "A rejection needs a reason."),
+    });
+    if (message)
+      await decide(selection, () => server.execute("ferry.reject", { ...selection, message }));
+  }
+
+  /** The thread stays if the server refuses, and the person's words with it. */
+  async function sendBack({ thread, text }: vscode.CommentReply): Promise<void> {
+    const selection =
+      threads.selectionOf(thread) ?? (await editor.hunkAt(thread.uri, thread.range?.end.line ?? 0));
+    if (!selection) throw new Error("this line is no longer part of a hunk");
+    tell((await server.execute("ferry.reject", { ...selection, message: text })).message);
+    thread.dispose();
+  }
+
+  async function hunkAtCursor(): Promise<Selection> {
+    const active = vscode.window.activeTextEditor;
+    const hunk = active && (await editor.hunkAt(active.document.uri, active.selection.active.line));
+    if (!hunk) throw new Error("the cursor is not in a hunk\nhint: run “Ferry: Go to Next Hunk”");
+    return hunk;
+  }
+
+  function shownFile(): Selection {
+    const [place] = editor.shown();
+    if (!place)
+      throw new Error("no proposal is open\nhint: open one of its files from the Proposals view");
+    return { ...wholeLevel(place), hunks: [place.file.file] };
+  }
+
+  async function chosenLevel(): Promise<Selection | undefined> {
+    const [place] = editor.shown();
+    if (place) return wholeLevel(place);
+    const project = await projects.choose();
+    if (!project) return undefined;
+    const proposal = await choose(project.proposals, {
+      title: "Which Proposal?",
+      none: "no proposal waits for review",
+      item: ({ level, name, pending }) => ({
+        label: inert(`${level} ${name}`),
+        description: count(pending, "hunk"),
+      }),
+    });
+    return proposal && wholeLevel({ root: project.root, proposal });
+  }
+
+  /** Opens the next pending hunk in `direction`, across files and levels, and round again. */
+  async function step(direction: 1 | -1): Promise<void> {
+    const shown = editor.shown();
+    const project = await projects.choose(shown[0]);
+    if (!project) return;
+    const places = editor.places(project.root);
+    const line = vscode.window.activeTextEditor?.selection.active.line ?? 0;
+    const first = Math.max(
+      0,
+      places.findIndex(({ hunk }) => hunk === shown[0]?.hunk),
+    );
+    const behind = shown.filter(
+      ({ hunk }) => hunk.new.start < (direction > 0 ? line + 1 : line),
+    ).length;
+    const round = [...places.slice(first + behind), ...places.slice(0, first + behind)];
+    const place = round.filter(({ hunk }) => isPending(hunk)).at(direction > 0 ? 0 : -1);
+    if (place) await editor.open(place);
+    else tell("No hunk is pending");
+  }
+
+  async function open(selection: Selection): Promise<void> {
+    const place = editor.find(selection);
+    if (place) await editor.open(place);
+  }
+
+  /** A command that acts on the row that it is given, or else on what `find` finds. */
+  const on =
+    (find: Find, act: Act) =>
+    async (given: Given<Selection>): Promise<void> => {
+      const selection = targetOf(given) ?? (await find());
+      if (selection) await act(selection);
+    };
+
+  server.intercept({ "ferry.accept": accept, "ferry.reject": drop, "ferry.comment": comment });
+  return {
+    "ferry.review.open": on(chosenLevel, open),
+    "ferry.review.next": () => step(1),
+    "ferry.review.previous": () => step(-1),
+    "ferry.hunk.accept": on(hunkAtCursor, accept),
+    "ferry.hunk.reject": on(hunkAtCursor, comment),
+    "ferry.hunk.drop": on(hunkAtCursor, drop),
+    "ferry.file.accept": on(shownFile, accept),
+    "ferry.level.accept": on(chosenLevel, accept),
+    "ferry.level.reject": on(chosenLevel, comment),
+    "ferry.comment.send": sendBack,
+    "ferry.comment.cancel": ({ thread }: vscode.CommentReply) => {
+      thread.dispose();
+    },
+  };
+}
+
+function wholeLevel({ root, proposal }: Pick<Place, "root" | "proposal">): Selection {
+  return { root, level: proposal.level, proposal: proposal.proposal };
+}

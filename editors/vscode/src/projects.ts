@@ -1,0 +1,131 @@
+/** What the server last said about each project. Every view draws from here. */
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+import type { Activity, Proposal, Status } from "./protocol";
+import type { Server } from "./server";
+import { choose } from "./ui";
+
+/** How many lines of an agent's activity are kept. */
+const MAX_ACTIVITY = 200;
+
+export interface Project {
+  readonly root: string;
+  readonly name: string;
+  status: Status;
+  proposals: Proposal[];
+  activity?: Activity;
+}
+
+export class Projects {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly byRoot = new Map<string, Project>();
+  /** The projects whose proposals are being read. */
+  private readonly reading = new Set<Project>();
+
+  constructor(private readonly server: Server) {
+    server.on("ferry/didChangeStatus", (status) => {
+      this.update(status);
+    });
+    server.on("ferry/didAct", (activity) => {
+      this.append(activity);
+    });
+    server.onDidChangeConnection((up) => {
+      if (up) this.reload();
+      else this.keepOnly([]);
+    });
+  }
+
+  get all(): Project[] {
+    return [...this.byRoot.values()].sort((a, b) => a.root.localeCompare(b.root));
+  }
+
+  get(root: string): Project | undefined {
+    return this.byRoot.get(root);
+  }
+
+  /** The innermost project that holds the active editor's file. */
+  get active(): Project | undefined {
+    const file = vscode.window.activeTextEditor?.document.uri.fsPath;
+    return this.all.findLast(({ root }) => file?.startsWith(root + path.sep));
+  }
+
+  /** The project that a command is about: the given one, the active one, or the person's pick. */
+  async choose(given?: { root?: string }): Promise<Project | undefined> {
+    return (
+      this.get(given?.root ?? "") ??
+      this.active ??
+      choose(this.all, {
+        title: "Which Project?",
+        none: "no open folder has a ferry.toml\nhint: run “Ferry: Set Up This Folder”",
+        item: ({ name, root }) => ({ label: name, description: root }),
+      })
+    );
+  }
+
+  /** Asks the server which projects there are. */
+  reload(): void {
+    this.server.request("ferry/status", {}).then((statuses) => {
+      this.keepOnly(statuses.map(({ root }) => root));
+      for (const status of statuses) this.update(status);
+    }, this.server.logError);
+  }
+
+  private keepOnly(roots: string[]): void {
+    for (const root of this.byRoot.keys()) if (!roots.includes(root)) this.byRoot.delete(root);
+    this.changed.fire();
+  }
+
+  private update(status: Status): void {
+    const known = this.get(status.root);
+    const stale = !known || reviewKey(known.status) !== reviewKey(status);
+    const project = known ?? this.add(status);
+    project.status = status;
+    this.changed.fire();
+    if (stale) void this.readProposals(project);
+  }
+
+  private add(status: Status): Project {
+    const { root } = status;
+    const project: Project = { root, name: path.basename(root), status, proposals: [] };
+    this.byRoot.set(root, project);
+    this.server.request("ferry/activity", { root }).then((activity) => {
+      project.activity = activity ?? project.activity;
+      this.changed.fire();
+    }, this.server.logError);
+    return project;
+  }
+
+  private append({ root, task, lines }: Activity): void {
+    const project = this.get(root);
+    if (!project) return;
+    const earlier = project.activity?.task === task ? project.activity.lines : [];
+    project.activity = { root, task, lines: [...earlier, ...lines].slice(-MAX_ACTIVITY) };
+    this.changed.fire();
+  }
+
+  /** Reads until what it has read is current, however often the status changes meanwhile. */
+  private async readProposals(project: Project): Promise<void> {
+    if (this.reading.has(project)) return;
+    this.reading.add(project);
+    for (let read = ""; read !== reviewKey(project.status);) {
+      read = reviewKey(project.status);
+      const proposals = await Promise.all(
+        project.status.proposals.map(({ level }) =>
+          this.server
+            .request("ferry/proposal", { root: project.root, level })
+            .catch(this.server.logError),
+        ),
+      );
+      project.proposals = proposals.filter((proposal) => proposal !== undefined);
+      this.changed.fire();
+    }
+    this.reading.delete(project);
+  }
+}
+
+/** Changes whenever a proposal, a decision about one or a comment on one may have. */
+function reviewKey({ proposals, undo, task }: Status): string {
+  return JSON.stringify([proposals, undo, task?.id]);
+}

@@ -1,0 +1,202 @@
+/** The language server's commands and `ferry/…` methods, as docs/protocol.md gives them. */
+
+import type { Location, Range } from "vscode-languageclient";
+
+export type Choice = "accept" | "reject" | "reply";
+export type Language = "c" | "rust";
+export type LevelState = "planned" | "reduced" | "translating" | "in-review" | "accepted";
+
+/** Where one migration stands. */
+export interface Status {
+  root: string;
+  done: boolean;
+  running: boolean;
+  progress?: { step: string; done: number; total: number } | null;
+  ending?: { why: string; message?: string | null; hint?: string | null } | null;
+  record?: { cases: number; flaky: number; weak: number; coverage: number } | null;
+  levels: Level[];
+  refinement?: Level | null;
+  task?: { id: number; level: string; stage: string; agent: string } | null;
+  proposals: ProposalSummary[];
+  escalations: Escalation[];
+  spend: Spend;
+  spend_by_role: Record<string, Spend>;
+  estimate: { remaining: Spend; measured_levels: number };
+  undo?: string | null;
+}
+
+export interface Level {
+  id: string;
+  name: string;
+  state: LevelState;
+  cases: number;
+  passed?: number | null;
+  c_lines: number;
+  verdict?: string | null;
+  spend: Spend;
+}
+
+export interface Spend {
+  tokens: number;
+  usd: number;
+  seconds: number;
+}
+
+export interface Activity {
+  root: string;
+  task: number;
+  lines: string[];
+}
+
+export interface Finding {
+  rule: string;
+  message: string;
+  detail?: string | null;
+}
+
+export interface Escalation {
+  id: number;
+  level: string;
+  question: string;
+  happened: string;
+  tried: string[];
+  evidence: Finding[];
+  recommended: Choice;
+  on_accept: string;
+  on_reject: string;
+  location: Location;
+}
+
+export interface ProposalSummary {
+  level: string;
+  name: string;
+  proposal: string;
+  ready: boolean;
+  hunks: number;
+  pending: number;
+}
+
+export interface Proposal extends ProposalSummary {
+  files: ProposedFile[];
+  comments: Comment[];
+}
+
+/** One file before and after a level. */
+export interface Pair {
+  file: string;
+  base: string;
+  result: string;
+  change: "added" | "removed" | "modified";
+}
+
+export interface ProposedFile extends Pair {
+  hunks: Hunk[];
+}
+
+export interface Hunk {
+  id: string;
+  path: string;
+  new: { start: number; end: number };
+  removed: string;
+  added: string;
+  kept?: boolean | null;
+}
+
+/** A hunk in an open document. */
+export interface PlacedHunk extends Hunk {
+  root: string;
+  level: string;
+  proposal: string;
+  range: Range;
+}
+
+export interface Comment {
+  author: "person" | "reviewer" | "ferry";
+  text: string;
+  location?: Location | null;
+}
+
+export interface Case {
+  name: string;
+  path: string;
+  level?: string | null;
+  state: "passing" | "failing" | "untried" | "waived" | "flaky";
+  weak: boolean;
+  message?: string | null;
+}
+
+export interface Checked {
+  job: number;
+  findings: Finding[];
+  cases: Case[];
+  error?: string | null;
+}
+
+export interface InProject {
+  root: string;
+}
+
+export interface AtLevel extends InProject {
+  level: string;
+}
+
+/** What a decision is about: hunks by id or by file, or else the whole level. */
+export interface Selection extends AtLevel {
+  proposal?: string;
+  hunks?: string[];
+}
+
+/** Names an escalation. */
+export interface Question extends InProject {
+  id: number;
+}
+
+export interface Outcome {
+  message: string;
+}
+
+export interface Decided extends Outcome {
+  result: "noted" | "sent-back" | "landed" | "conflicted";
+}
+
+export interface View {
+  path: string;
+  line: number;
+}
+
+/** Each command's argument and result. */
+export interface Commands {
+  "ferry.init": [InProject, View];
+  "ferry.start": [InProject & { until?: string }, Outcome];
+  "ferry.pause": [InProject, Outcome];
+  "ferry.stop": [InProject, Outcome];
+  "ferry.check": [InProject & { level?: string; cases?: string[] }, { job: number }];
+  "ferry.refine": [InProject, Outcome];
+  "ferry.accept": [Selection, Decided];
+  "ferry.reject": [Selection & { message?: string }, Decided];
+  "ferry.answer": [Question & { choice: Choice; message: string; standing: boolean }, Outcome];
+  "ferry.undo": [InProject, Outcome];
+  "ferry.rollback": [AtLevel & { redo: boolean }, Outcome];
+  "ferry.showDiff": [AtLevel & { language: Language }, { files: Pair[] }];
+  "ferry.showCase": [InProject & { case: string }, { expected: string; actual: string }];
+  "ferry.showEscalation": [Question, View];
+  "ferry.showLog": [InProject, View];
+  "ferry.showReport": [InProject, View];
+}
+
+/** Each request's parameters and result. */
+export interface Requests {
+  "ferry/status": [Record<string, never>, Status[]];
+  "ferry/proposal": [AtLevel, Proposal];
+  "ferry/hunks": [{ uri: string }, PlacedHunk[]];
+  "ferry/cases": [InProject, Case[]];
+  "ferry/activity": [InProject, Activity | null];
+}
+
+/** Each notification's parameters. */
+export interface Notifications {
+  "ferry/didChangeStatus": Status;
+  "ferry/didChangeCases": InProject;
+  "ferry/didAct": Activity;
+  "ferry/checked": Checked;
+}

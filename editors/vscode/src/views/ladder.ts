@@ -1,0 +1,86 @@
+/** The levels, lowest first. */
+
+import type * as vscode from "vscode";
+import type { Project } from "../projects";
+import type { AtLevel, Level, LevelState, Status } from "../protocol";
+import { cost, count, dotted, headline, literal, score } from "../text";
+import { icon, markdown } from "../ui";
+import { click, type Row, type Section } from "./tree";
+
+const ICONS: Record<LevelState, vscode.ThemeIcon> = {
+  planned: icon("circle-large-outline", "disabledForeground"),
+  reduced: icon("circle-large-outline"),
+  translating: icon("edit", "charts.yellow"),
+  "in-review": icon("git-pull-request", "charts.blue"),
+  accepted: icon("pass-filled", "testing.iconPassed"),
+};
+
+export function ladder({ status }: Project): Section {
+  const rows = levelsOf(status).map((level) => levelRow(status, level));
+  const accepted = status.levels.filter(({ state }) => state === "accepted").length;
+  return {
+    rows: [...(rows.length === 0 || hasFailed(status) ? [runRow(status)] : []), ...rows],
+    summary:
+      status.levels.length > 0 ? `${accepted} of ${status.levels.length} accepted` : undefined,
+  };
+}
+
+/** The ladder, and the refinement if there is one. */
+export function levelsOf({ levels, refinement }: Status): Level[] {
+  return refinement ? [...levels, refinement] : levels;
+}
+
+export function hasFailed({ running, ending }: Status): boolean {
+  return !running && ending?.why === "failed";
+}
+
+function levelRow(status: Status, level: Level): Row<AtLevel> {
+  const target = { root: status.root, level: level.id };
+  const asks = status.escalations.some((escalation) => escalation.level === level.id);
+  const busy = status.running && (level.state === "translating" || status.task?.level === level.id);
+  const state = asks ? "needs an answer" : level.state.replace("-", " ");
+  const [hasC, hasRust] = [level.c_lines > 0, level.passed != null || level.state === "accepted"];
+  const flags = [level.state, hasC && "has-c", hasRust && "has-rust"];
+  return {
+    id: `${status.root} ${level.id}`,
+    label: `${level.id} ${level.name}`,
+    description: dotted(state, score(level)),
+    iconPath: asks
+      ? icon("question", "list.warningForeground")
+      : busy
+        ? icon("loading~spin")
+        : ICONS[level.state],
+    tooltip: markdown(
+      `**${literal(`${level.id} ${level.name}`)}** · ${state}`,
+      dotted(
+        score(level),
+        hasC && `${count(level.c_lines, "line")} of C`,
+        level.spend.seconds > 0 && cost(level.spend),
+      ),
+      level.verdict && literal(level.verdict),
+    ),
+    contextValue: ["level", ...flags.filter(Boolean)].join(" "),
+    command: hasC ? click("ferry.level.showReduction", target) : undefined,
+    target,
+  };
+}
+
+/** Stands in for a ladder that is not there yet, or says why the run ended. */
+function runRow(status: Status): Row {
+  const target = { root: status.root };
+  if (status.running) {
+    return { label: status.progress?.step ?? "Starting", iconPath: icon("loading~spin"), target };
+  }
+  const command = click("ferry.run.start", target);
+  if (!hasFailed(status))
+    return { label: "Start the migration", iconPath: icon("play"), command, target };
+  const [message, hint] = [status.ending?.message ?? "", status.ending?.hint];
+  return {
+    label: "The run failed",
+    description: headline(message),
+    tooltip: markdown(literal(message), hint && `**Hint:** ${literal(hint)}`),
+    iconPath: icon("error", "list.errorForeground"),
+    command: click("workbench.actions.view.problems", target),
+    target,
+  };
+}

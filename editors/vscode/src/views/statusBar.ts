@@ -1,0 +1,70 @@
+/** Level, cases and spend at a glance. */
+
+import * as vscode from "vscode";
+import type { Project, Projects } from "../projects";
+import type { Level, Status } from "../protocol";
+import { cost, count, dotted, inert, literal, score } from "../text";
+import { markdown } from "../ui";
+import { phase } from "./activity";
+import { hasFailed } from "./ladder";
+
+export function createStatusBar(projects: Projects): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("ferry.status", vscode.StatusBarAlignment.Left);
+  item.name = "Ferry";
+  item.command = "workbench.view.extension.ferry";
+  const draw = (): void => {
+    const project = projects.active ?? projects.all[0];
+    if (!project) {
+      item.hide();
+      return;
+    }
+    const { status } = project;
+    const level = levelInHand(status);
+    const name = projects.all.length > 1 ? project.name : "Ferry";
+    const title = status.done ? `${name} done` : `${name} ${level?.id ?? ""}`.trim();
+    const text = dotted(
+      title,
+      level && score(level),
+      status.spend.seconds > 0 && cost(status.spend),
+    );
+    const alarm = hasFailed(status) ? "error" : status.escalations.length > 0 && "warning";
+    item.text = `$(${phase(status).symbol}) ${inert(text)}`;
+    item.backgroundColor = alarm
+      ? new vscode.ThemeColor(`statusBarItem.${alarm}Background`)
+      : undefined;
+    item.tooltip = details(project);
+    item.show();
+  };
+  return vscode.Disposable.from(
+    item,
+    projects.onDidChange(draw),
+    vscode.window.onDidChangeActiveTextEditor(draw),
+  );
+}
+
+/** The level that an agent has, or else the highest that has any Rust. */
+function levelInHand({ levels, task }: Status): Level | undefined {
+  return (
+    levels.find(({ id }) => id === task?.level) ??
+    levels.findLast(({ state }) => state !== "planned" && state !== "reduced") ??
+    levels[0]
+  );
+}
+
+function details({ name, status }: Project): vscode.MarkdownString {
+  const { record, estimate } = status;
+  const spend = Object.entries(status.spend_by_role).map(
+    ([role, spent]) => `${role} ${cost(spent)}`,
+  );
+  const basis =
+    estimate.measured_levels > 0
+      ? `${count(estimate.measured_levels, "level")} so far`
+      : "published runs";
+  return markdown(
+    `**${literal(name)}** · ${literal(phase(status).words)}`,
+    record && `${count(record.cases, "case")} run ${record.coverage.toFixed(0)}% of the C's lines.`,
+    spend.length > 0 && `Spent: ${literal(spend.join(", "))}.`,
+    estimate.remaining.seconds > 0 &&
+      `About ${literal(cost(estimate.remaining))} to go, judging by ${basis}.`,
+  );
+}

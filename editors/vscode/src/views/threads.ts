@@ -1,0 +1,167 @@
+/** Escalations and comments, as threads on the lines that they are about. */
+
+import * as vscode from "vscode";
+import type { Location } from "vscode-languageclient";
+import type { Projects } from "../projects";
+import type { Comment, Escalation, Question, Selection } from "../protocol";
+import type { Server } from "../server";
+import { codeBlock, literal } from "../text";
+import { markdown } from "../ui";
+import { answers } from "./escalations";
+import { AUTHORS } from "./proposals";
+
+const { Expanded } = vscode.CommentThreadCollapsibleState;
+
+/** How many of an escalation's attempts and findings its thread shows. Its own page has them all. */
+const SHOWN = 3;
+
+/** A thread as it should be. */
+interface Wanted {
+  location: Location;
+  label: string;
+  comments: vscode.Comment[];
+  question?: Question;
+}
+
+export class Threads implements vscode.Disposable {
+  private readonly controller = vscode.comments.createCommentController("ferry", "Ferry");
+  private readonly shown = new Map<string, { thread: vscode.CommentThread; wanted: Wanted }>();
+  private readonly drafts = new WeakMap<vscode.CommentThread, Selection>();
+
+  constructor(
+    server: Server,
+    private readonly projects: Projects,
+    private readonly avatar: vscode.Uri,
+  ) {
+    this.controller.options = { prompt: "Answer…", placeHolder: "Your words go to the translator" };
+    this.controller.commentingRangeProvider = {
+      provideCommentingRanges: async ({ uri }) => {
+        if (uri.scheme !== "file") return [];
+        const hunks = await server.request("ferry/hunks", { uri: uri.toString() }).catch(() => []);
+        return hunks.map(
+          ({ range: { start, end } }) =>
+            new vscode.Range(start.line, 0, Math.max(start.line, end.line - 1), 0),
+        );
+      },
+    };
+    projects.onDidChange(() => {
+      this.update();
+    });
+  }
+
+  /** The escalation that `thread` shows. */
+  questionOf(thread: vscode.CommentThread): Question | undefined {
+    return [...this.shown.values()].find((it) => it.thread === thread)?.wanted.question;
+  }
+
+  /** The hunk for which `thread` was opened as a draft. */
+  selectionOf(thread: vscode.CommentThread): Selection | undefined {
+    return this.drafts.get(thread);
+  }
+
+  /** Opens the file that an escalation is about, with its thread unfolded. */
+  async reveal({ root, id }: Question): Promise<void> {
+    const thread = this.shown.get(`${root} ${id}`)?.thread;
+    if (!thread) throw new Error(`escalation ${id} has been answered`);
+    thread.collapsibleState = Expanded;
+    const editor = await vscode.window.showTextDocument(thread.uri, { selection: thread.range });
+    if (thread.range) editor.revealRange(thread.range, vscode.TextEditorRevealType.AtTop);
+  }
+
+  /** Opens an empty thread under `line`, for the comment with which a hunk is sent back. */
+  draft(selection: Selection, uri: vscode.Uri, line: number): void {
+    const thread = this.controller.createCommentThread(uri, new vscode.Range(line, 0, line, 0), []);
+    thread.label = "What should the translator change?";
+    thread.collapsibleState = Expanded;
+    this.drafts.set(thread, selection);
+  }
+
+  dispose(): void {
+    this.controller.dispose();
+  }
+
+  /** Keeps the threads that stay, so that a half-typed answer does too. */
+  private update(): void {
+    const all = new Map(this.wanted());
+    for (const [key, { thread, wanted }] of this.shown) {
+      if (all.get(key)?.location.uri === wanted.location.uri) continue;
+      thread.dispose();
+      this.shown.delete(key);
+    }
+    for (const [key, wanted] of all) {
+      const known = this.shown.get(key);
+      if (JSON.stringify(known?.wanted) === JSON.stringify(wanted)) continue;
+      const { line } = wanted.location.range.start;
+      const range = new vscode.Range(line, 0, line, 0);
+      const thread = known?.thread ?? this.create(wanted, range);
+      thread.range = range;
+      thread.comments = wanted.comments;
+      this.shown.set(key, { thread, wanted });
+    }
+  }
+
+  private create(
+    { location, label, comments, question }: Wanted,
+    range: vscode.Range,
+  ): vscode.CommentThread {
+    const thread = this.controller.createCommentThread(
+      vscode.Uri.parse(location.uri),
+      range,
+      comments,
+    );
+    thread.label = label;
+    thread.contextValue = question ? "escalation" : "comment";
+    thread.canReply = question !== undefined;
+    thread.collapsibleState = Expanded;
+    if (question) thread.state = vscode.CommentThreadState.Unresolved;
+    return thread;
+  }
+
+  private *wanted(): Generator<[string, Wanted]> {
+    for (const { root, status, proposals } of this.projects.all) {
+      for (const escalation of status.escalations) {
+        const { id, level, location } = escalation;
+        const comments = [this.comment("ferry", describe(escalation))];
+        yield [
+          `${root} ${id}`,
+          { location, label: `${level} needs an answer`, comments, question: { root, id } },
+        ];
+      }
+      for (const { level, comments } of proposals) {
+        for (const [index, { author, text, location }] of comments.entries()) {
+          if (!location) continue;
+          const said = [this.comment(author, markdown(literal(text)))];
+          yield [
+            `${root} ${level} ${index}`,
+            { location, label: `Comment on ${level}`, comments: said },
+          ];
+        }
+      }
+    }
+  }
+
+  private comment(author: Comment["author"], body: vscode.MarkdownString): vscode.Comment {
+    const iconPath = author === "person" ? undefined : this.avatar;
+    return { author: { name: AUTHORS[author], iconPath }, body, mode: vscode.CommentMode.Preview };
+  }
+}
+
+function describe(escalation: Escalation): vscode.MarkdownString {
+  const { question, happened, tried, evidence } = escalation;
+  const heading = (title: string, total: number): string | false =>
+    total > 0 && `**${title}**${total > SHOWN ? ` (${SHOWN} of ${total})` : ""}`;
+  const findings = evidence.slice(0, SHOWN);
+  return markdown(
+    `### ${literal(question)}`,
+    literal(happened),
+    heading("Tried", tried.length),
+    tried
+      .slice(-SHOWN)
+      .map((attempt) => `- ${literal(attempt)}`)
+      .join("\n"),
+    heading("Evidence", evidence.length),
+    ...findings.flatMap(({ message, detail }) => [literal(message), detail && codeBlock(detail)]),
+    "**Your answer**",
+    answers(escalation),
+  );
+}

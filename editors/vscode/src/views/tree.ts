@@ -1,0 +1,80 @@
+/** A sidebar view that is a function of the projects. */
+
+import * as vscode from "vscode";
+import type { Project, Projects } from "../projects";
+import type { InProject } from "../protocol";
+import { inert } from "../text";
+import { icon } from "../ui";
+
+/** A row. A command in its menu gets the row itself, and reads what it is about from `target`. */
+export interface Row<Target extends InProject = InProject> extends Readonly<vscode.TreeItem> {
+  target: Target;
+  children?: Row[];
+}
+
+/** What a view shows of one project. */
+export interface Section {
+  rows: Row[];
+  /** Stands beside the view's title, or beside the project's name where there are several. */
+  summary?: string;
+  /** How many things wait for the person. */
+  waiting?: number;
+}
+
+export function createTree(
+  id: string,
+  projects: Projects,
+  draw: (project: Project) => Section,
+): vscode.Disposable {
+  const changed = new vscode.EventEmitter<void>();
+  let rows: Row[] = [];
+  const view = vscode.window.createTreeView<Row>(id, {
+    treeDataProvider: {
+      onDidChangeTreeData: changed.event,
+      getChildren: (row) => (row ? row.children : rows),
+      getTreeItem: (row) => Object.assign(new vscode.TreeItem(""), row),
+    },
+  });
+  const following = projects.onDidChange(() => {
+    const sections = projects.all.map((project) => ({ project, ...draw(project) }));
+    const only = sections.length === 1 ? sections[0] : undefined;
+    const waiting = sections.reduce((sum, section) => sum + (section.waiting ?? 0), 0);
+    view.description = inert(only?.summary ?? "");
+    view.badge = { value: waiting, tooltip: `${waiting} waiting for you` };
+    const next =
+      only?.rows ?? sections.filter((section) => section.rows.length > 0).map(projectRow);
+    // Redrawing closes the tooltip that the person is reading.
+    if (JSON.stringify(next) === JSON.stringify(rows)) return;
+    rows = next;
+    changed.fire();
+  });
+  return vscode.Disposable.from(following, view, changed);
+}
+
+/** What a command is about, whether a row's menu or anything else called it. */
+export function targetOf<Target extends InProject>(given: Given<Target>): Target | undefined {
+  if (given && "target" in given) return given.target;
+  return given && "root" in given ? given : undefined;
+}
+
+/** A command's argument: a row, the target itself, an editor's file, or nothing from the palette. */
+export type Given<Target extends InProject> = Row<Target> | Target | vscode.Uri | undefined;
+
+/** A row's click. */
+export function click(command: string, target: InProject): vscode.Command {
+  return { title: "Open", command, arguments: [target] };
+}
+
+function projectRow({ project, rows, summary }: Section & { project: Project }): Row {
+  return {
+    id: project.root,
+    label: project.name,
+    description: summary,
+    tooltip: project.root,
+    iconPath: icon("root-folder"),
+    contextValue: project.status.running ? "project running" : "project idle",
+    collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+    target: { root: project.root },
+    children: rows,
+  };
+}

@@ -1,0 +1,194 @@
+// Real VS Code with the packaged extension, in a home of its own.
+
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import os from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+const require = createRequire(new URL("../../editors/vscode/", import.meta.url));
+const { chromium } = require("playwright-core");
+const { FERRY, CODE_SERVER, CHROMIUM, VSIX, SCREENSHOTS } = process.env;
+
+/** How long anything may take on a slow, busy machine before it counts as never happening. */
+const PATIENCE = 240_000;
+
+const SETTINGS = {
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.cursorBlinking": "solid",
+  "extensions.ignoreRecommendations": true,
+  "git.enabled": false,
+  "security.workspace.trust.startupPrompt": "always",
+  "window.commandCenter": false,
+  "workbench.colorTheme": "Dark Modern",
+  "workbench.reduceMotion": "on",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+};
+
+/** Waits until `probe` gives something, and gives that. */
+export async function until(what, probe) {
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(300)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  throw new Error(`gave up waiting until ${what}`);
+}
+
+export class Editor {
+  home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "ferry-vscode-")));
+  /** A copy, so that a rebuild does not change it under the test. */
+  binary = path.join(this.home, "ferry");
+  #data = path.join(this.home, "data");
+  #env = {
+    HOME: this.home,
+    LANG: "C.UTF-8",
+    PATH: `${rustToolchain()}:/usr/bin:/bin`,
+    EXTENSIONS_GALLERY: "{}",
+  };
+  #settings = SETTINGS;
+  #port = 0;
+  #server;
+  #browser;
+  page;
+
+  async install() {
+    fs.copyFileSync(FERRY, this.binary);
+    this.configure({});
+    const [node, ...args] = this.#codeServer("--install-extension", VSIX);
+    await promisify(execFile)(node, args, { env: this.#env });
+  }
+
+  configure(settings) {
+    this.#settings = { ...this.#settings, ...settings };
+    const file = path.join(this.#data, "User", "settings.json");
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, JSON.stringify(this.#settings));
+  }
+
+  /** Runs the command line, as a person in a terminal would. */
+  ferry(...args) {
+    return new Promise((resolve) => {
+      execFile(this.binary, args, { env: this.#env, maxBuffer: 1 << 26 }, (error, stdout, stderr) =>
+        resolve({ status: error?.code ?? 0, stdout, stderr }),
+      );
+    });
+  }
+
+  /** Starts the editor on a workspace file. The browser remembers trust by port, so that stays. */
+  async open(workspace) {
+    const [node, ...args] = this.#codeServer(
+      ...["--auth", "none", "--bind-addr", `127.0.0.1:${this.#port}`],
+      ...["--disable-telemetry", "--disable-update-check", "--disable-proxy"],
+    );
+    let said = "";
+    this.#server = spawn(node, args, { env: this.#env, detached: true });
+    for (const stream of [this.#server.stdout, this.#server.stderr]) {
+      stream.on("data", (text) => (said += text));
+    }
+    [, this.#port] = await until("code-server listens", () => {
+      if (this.#server.exitCode !== null) throw new Error(`code-server ended: ${said}`);
+      return /listening on http:\/\/127\.0\.0\.1:(\d+)/.exec(said);
+    });
+    this.#browser = await chromium.launchPersistentContext(path.join(this.home, "browser"), {
+      executablePath: CHROMIUM,
+      env: this.#env,
+      args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+      viewport: { width: 1400, height: 860 },
+      timeout: PATIENCE,
+    });
+    this.#browser.setDefaultTimeout(PATIENCE);
+    [this.page] = this.#browser.pages();
+    await this.page.goto(`http://127.0.0.1:${this.#port}/?${new URLSearchParams({ workspace })}`);
+    await this.page.locator(".statusbar").waitFor();
+  }
+
+  /** Kills the editor, with its extension host and the language server. */
+  async close() {
+    await this.#browser?.close();
+    if (this.#server?.exitCode === null && this.#server.signalCode === null) {
+      process.kill(-this.#server.pid, "SIGKILL");
+      await once(this.#server, "exit");
+    }
+  }
+
+  async remove() {
+    await this.close();
+    execFileSync("chmod", ["-R", "u+rwX", this.home]);
+    fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  /** Runs a command through the palette. */
+  async command(title) {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(label) {
+    await this.page
+      .locator(".quick-input-list .monaco-list-row", { hasText: label })
+      .first()
+      .click();
+  }
+
+  /** A view of the sidebar. */
+  view(name) {
+    const header = this.page.locator(".pane-header .title", { hasText: name });
+    return this.page.locator(".sidebar .pane", { has: header });
+  }
+
+  row(view, text) {
+    return this.view(view).locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  /** Clicks one of the buttons that a row shows under the pointer. */
+  async press(row, button) {
+    const action = row.getByRole("button", { name: button });
+    await until(`the row shows “${button}”`, () => row.hover().then(() => action.isVisible()));
+    await action.click();
+  }
+
+  lens(text) {
+    return this.page.locator(".codelens-decoration a:visible", { hasText: text });
+  }
+
+  notification(text) {
+    return this.page.locator(".notification-list-item", { hasText: text });
+  }
+
+  get statusBar() {
+    return this.page.locator('[id="ferry.ferry.ferry.status"], [id="ferry.ferry.status"]');
+  }
+
+  get activeTab() {
+    return this.page.locator(".editor-group-container.active .tab.active");
+  }
+
+  async screenshot(name, folder = SCREENSHOTS) {
+    if (folder) await this.page?.screenshot({ path: path.join(folder, `${name}.png`) });
+  }
+
+  /** Its wrapper script would take the first node on PATH, which may be too old for extensions. */
+  #codeServer(...args) {
+    return [
+      path.join(CODE_SERVER, "bin/node"),
+      path.join(CODE_SERVER, "share/code-server/out/node/entry.js"),
+      ...["--user-data-dir", this.#data, "--extensions-dir", path.join(this.home, "extensions")],
+      ...args,
+    ];
+  }
+}
+
+/** The folder of the real cargo and rustc, as rustup's proxies need the real home. */
+function rustToolchain() {
+  return path.join(
+    execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim(),
+    "bin",
+  );
+}

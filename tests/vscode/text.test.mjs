@@ -1,0 +1,45 @@
+// Text from agents and programs stays text.
+
+import assert from "node:assert/strict";
+import { createRequire } from "node:module";
+import { test } from "node:test";
+import { codeBlock, cost, inert, literal } from "../../editors/vscode/src/text.ts";
+
+const require = createRequire(new URL("../../editors/vscode/", import.meta.url));
+const { marked } = require("marked");
+
+const tags = (markdown) => new Set(marked.parse(markdown).match(/(?<=<)\w+/g));
+
+const HOSTILE = [
+  "[run](command:ferry.level.accept)",
+  "![pixel](http://localhost/p.png)",
+  "<a href='command:x'>a</a> <http://localhost> www.localhost.test",
+  "# title\n- item\n> quote\n\n    indented\n1. one\n---\n| a |\n|---|",
+  "```\n[a](command:x)\n````\n[a](command:x)",
+  "\\`[a](command:x)`",
+  "``[a](command:x)` `a``[a](command:x)`",
+  "a\r# title",
+];
+
+test("no markup survives in Markdown", () => {
+  for (const text of HOSTILE) {
+    assert.deepEqual(tags(literal(text)).difference(new Set(["p", "br", "code"])), new Set(), text);
+    assert.deepEqual(tags(codeBlock(text)), new Set(["pre", "code"]), text);
+  }
+});
+
+test("words and code read as they were written", () => {
+  assert.equal(marked.parse(literal("a_b * `x[0]` (c)")), "<p>a_b * <code>x[0]</code> (c)</p>\n");
+});
+
+test("no link or icon survives in a notification", () => {
+  const text = "[run](command:x) $(alert) costs $1";
+  assert.doesNotMatch(inert(text), /\]\(|\$\(/);
+  assert.equal(inert(text).replaceAll("\u200b", ""), text);
+});
+
+test("spend is money, else tokens, else time", () => {
+  assert.equal(cost({ usd: 1.5, tokens: 42_000, seconds: 600 }), "$1.50");
+  assert.equal(cost({ usd: 0, tokens: 42_000, seconds: 600 }), "42K tokens");
+  assert.equal(cost({ usd: 0, tokens: 0, seconds: 600 }), "10 min");
+});
