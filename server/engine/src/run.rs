@@ -189,6 +189,7 @@ impl Run<'_> {
         if project.state()?.levels.iter().all(|level| level.work.is_none()) {
             lab.take_in_edits()?;
         }
+        let mut worked = true;
         loop {
             let state = self.reporter.state()?;
             if state.halt.is_some() {
@@ -199,7 +200,9 @@ impl Run<'_> {
             }
             let outcome = match policy.next(&state) {
                 Step::End(Ending::Waiting) if self.options.stay => {
-                    self.reporter.observer.waiting();
+                    if std::mem::replace(&mut worked, false) {
+                        self.reporter.observer.waiting();
+                    }
                     self.wait(&state, &inputs, "waiting for you")?;
                     if self.inputs() != inputs {
                         return Ok(None);
@@ -216,6 +219,7 @@ impl Run<'_> {
                 Step::Resume(task) => lab.abandon(&task),
                 chore => lab.chore(&state, chore, &policy),
             };
+            worked = true;
             lab.unless_overtaken(&state, outcome)?;
         }
     }

@@ -31,15 +31,16 @@ pub struct Offer {
 }
 
 impl Project {
-    /// The open task of the `external` agent, waiting up to `patience` for one.
+    /// The open task of the `external` agent, waiting up to `patience` for one. The wait ends
+    /// early when none can come: with no run, or while an escalation is open.
     pub fn next_task(&self, patience: Duration) -> Result<Option<Offer>> {
         /// A run that was started a moment ago may not hold its lock yet.
         const START_UP: Duration = Duration::from_secs(3);
         let started = Instant::now();
         loop {
-            let running = self.is_running();
+            let stalled = !self.is_running() || self.state()?.open_escalations().next().is_some();
             let offer = self.offer()?;
-            let hopeless = !running && started.elapsed() > START_UP;
+            let hopeless = stalled && started.elapsed() > START_UP;
             if offer.is_some() || hopeless || started.elapsed() >= patience {
                 return Ok(offer);
             }
