@@ -69,7 +69,7 @@ impl Site<'_> {
             }
             let executable = executable.remove(&path).unwrap_or_default();
             sources.push(SourceFile {
-                functions: notes.functions(&path),
+                functions: notes.functions(&path, &text),
                 path,
                 generated,
                 executable,
@@ -123,9 +123,7 @@ pub(super) fn notes(site: &Site<'_>, binary: &Binary) -> Result<Notes> {
             [site.scratch.path().as_os_str().as_bytes(), stem, suffix.as_bytes()].concat()
         };
         let Ok(gcno) = fs::read(OsStr::from_bytes(&file(".gcno"))) else { continue };
-        // Clang does not note the folder that it ran in.
-        let locate = |cwd: &str, file: &str| {
-            let noted = Some(cwd).filter(|cwd| cwd.starts_with('/'));
+        let locate = |noted: Option<&str>, file: &str| {
             noted.into_iter().chain(folders.iter().copied()).find_map(|cwd| site.locate(cwd, file))
         };
         notes.add(Path::new(OsStr::from_bytes(&file(".gcda"))), &gcno, locate).ok_or_else(

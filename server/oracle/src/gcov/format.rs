@@ -12,7 +12,8 @@ const COUNTERS: u32 = 0x01a1_0000;
 #[derive(Debug)]
 pub(super) struct Graph {
     pub(super) stamp: u32,
-    pub(super) cwd: String,
+    /// Clang notes neither its folder nor, rightly, where a function ends.
+    pub(super) cwd: Option<String>,
     pub(super) functions: Vec<Flow>,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn graph(bytes: &[u8]) -> Option<Graph> {
             _ => {}
         }
     }
-    Some(Graph { stamp, cwd, functions })
+    Some(Graph { stamp, cwd: Some(cwd).filter(|cwd| cwd.starts_with('/')), functions })
 }
 
 pub(super) fn counts(bytes: &[u8]) -> Option<Counts<'_>> {

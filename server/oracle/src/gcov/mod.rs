@@ -2,7 +2,7 @@
 
 mod format;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +17,8 @@ pub(crate) struct Notes {
     /// By the name and stamp of the counters' file: each function's place in `routines`, by its id.
     objects: HashMap<(OsString, u32), HashMap<u32, usize>>,
     counters: usize,
+    /// Some `last_line` is only that of a function's last statement.
+    ends_early: bool,
 }
 
 #[derive(Debug)]
@@ -48,13 +50,13 @@ impl Notes {
         &mut self,
         counters_file: &Path,
         gcno: &[u8],
-        locate: impl Fn(&str, &str) -> Option<String>,
+        locate: impl Fn(Option<&str>, &str) -> Option<String>,
     ) -> Option<()> {
         let graph = format::graph(gcno)?;
         let mut places = HashMap::new();
         let mut place = |file: String| {
             *places.entry(file).or_insert_with_key(|file| {
-                let path = locate(&graph.cwd, file)?;
+                let path = locate(graph.cwd.as_deref(), file)?;
                 self.files.iter().position(|known| *known == path).or_else(|| {
                     self.files.push(path);
                     Some(self.files.len() - 1)
@@ -65,6 +67,11 @@ impl Notes {
         for flow in graph.functions.into_iter().filter(|flow| flow.blocks >= 2) {
             let format::Flow { id, name, file, first_line, last_line, blocks, arcs, lines } = flow;
             let (counted, tree): (Vec<_>, _) = arcs.into_iter().partition(|arc| arc.counted);
+            let own_lines = lines.iter().filter(|line| line.1 == file).map(|line| line.2);
+            let last_line = match graph.cwd {
+                Some(_) => last_line,
+                None => own_lines.max().unwrap_or(last_line),
+            };
             let first_counter = self.counters;
             self.counters += counted.len();
             let definition =
@@ -82,6 +89,7 @@ impl Notes {
                 lines,
             });
         }
+        self.ends_early |= graph.cwd.is_none();
         self.objects.insert((counters_file.file_name()?.into(), graph.stamp), ids);
         Some(())
     }
@@ -92,12 +100,26 @@ impl Notes {
     }
 
     /// The functions that `file` defines, in order.
-    pub(crate) fn functions(&self, file: &str) -> Vec<Function> {
+    pub(crate) fn functions(&self, file: &str, text: &[u8]) -> Vec<Function> {
         let defined = self.routines.iter().filter_map(|routine| routine.definition.as_ref());
         let here = defined.filter(|(place, _)| self.files[*place] == file);
         let mut functions: Vec<_> = here.map(|(_, function)| function.clone()).collect();
         functions.sort_by(|a, b| (a.first_line, &a.name).cmp(&(b.first_line, &b.name)));
         functions.dedup();
+        if self.ends_early {
+            let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
+            let braces: BTreeSet<u32> = lines
+                .filter(|(_, line)| line.starts_with(b"}"))
+                .map(|(number, _)| number)
+                .collect();
+            let mut next_start = u32::MAX;
+            for function in functions.iter_mut().rev() {
+                let brace =
+                    braces.range(function.last_line..).next().filter(|&&at| at < next_start);
+                function.last_line = brace.copied().unwrap_or(function.last_line);
+                next_start = function.first_line;
+            }
+        }
         functions
     }
 

@@ -49,7 +49,7 @@ fn tools_and_stale_products_are_told_from_the_programs_sources() {
         ("src/oné two.h", "\u{feff}#define THREE 3\r\n"),
         (
             "src/main.c",
-            "#include \"oné two.h\"\nextern int one, two(void);\nint main(void) {\n  return one + two() - THREE;\n}\n",
+            "#include \"oné two.h\"\nextern int one, two(void);\nint main(void) {\n  int sum = one + two();\n  sum -= THREE;\n  return sum;\n}\n",
         ),
         ("main.c", ""),
     ]);
@@ -64,7 +64,7 @@ fn tools_and_stale_products_are_told_from_the_programs_sources() {
             [("data.c", false), ("src/main.c", false), ("src/oné two.h", false), ("table.c", true)];
         assert_eq!(listed, wanted, "{compiler}");
         let main = &sources[1].functions[0];
-        assert_eq!((&*main.name, main.first_line, main.last_line >= 4), ("main", 3, true));
+        assert_eq!((&*main.name, main.first_line, main.last_line), ("main", 3, 7));
         assert_eq!(recording.summary.compiles[1].arguments[1..], ["-c", "src/main.c"]);
         for (file, is_staged) in
             [("p", false), ("src/main.o", false), ("tool", true), ("table.c", true)]
