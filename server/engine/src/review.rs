@@ -9,7 +9,7 @@ use ferry_model::text::{clip, list};
 use ferry_model::workflow::Policy;
 use ferry_model::{Digest, Error, LevelId, Result};
 use ferry_store::{Lock, folder, merge};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::observe::Reporter;
 use crate::{Lab, Observer, Project};
@@ -37,13 +37,14 @@ pub struct Reviewed {
 }
 
 /// What a decision is about.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     /// The level.
     pub level: LevelId,
     /// The proposal that the person saw. The decision is refused if there is another by now.
     pub proposal: Option<Digest>,
     /// Hunks, each by id, by number from 1, or by its file's path. Empty for the whole level.
+    #[serde(default)]
     pub hunks: Vec<String>,
 }
 
@@ -82,8 +83,10 @@ impl Project {
     pub fn reject(&self, selection: &Selection, message: &str) -> Result<Decided> {
         let (level, message) = (selection.level, message.trim());
         if level == LevelId::REFINE && selection.hunks.is_empty() {
-            let all = self.review(level)?.hunks.into_iter().map(|it| it.hunk.id).collect();
-            return self.decide(&Selection { hunks: all, ..selection.clone() }, false);
+            let proposal = self.state()?.proposal(level, selection.proposal.as_ref())?.hash();
+            let (hunks, comments) = (Vec::new(), vec![Comment::new(Author::Person, message)]);
+            self.journal.append(Event::Rejected { level, proposal, hunks, comments })?;
+            return Ok(Decided::SentBack);
         }
         if message.is_empty() && selection.hunks.is_empty() {
             return Err(Error::usage("a rejection needs a reason")
@@ -116,6 +119,9 @@ impl Project {
         let unjudged =
             |level: &ferry_model::state::Level| level.work.is_some() && level.verdict().is_none();
         if state.live().iter().chain(&state.refinement).any(unjudged) {
+            if self.config()?.tests.is_empty() {
+                return crate::refine::judge_without_c(self, observer).map(|()| true);
+            }
             let lab = Lab::with(self, Reporter::new(self, observer, false)?)?;
             lab.do_chores(&Policy {
                 review: ReviewMode::Later,
@@ -184,6 +190,9 @@ impl Project {
                     return Err(error.hint("run `ferry refine --rust rust` on it as it is now"));
                 }
                 return Ok(Event::Edited { tree: before });
+            }
+            if by == Author::Person {
+                self.spare_unsaved_rust(&on_disk, &merged.files)?;
             }
             let tree = self.repo.write(&merged.files)?;
             folder::update(&self.paths.rust(), &on_disk, &merged.files)?;

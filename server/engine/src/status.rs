@@ -99,7 +99,10 @@ pub struct Waiver {
 impl Project {
     /// Where the migration stands now.
     pub fn status(&self) -> Result<Status> {
-        let state = self.state()?;
+        self.status_in(&*self.state()?)
+    }
+
+    pub(crate) fn status_in(&self, state: &State) -> Result<Status> {
         let landed =
             state.landed.as_ref().filter(|_| state.is_done()).map(|tree| self.repo.read(tree));
         let done = match landed {
@@ -119,8 +122,12 @@ impl Project {
             progress: self.progress(),
             ending: state.ending.clone(),
             record: state.record.clone(),
-            levels: state.levels.iter().map(|level| level_status(&state, level)).collect(),
-            refinement: state.refinement.as_ref().map(|level| level_status(&state, level)),
+            levels: state.levels.iter().map(|level| level_status(state, level)).collect(),
+            refinement: state
+                .refinement
+                .as_ref()
+                .filter(|level| level.work.is_some())
+                .map(|level| level_status(state, level)),
             task: state.task.as_ref().map(|open| open.task.clone()),
             escalations: state.open_escalations().map(open).collect(),
             waivers: state.questions.iter().filter_map(waiver).collect(),

@@ -11,6 +11,7 @@ use ferry_model::text::count;
 use ferry_model::{LevelId, Result};
 
 use super::one_of;
+use super::run::stoppable;
 use crate::{Context, Exit};
 
 #[derive(Debug, Args)]
@@ -41,7 +42,8 @@ impl Refine {
         }
         let project = context.project()?;
         let options = RefineOptions { rust, agents, functions, review };
-        let refinement = refine(&project, &options, &context.console)?;
+        let refinement =
+            stoppable(context, &project, || refine(&project, &options, &context.console))?;
         let is_asked = project.state()?.open_escalations().any(|it| it.level == LevelId::REFINE);
         let next = match refinement.ending {
             Ending::Waiting if is_asked => {

@@ -46,6 +46,9 @@ impl Accept {
             Decided::Noted { pending } => {
                 format!("noted; {} of {level} still to decide", count(pending, "hunk"))
             }
+            Decided::SentBack if level == LevelId::REFINE => {
+                "the refinement is discarded, and rust/ is untouched".to_owned()
+            }
             Decided::SentBack => {
                 format!("{level} goes back to the translator{}", reminder(&project))
             }

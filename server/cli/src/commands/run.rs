@@ -59,13 +59,18 @@ pub(super) fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-/// Runs the migration in this process. A stop that finds it deep in a build ends the process, which
-/// is as safe as any other kill.
+/// Runs the migration in this process.
 pub(super) fn orchestrate(
     context: &Context,
     project: &Project,
     options: &RunOptions,
 ) -> Result<Ending> {
+    stoppable(context, project, || ferry_engine::run(project, options, &context.console))
+}
+
+/// Does an orchestrator's work. A stop that finds it deep in a build ends the process, which is as
+/// safe as any other kill.
+pub(super) fn stoppable<T>(context: &Context, project: &Project, work: impl FnOnce() -> T) -> T {
     const TICK: Duration = Duration::from_millis(500);
     const GRACE_TICKS: usize = 6;
     let (alive, ended) = mpsc::channel::<()>();
@@ -83,7 +88,7 @@ pub(super) fn orchestrate(
             }
         });
         let _alive = alive;
-        ferry_engine::run(project, options, &context.console)
+        work()
     })
 }
 

@@ -33,7 +33,7 @@ use self::ledger::Ledger;
 pub use self::ledger::Search;
 pub use self::origin::start_project;
 use self::referee::Referee;
-pub(crate) use self::referee::serve_without_c;
+pub(crate) use self::referee::{judge_without_c, serve_without_c};
 use self::rustfmt::Rustfmt;
 use crate::crew::Dispatcher;
 use crate::observe::Reporter;
@@ -241,3 +241,6 @@ impl Refiner<'_> {
         Ok(Ending::Waiting)
     }
 }
+
+#[cfg(test)]
+mod tests;

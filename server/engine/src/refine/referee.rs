@@ -8,17 +8,20 @@ use ferry_agents::{Request, Response};
 use ferry_model::case::Case;
 use ferry_model::config::decode;
 use ferry_model::coverage::{Coverage, Function};
+use ferry_model::event::Event;
 use ferry_model::gate::{Finding, Gate, Verdict};
 use ferry_model::text::list;
-use ferry_model::{Digest, Error, Files, Result};
+use ferry_model::{Digest, Error, Files, LevelId, Result};
 use ferry_oracle::{Binary, compare};
+use ferry_sandbox::Sandbox;
 use ferry_store::folder;
 
 use super::cargo_test;
 use super::origin::is_translation;
-use crate::Lab;
 use crate::crew::Dispatcher;
 use crate::gates::{Inspection, Standard};
+use crate::observe::Reporter;
+use crate::{Lab, Observer, Project};
 
 /// How many findings an error quotes.
 const SHOWN: usize = 5;
@@ -206,4 +209,14 @@ pub(crate) fn serve_without_c(
     let details = verdict.findings.iter().map(|it| it.detail.as_ref().unwrap_or(&it.message));
     let text = format!("{}\nThe crate {verdict}.", list(details, SHOWN));
     Ok(Response { text, ok: verdict.pass().is_some() })
+}
+
+/// Judges a refinement that a person's decisions have changed, in a project without C.
+pub(crate) fn judge_without_c(project: &Project, observer: &dyn Observer) -> Result<()> {
+    let (config, reporter) = (&project.config()?, &Reporter::new(project, observer, false)?);
+    let sandbox = &Sandbox::detect(&config.sandbox)?;
+    let referee = Referee::new(Dispatcher { project, config, sandbox, reporter, lab: None })?;
+    let files = project.repo.read(&project.state()?.work(LevelId::REFINE)?.tree)?;
+    let verdict = referee.judge(&files)?;
+    reporter.append(Event::Judged { level: LevelId::REFINE, verdict }).map(drop)
 }

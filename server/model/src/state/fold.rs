@@ -68,6 +68,10 @@ impl State {
             Event::HunksDecided { level, hunks, kept, .. } => {
                 self.edit(level, |work| work.hunks.extend(hunks.into_iter().map(|id| (id, kept))));
             }
+            // A refinement has no translator to go back to.
+            Event::Rejected { level: LevelId::REFINE, .. } => {
+                self.replace_work(LevelId::REFINE, None);
+            }
             Event::Rejected { level, hunks, comments, .. } => self.edit(level, |work| {
                 work.hunks.extend(hunks.into_iter().map(|id| (id, false)));
                 work.request(comments);

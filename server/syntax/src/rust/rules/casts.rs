@@ -23,6 +23,7 @@ pub(super) fn simplify(context: &Context, node: &SyntaxNode) -> Option<Vec<Edit>
                 Cast::string,
                 Cast::needless,
                 Cast::function,
+                Cast::branches,
                 Cast::detour,
             ];
             rules.into_iter().find_map(|rule| rule(&cast))?
@@ -125,6 +126,20 @@ impl<'a> Cast<'a> {
         !is_branch && self.context.demanded(node).as_ref() == Some(self.to)
     }
 
+    /// `(if c { a as A } else { b as A }) as B` casts in its branches, where the two casts can meet.
+    fn branches(&self) -> Option<String> {
+        let Expr::IfExpr(choice) = bare(self.operand.clone()) else { return None };
+        let branch = |block: Option<ast::BlockExpr>| {
+            let list = block?.stmt_list().filter(|list| list.statements().next().is_none())?;
+            let Expr::CastExpr(value) = list.tail_expr()? else { return None };
+            Some(format!("{{ {value} as {} }}", self.written))
+        };
+        let ast::ElseBranch::Block(otherwise) = choice.else_branch()? else { return None };
+        let (then, otherwise) = (branch(choice.then_branch())?, branch(Some(otherwise))?);
+        self.to.int()?;
+        Some(format!("(if {} {then} else {otherwise})", choice.condition()?))
+    }
+
     /// `x as A as B` is `x as B` if nothing that `B` keeps is lost or made up in `A`.
     fn detour(&self) -> Option<String> {
         let first = Cast::new(self.context, &self.operand)?;
@@ -151,6 +166,11 @@ fn comparison(context: &Context, binary: &ast::BinExpr) -> Option<String> {
     let BinaryOp::CmpOp(operator) = binary.op_kind()? else { return None };
     let (left, right, sign) = (binary.lhs()?, binary.rhs()?, binary.op_token()?);
     let constant = literal(&right).zip(value(context, &right));
+    // c2rust spells `true` as `1 != 0`, or as `true_0 != 0` if the C said so.
+    let is_truth = literal(&left).is_some() || ["true_0", "false_0"].contains(&&*left.to_string());
+    if let (CmpOp::Eq { negated }, Some((_, 0)), true) = (operator, &constant, is_truth) {
+        return Some(((value(context, &left)? != 0) == negated).to_string());
+    }
     let widened = Cast::new(context, &left)?;
     let narrow = &widened.operand;
     if let (Ty::Bool, CmpOp::Eq { negated }, Some((_, 0))) = (widened.from, operator, &constant) {

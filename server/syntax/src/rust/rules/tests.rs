@@ -78,6 +78,15 @@ fn casts_that_convert_nothing_go() {
 }
 
 #[test]
+fn cs_truth_values_and_promotions_go() {
+    check_body("g(1 as c_int != 0, 2 as c_int == 0);", "g(true, false);");
+    check_body(
+        "w = (if b { START as c_int } else { s as c_int }) as u64;",
+        "w = (if b { START as u64 } else { s as u64 });",
+    );
+}
+
+#[test]
 fn casts_that_convert_stay() {
     unchanged_body("g(s as u8 as c_int, n as u32 as u64, w as u8 as f64, n as f32 as c_int);");
     unchanged_body("g(p as u32 as *mut u8, &mut (n as c_int), unknown() as c_int);");
