@@ -6,6 +6,7 @@
 
 mod arguments;
 mod code;
+mod data;
 mod phrasebook;
 mod text;
 mod values;
@@ -38,6 +39,10 @@ impl Mutator {
         const ATTEMPTS: usize = 32;
         let mut dice = Dice { rng: Rng::with_seed(seed), mutator: self, donors };
         let mut wanted = dice.pick(&[1, 1, 1, 2, 2, 3, 4, 6]).copied().unwrap_or(1);
+        if self.names.dissect(parent).parts.iter().all(|part| part.role != Role::Code) {
+            // With no syntax to break, more changes at once only try more combinations.
+            wanted += 2;
+        }
         let mut case = parent.clone();
         for _ in 0..ATTEMPTS {
             if let Some(changed) = dice.step(&case).filter(|changed| *changed != case) {

@@ -11,7 +11,7 @@ impl Dice<'_> {
         match self.rng.u32(..20) {
             _ if text.is_empty() => self.donation(role).or_else(|| Some(self.snippet())),
             0..2 => self.borrow_lines(text, role),
-            2..8 if role == Role::Data => self.vary_line(text),
+            2..10 if role == Role::Data => self.change_data(text),
             8..12 => self.change_lines(text),
             _ => self.change_piece(text),
         }
@@ -55,18 +55,6 @@ impl Dice<'_> {
         (count * piece.len() <= MAX_BYTES).then(|| piece.repeat(count))
     }
 
-    /// Adds variations on one line. Data seldom stops a program, so one run tries them all.
-    fn vary_line(&mut self, text: &[u8]) -> Option<Vec<u8>> {
-        let span = self.lines(text, 1)?;
-        let line = text[span.clone()].trim_end_with(|c| c == '\n');
-        let mut lines = Vec::new();
-        for _ in 0..self.rng.usize(2..24) {
-            lines.extend(self.change_piece(line).unwrap_or_else(|| line.to_vec()));
-            lines.push(b'\n');
-        }
-        Some(splice(text, span.start..span.start, &lines))
-    }
-
     fn change_lines(&mut self, text: &[u8]) -> Option<Vec<u8>> {
         let span = self.lines(text, 3)?;
         let (lines, elsewhere) = (&text[span.clone()], self.lines(text, 1)?.start);
@@ -93,7 +81,7 @@ impl Dice<'_> {
     }
 
     /// A run of up to `most` lines.
-    fn lines(&mut self, text: &[u8], most: usize) -> Option<Span> {
+    pub(super) fn lines(&mut self, text: &[u8], most: usize) -> Option<Span> {
         let lengths: Vec<_> = text.lines_with_terminator().map(<[u8]>::len).collect();
         let (before, rest) = lengths.split_at(self.rng.choice(0..lengths.len())?);
         let start = before.iter().sum();
