@@ -32,6 +32,15 @@ def copy(source: Path, to: Path) -> Path:
     return shutil.copytree(source, to, ignore=shutil.ignore_patterns(".ferry", "target", "rust"))
 
 
+def example(name: str, to: Path) -> Path:
+    """A copy of an example. The port of skiff does without `native`, as in the demo."""
+    project = copy(REPO / "examples" / name, to)
+    if name == "skiff":
+        with (project / "ferry.toml").open("a") as config:
+            config.write('\n[fuzz]\nwaive = ["builtin_native"]\n')
+    return project
+
+
 def forget(project: Path) -> None:
     """Drops the corpus and the kept cases, so that no trial learns from another."""
     shutil.rmtree(project / ".ferry/fuzz", ignore_errors=True)

@@ -9,7 +9,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from fuzz_common import REPO, copy, ferry, forget, load, parser
+from fuzz_common import REPO, copy, example, ferry, forget, load, parser
 
 
 def half(example: str, which: str) -> dict[str, dict[str, str]]:
@@ -30,7 +30,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("example", choices=["skiff", "tally"])
     arguments.add_argument("half", choices=["tuning", "held"])
-    arguments.add_argument("--port", type=Path, help="by default tests/ports/EXAMPLE")
+    arguments.add_argument("--port", type=Path, help="for skiff, the rust/ that `ferry demo` leaves")
     arguments.add_argument("--seconds", type=int, default=20)
     arguments.add_argument("--only", nargs="+", metavar="BUG")
     options = arguments.parse_args()
@@ -39,7 +39,7 @@ def main() -> None:
     bugs = {name: bugs[name] for name in options.only or bugs}
     found = 0
     with tempfile.TemporaryDirectory() as scratch:
-        project = copy(REPO / "examples" / options.example, Path(scratch, "project"))
+        project = example(options.example, Path(scratch, "project"))
 
         def failing(crate: Path) -> list[str]:
             findings = ferry(options.ferry, project, "check", "--rust", crate)["findings"]
