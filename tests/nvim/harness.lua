@@ -107,11 +107,11 @@ end
 ---Each step builds on those before it, so the first failure ends the suite.
 function M.step(name, body)
   local ok, problem = xpcall(body, debug.traceback)
-  io.stdout:write(('%s %s\n'):format(ok and 'ok  ' or 'FAIL', name))
-  io.stdout:flush()
+  io.write(('%s %s\n'):format(ok and 'ok  ' or 'FAIL', name))
+  io.flush()
   if not ok then
     local _, said = pcall(Editor.said, latest)
-    io.stdout:write(problem, '\nThe editor said:\n', said, '\n', (M.cli('status')))
+    io.write(problem, '\nThe editor said:\n', said, '\n', (M.cli('status')))
     vim.cmd('cquit')
   end
 end

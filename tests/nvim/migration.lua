@@ -15,6 +15,13 @@ local function read(path)
   return table.concat(vim.fn.readfile(vim.fs.joinpath(t.project, path)), '\n')
 end
 
+---Every prompt that an agent was given, which the journal keeps among its texts.
+local function prompts()
+  local query = 'import sqlite3, sys; '
+    .. '[print(text) for text, in sqlite3.connect(sys.argv[1]).execute("SELECT text FROM texts")]'
+  return vim.system({ 'python3', '-c', query, t.project .. '/.ferry/journal.db' }):wait().stdout
+end
+
 local function position(editor)
   return editor:eval([[fnamemodify(bufname(), ':p') .. ':' .. line('.')]])
 end
@@ -220,6 +227,7 @@ t.step('a hunk is rejected with a comment, which reaches the agent', function()
   t.await('the translator to act on it', function()
     return t.cli('diff', 'rust', REJECTED.level):find('\n%+[^\n]*fn stringify%(')
   end)
+  t.has(prompts(), 'From the person[^\n]*src/builtins%.rs:%d+`: ' .. vim.pesc(COMMENT))
 end)
 
 t.step('after another restart the rest is accepted, and the Rust passes', function()

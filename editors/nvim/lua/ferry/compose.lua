@@ -13,30 +13,36 @@ local M = {}
 ---@param composition ferry.Composition
 function M.open(composition)
   local buf, origin = vim.api.nvim_create_buf(false, true), vim.api.nvim_get_current_win()
-  vim.api.nvim_buf_set_name(buf, 'ferry://comment/' .. buf)
+  vim.api.nvim_buf_set_name(buf, ('ferry://%d/comment'):format(buf))
   vim.b[buf].ferry_root = composition.root
   vim.bo[buf].buftype = 'acwrite'
   vim.bo[buf].bufhidden = 'wipe'
   vim.bo[buf].filetype = 'ferry-comment'
 
-  local width = math.min(72, vim.o.columns - 4)
-  local has_room_below = vim.fn.winline() + vim.fn.win_screenpos(0)[1] + 9 < vim.o.lines
+  -- At the foot of the window, so that what the words are about stays in sight.
+  local width = math.max(vim.fn.winwidth(0) - 2, 24)
   local win = vim.api.nvim_open_win(buf, true, {
-    relative = 'cursor',
-    anchor = has_room_below and 'NW' or 'SW',
-    row = has_room_below and 1 or 0,
+    relative = 'win',
+    anchor = 'SW',
+    row = vim.fn.winheight(0),
     col = 0,
     width = width,
     height = 4,
     style = 'minimal',
     border = vim.o.winborder == '' and 'rounded' or nil,
     title = (' %s '):format(text.clip(composition.title, width - 2)),
-    footer = { { ' :w', 'FerryKey' }, { ' send  ' }, { ':q!', 'FerryKey' }, { ' cancel ' } },
+    footer = {
+      { ' :w', 'FerryKey' },
+      { ' send  ', 'FerryMuted' },
+      { ':q!', 'FerryKey' },
+      { ' cancel ', 'FerryMuted' },
+    },
     footer_pos = 'right',
   })
   vim.wo[win][0].wrap = true
   vim.wo[win][0].linebreak = true
   vim.wo[win][0].winbar = ''
+  vim.wo[win][0].winhighlight = 'NormalFloat:Normal,FloatBorder:FerryInReview'
 
   local function close()
     if vim.api.nvim_buf_is_valid(buf) then

@@ -59,14 +59,16 @@ local function account(page, escalation)
     page:heading('Evidence')
   end
   for _, finding in ipairs(escalation.evidence) do
-    local where = finding.case or finding.file and ('%s:%d'):format(finding.file, finding.line or 1)
+    local where = finding.line and ('%s:%d'):format(finding.file, finding.line)
     page:paragraph(
       { { '✗ ', 'FerryFailed' } },
       (where and where .. ': ' or '') .. finding.message,
       nil,
       finding
     )
-    for _, line in ipairs(vim.list_slice(text.lines(finding.detail or ''), 1, DETAIL_LINES)) do
+    local detail = text.lines(finding.detail or '')
+    local first = detail[1] and vim.endswith(finding.message, detail[1]) and 2 or 1
+    for _, line in ipairs(vim.list_slice(detail, first, DETAIL_LINES)) do
       local highlight = ({ ['+'] = 'FerryAddedSign', ['-'] = 'FerryRemovedSign' })[line:sub(1, 1)]
       page:row({ { '  │ ', 'FerryFaint' }, { line, highlight or 'FerryMuted' } }, {}, finding)
     end
@@ -211,7 +213,6 @@ function M.open(root, id)
   place.leave_panel()
   local buf = Page.open('escalation', root, KEYS)
   vim.b[buf].ferry_escalation = escalation.id
-  vim.wo[0][0].statusline = ' Escalation ' .. escalation.id
   draw(buf)
   Page.seek(function(item)
     return item == escalation.recommended

@@ -50,7 +50,7 @@ local function draw_hunk(buf, hunk, signs_only)
       first,
       { end_row = stop - 1, sign_text = '▎', sign_hl_group = own .. 'Sign', priority = 6 }
     )
-  else
+  elseif is_result or not signs_only then
     put(first, { sign_text = '▔', sign_hl_group = other .. 'Sign', priority = 6 })
   end
   if signs_only then
@@ -69,10 +69,9 @@ end
 local function draw(buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local wins = vim.fn.win_findbuf(buf)
+  local in_this_tab = vim.fn.bufwinid(buf)
   local signs_only = not require('ferry.config').get().inline
-    or vim.iter(wins):any(function(win)
-      return vim.wo[win].diff
-    end)
+    or in_this_tab > 0 and vim.wo[in_this_tab].diff
   for _, hunk in ipairs(shown[buf] or {}) do
     draw_hunk(buf, hunk, signs_only)
   end
@@ -156,6 +155,19 @@ function M.attach(buf)
   })
   M.refresh(buf)
 end
+
+-- A buffer can be side by side in one tab and inline in another.
+vim.api.nvim_create_autocmd('TabEnter', {
+  group = group,
+  callback = function()
+    vim
+      .iter(vim.fn.tabpagebuflist())
+      :filter(function(buf)
+        return shown[buf] ~= nil
+      end)
+      :each(draw)
+  end,
+})
 
 state.on_update('ferry.inline.update', function(update)
   for _, buf in ipairs(update.review and vim.tbl_keys(shown) or {}) do

@@ -12,14 +12,17 @@ local function short(root, path)
   return ((vim.fs.relpath(root, path) or path):gsub('^%.ferry/view/', ''))
 end
 
----Escalations, findings, failing cases and comments, worst first.
+---Findings, failing cases and a level's comments, worst first.
 ---@param root string
+---@param level string?
 ---@return vim.quickfix.entry[]
-local function problems(root)
+local function problems(root, level)
   local found = vim.tbl_filter(function(diagnostic)
     local data = vim.tbl_get(diagnostic, 'user_data', 'lsp', 'data') or {}
-    local is_review = diagnostic.code == 'hunk' or diagnostic.code == 'proposal'
-    return diagnostic.source == 'ferry' and data.root == root and not is_review
+    return diagnostic.source == 'ferry'
+      and data.root == root
+      and not vim.list_contains({ 'hunk', 'proposal', 'escalation' }, diagnostic.code)
+      and (diagnostic.code ~= 'comment' or data.level == level)
   end, vim.diagnostic.get())
   table.sort(found, function(a, b)
     return vim.version.lt({ a.severity, a.bufnr, a.lnum }, { b.severity, b.bufnr, b.lnum })
@@ -57,7 +60,17 @@ function M.open(root, level)
     return
   end
   level = level or project.proposals[1] and project.proposals[1].level
-  local items = problems(root)
+  local items = vim.tbl_map(function(escalation)
+    local path = vim.uri_to_fname(escalation.location.uri)
+    return {
+      filename = path,
+      module = short(root, path),
+      lnum = escalation.location.range.start.line + 1,
+      type = 'W',
+      text = ('escalation %d: %s'):format(escalation.id, escalation.question),
+    }
+  end, project.escalations)
+  vim.list_extend(items, problems(root, level))
   for _, stop in ipairs(level and review.stops(root, level) or {}) do
     table.insert(items, entry(root, stop))
   end

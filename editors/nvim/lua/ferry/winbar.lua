@@ -6,6 +6,8 @@ local text = require('ferry.text')
 
 local M = {}
 
+local HINT = ':Ferry accept|reject|next   '
+
 ---@param highlight string
 ---@param words string
 ---@return string
@@ -22,16 +24,17 @@ function M.render()
   local level = vim.iter(state.levels(project)):find(function(it)
     return it.id == at.level
   end)
+  local level_name = ('%s %s'):format(at.level, level and level.name or '')
   local what = at.file or (at.tree == 'c' and 'what it adds to the C' or 'what it adds to the Rust')
   local left = (' %s  %%<%s'):format(
-    paint('FerryTitle', ('%s %s'):format(at.level, level and level.name or '')),
+    paint('FerryTitle', level_name),
     paint('FerryMuted', what .. (at.tree == 'base' and ', before' or ''))
   )
   local proposal = at.tree == 'rust' and state.proposal(project, at.level)
   if not proposal then
     return left
   end
-  local right = ('%d of %s left '):format(proposal.pending, text.count(proposal.hunks, 'hunk'))
+  local right = text.count(proposal.pending, 'hunk') .. ' left '
   for number, hunk in ipairs(inline.hunks(0)) do
     local first, last = inline.extent(hunk)
     if first <= vim.fn.line('.') and vim.fn.line('.') <= last then
@@ -39,7 +42,11 @@ function M.render()
       break
     end
   end
-  return left .. '%= ' .. paint('FerryInReview', right)
+  local has_room = vim.fn.winwidth(0) >= #level_name + #what + #HINT + #right + 12
+  return left
+    .. '%= '
+    .. paint('FerryFaint', has_room and HINT or '')
+    .. paint('FerryInReview', right)
 end
 
 return M

@@ -132,7 +132,6 @@ function M.open(root)
   Page.open('ladder', root, KEYS)
   local options = vim.wo[0][0]
   options.winfixbuf, options.winfixwidth, options.wrap = true, true, false
-  options.statusline = ' Ferry'
   redraw()
   Page.seek(function(rung)
     return rung.level and rung.level.state ~= 'accepted'

@@ -35,6 +35,27 @@ local function condition(project)
     or { '○ not running', 'FerryMuted' }
 end
 
+---What a level is at, in a word or two.
+---@param project ferry.Project
+---@param level ferry.Level
+---@return ferry.Chunk mark
+---@return ferry.Chunk note
+local function standing(project, level)
+  local mark, proposal = MARKS[level.state], state.proposal(project, level.id)
+  local is_asked = vim.iter(project.escalations):any(function(escalation)
+    return escalation.level == level.id
+  end)
+  if is_asked then
+    return { '?', 'FerryEscalation' }, { 'escalated', 'FerryEscalation' }
+  elseif project.running and project.task and project.task.level == level.id then
+    return MARKS.translating, { project.task.stage, 'FerryWorking' }
+  elseif proposal and level.state == 'in-review' then
+    return mark,
+      { text.count(proposal.pending, 'hunk'), proposal.ready and mark[2] or 'FerryMuted' }
+  end
+  return mark, { '' }
+end
+
 ---@param page ferry.Page
 ---@param project ferry.Project
 local function header(page, project)
@@ -43,8 +64,8 @@ local function header(page, project)
   for index, level in ipairs(project.levels) do
     local size = math.floor(cells * index / #project.levels)
       - math.floor(cells * (index - 1) / #project.levels)
-    local is_ahead = level.state == 'planned' or level.state == 'reduced'
-    table.insert(bar, { ('━'):rep(size), is_ahead and 'FerryFaint' or MARKS[level.state][2] })
+    local mark = standing(project, level)
+    table.insert(bar, { ('━'):rep(size), mark == MARKS.reduced and 'FerryFaint' or mark[2] })
   end
   if #bar > 0 then
     page:row(bar)
@@ -71,27 +92,6 @@ local function header(page, project)
     page:paragraph({}, ending.message or '', 'FerryFailed')
     page:paragraph({}, ending.hint or '', 'FerryMuted')
   end
-end
-
----What a level is at, in a word or two.
----@param project ferry.Project
----@param level ferry.Level
----@return ferry.Chunk mark
----@return ferry.Chunk note
-local function standing(project, level)
-  local mark, proposal = MARKS[level.state], state.proposal(project, level.id)
-  local is_asked = vim.iter(project.escalations):any(function(escalation)
-    return escalation.level == level.id
-  end)
-  if is_asked then
-    return { '?', 'FerryEscalation' }, { 'escalated', 'FerryEscalation' }
-  elseif project.running and project.task and project.task.level == level.id then
-    return MARKS.translating, { project.task.stage, 'FerryWorking' }
-  elseif proposal and level.state == 'in-review' then
-    return mark,
-      { text.count(proposal.pending, 'hunk'), proposal.ready and mark[2] or 'FerryMuted' }
-  end
-  return mark, { '' }
 end
 
 ---@param page ferry.Page
