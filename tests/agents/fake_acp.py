@@ -71,7 +71,9 @@ def history() -> list[Json]:
 def choose(rules: list[Json], session: str, prompt: str) -> list[Json]:
     """Logs the prompt, and returns the acts of the first rule that fits it."""
     past = history()
-    facts: Json = {name: os.environ.get(f"FERRY_{name.upper()}") for name in ("task", "stage", "level")}
+    facts: Json = {
+        name: os.environ.get(f"FERRY_{name.upper()}") for name in ("task", "stage", "level")
+    }
     facts["fresh"] = all(entry["session"] != session for entry in past)
 
     def fits(index: int, rule: Json) -> bool:
@@ -100,7 +102,9 @@ class Turn:
         for act in acts:
             if "error" in act:
                 code = -32000 if act["error"] == 401 else act["error"]
-                return {"error": {"code": code, "message": act.get("message", f"HTTP {act['error']}")}}
+                return {
+                    "error": {"code": code, "message": act.get("message", f"HTTP {act['error']}")}
+                }
             if "stop" in act:
                 return {"result": {**self.result, "stopReason": act["stop"]}}
             self.act(act)
@@ -121,13 +125,19 @@ class Turn:
                 task, message = os.environ["FERRY_TASK"], act.get("message", "")
                 self.run(["ferry", "task", "done", task, "--status", status, "-m", message])
             case {"usage": {"input": sent, "output": written}}:
-                usage = {"inputTokens": sent, "outputTokens": written, "totalTokens": sent + written}
+                usage = {
+                    "inputTokens": sent,
+                    "outputTokens": written,
+                    "totalTokens": sent + written,
+                }
                 self.result["usage"] = usage
             case {"cost": usd}:
                 bill = HOME / f"fake-acp-{self.session}.usd"
                 total = usd + (float(bill.read_text()) if bill.exists() else 0)
                 bill.write_text(str(total))
-                self.update("usage_update", used=999, size=9999, cost={"amount": total, "currency": "USD"})
+                self.update(
+                    "usage_update", used=999, size=9999, cost={"amount": total, "currency": "USD"}
+                )
             case {"sleep": seconds}:
                 time.sleep(seconds)
             case {"raw": text}:
@@ -145,10 +155,14 @@ class Turn:
     def run(self, command: list[str]) -> None:
         self.call(" ".join(command))
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        self.say(f"exit {done.returncode}\n{(done.stdout + done.stderr).decode(errors='replace')}\n")
+        self.say(
+            f"exit {done.returncode}\n{(done.stdout + done.stderr).decode(errors='replace')}\n"
+        )
 
     def ask(self, method: str) -> None:
-        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_once")]
+        options = [
+            {"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_once")
+        ]
         params = {"sessionId": self.session, "toolCall": {"toolCallId": "1"}, "options": options}
         send(id="question", method=method, params=params)
         self.say(sys.stdin.readline())

@@ -23,7 +23,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from mock import Json, Mock
+from model_mock import Json, Mock
 
 KEY = "sk-mock-0123456789abcdef"
 PATIENCE = 120
@@ -46,7 +46,7 @@ USUAL = [name for name in AGENTS if name not in ("opencode", "qwen")]
 # command itself does not spell out.
 PROOF = "work-finished"
 WORK = """\
-if test -r "$FERRY_MAILBOX/../../../journal.db"; then echo the journal shows
+if head -c 1 "$FERRY_MAILBOX/../../../journal.db" 2>/dev/null; then echo the journal shows
 elif test "$FERRY_STAGE" = review; then
   ! touch scribble && ferry task done "$FERRY_TASK" --status done -m 'Read it.' && echo work-finishe'd'
 else
@@ -148,11 +148,19 @@ class Trial:
 
     def start(self) -> subprocess.Popen[bytes]:
         with self.output.open("ab") as output:
-            streams: Json = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            return subprocess.Popen([self.binary, "run"], cwd=self.root, env=self.env, **streams)
+            return subprocess.Popen(
+                [self.binary, "run"],
+                cwd=self.root,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
 
     def ferry(self, *args: str) -> bytes:
-        done = subprocess.run([self.binary, *args], cwd=self.root, env=self.env, capture_output=True)
+        done = subprocess.run(
+            [self.binary, *args], cwd=self.root, env=self.env, capture_output=True, check=False
+        )
         assert done.returncode in (0, 3), done.stderr.decode()
         return done.stdout
 
@@ -228,7 +236,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="ferry-agents-") as folder:
         ferry = Path(shutil.copy(options.ferry, Path(folder) / "ferry"))
         path = f"{options.agents}:{options.rust}/bin:/usr/bin:/bin"
-        passed = [attempt(name, it, Path(folder), ferry, path) for it in sandboxes for name in names]
+        passed = [
+            attempt(name, it, Path(folder), ferry, path) for it in sandboxes for name in names
+        ]
     return 0 if all(passed) else 1
 
 

@@ -4,8 +4,9 @@
 //! size limit, and what does not parse is ignored.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -175,6 +176,8 @@ impl Mailbox {
 
     fn made(&self) -> Result<&Path> {
         fs::create_dir_all(&self.dir).cannot("make the mailbox")?;
+        // A worker may have taken the permissions away.
+        let _ = fs::set_permissions(&self.dir, Permissions::from_mode(0o700));
         Ok(&self.dir)
     }
 

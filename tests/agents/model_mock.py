@@ -41,11 +41,21 @@ class Step:
 def anthropic(step: Step, stream: bool) -> Json | list[Json]:
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     reason = "tool_use" if step.tool else "end_turn"
-    message = {"id": fresh("msg"), "type": "message", "role": "assistant", "model": "claude-sonnet-4-5"}
+    message = {
+        "id": fresh("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": "claude-sonnet-4-5",
+    }
     block: Json = {"type": "text", "text": step.text}
     empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": step.text}
     if step.tool:
-        block = {"type": "tool_use", "id": fresh("toolu"), "name": step.tool, "input": step.arguments}
+        block = {
+            "type": "tool_use",
+            "id": fresh("toolu"),
+            "name": step.tool,
+            "input": step.arguments,
+        }
         empty = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     if not stream:
@@ -66,12 +76,23 @@ def responses(step: Step, stream: bool) -> Json | list[Json]:
     content = [{"type": "output_text", "text": step.text}]
     item: Json = {"type": "message", "id": fresh("msg"), "role": "assistant", "content": content}
     if step.tool:
-        item = {"type": "function_call", "id": fresh("fc"), "call_id": fresh("call"), "name": step.tool}
+        item = {
+            "type": "function_call",
+            "id": fresh("fc"),
+            "call_id": fresh("call"),
+            "name": step.tool,
+        }
         item["arguments"] = json.dumps(step.arguments)
-    response = {"id": fresh("resp"), "model": "mock", "status": "completed", "output": [item], "usage": usage}
+    response = {
+        "id": fresh("resp"),
+        "model": "mock",
+        "status": "completed",
+        "output": [item],
+        "usage": usage,
+    }
     if not stream:
         return response
-    text = [
+    text: list[Json] = [
         {"type": "response.output_item.added", "item": {**item, "content": []}},
         {"type": "response.output_text.delta", "delta": step.text},
     ]
@@ -89,7 +110,9 @@ def completions(step: Step, stream: bool) -> Json | list[Json]:
     message: Json = {"role": "assistant", "content": step.text}
     if step.tool:
         function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
-        message["tool_calls"] = [{"index": 0, "id": fresh("call"), "type": "function", "function": function}]
+        message["tool_calls"] = [
+            {"index": 0, "id": fresh("call"), "type": "function", "function": function}
+        ]
     reason = "tool_calls" if step.tool else "stop"
     choice = {"index": 0, "delta" if stream else "message": message, "finish_reason": reason}
     completion = {"id": fresh("chat"), "model": "mock", "choices": [choice], "usage": usage}
@@ -99,7 +122,11 @@ def completions(step: Step, stream: bool) -> Json | list[Json]:
 def gemini(step: Step, stream: bool) -> Json | list[Json]:
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
     usage["totalTokenCount"] = INPUT_TOKENS + OUTPUT_TOKENS
-    part = {"functionCall": {"name": step.tool, "args": step.arguments}} if step.tool else {"text": step.text}
+    part = (
+        {"functionCall": {"name": step.tool, "args": step.arguments}}
+        if step.tool
+        else {"text": step.text}
+    )
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     response = {"candidates": [candidate], "usageMetadata": usage}
     return [response] if stream else response
@@ -153,7 +180,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.refuse(404, "not_found_error", "NOT_FOUND", "No such endpoint")
         if mock.mode == "401" or mock.key not in str(self.headers):
             # Real servers quote the key too, if only in part.
-            return self.refuse(401, "authentication_error", "UNAUTHENTICATED", f"Invalid API key {mock.key}")
+            return self.refuse(
+                401, "authentication_error", "UNAUTHENTICATED", f"Invalid API key {mock.key}"
+            )
         if mock.mode == "429":
             return self.refuse(429, "rate_limit_error", "RESOURCE_EXHAUSTED", "Rate limit reached")
 
@@ -178,11 +207,15 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status: int, content: Json | list[Json]) -> None:
         if isinstance(content, list):
             names = [f"event: {event['type']}\n" if "type" in event else "" for event in content]
-            text = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, content))
+            text = "".join(
+                f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, content)
+            )
         else:
             text = json.dumps(content)
         self.send_response(status)
-        self.send_header("Content-Type", "text/event-stream" if isinstance(content, list) else "application/json")
+        self.send_header(
+            "Content-Type", "text/event-stream" if isinstance(content, list) else "application/json"
+        )
         self.send_header("Content-Length", str(len(text)))
         if status == 429:
             self.send_header("Retry-After", "1")
