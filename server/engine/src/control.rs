@@ -24,14 +24,37 @@ impl Project {
     /// id once it holds the project.
     pub fn detach(&self, options: &RunOptions) -> Result<u32> {
         self.crew(options)?;
-        if self.is_running() {
-            return Err(already_running());
-        }
-        let mut command = Command::new(&self.host.ferry);
-        command.arg("-C").arg(&self.paths.root).args(["run", "--background"]);
+        let mut command = self.command("run");
+        command.arg("--background");
         command.args(options.until.map(|until| format!("--until={until}")));
         command.args(options.agent.as_ref().map(|agent| format!("--agent={agent}")));
         command.args(options.review.map(|review| format!("--review={review}")));
+        self.launch(command)
+    }
+
+    /// Starts a refinement of `rust/`, or of one function there, as [`Self::detach`] starts a run.
+    pub fn detach_refinement(&self, agent: Option<&str>, function: Option<&str>) -> Result<u32> {
+        let mut command = self.command("refine");
+        command.args(
+            ["--review=later"]
+                .into_iter()
+                .chain(self.paths.rust().is_dir().then_some("--rust=rust")),
+        );
+        command.args(agent.map(|agent| format!("--agent={agent}")));
+        command.args(function.map(|function| format!("--function={function}")));
+        self.launch(command)
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(&self.host.ferry);
+        command.arg("-C").arg(&self.paths.root).arg(name);
+        command
+    }
+
+    fn launch(&self, mut command: Command) -> Result<u32> {
+        if self.is_running() {
+            return Err(already_running());
+        }
         let log = File::create(self.paths.run_log()).cannot("create the run's log")?;
         command
             .stdin(Stdio::null())

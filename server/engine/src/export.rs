@@ -14,7 +14,7 @@ use toml_edit::{Array, DocumentMut, value};
 use crate::{Lab, Project};
 
 /// One side of a level.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Language {
     /// Its reduced C.
@@ -27,15 +27,7 @@ impl Project {
     /// The level's files before and after what it adds. For Rust that waits for review, this is
     /// the proposal.
     pub fn sides(&self, language: Language, id: LevelId) -> Result<(Files, Files)> {
-        let state = self.state()?;
-        let level = state.level(id)?;
-        let (old, new) = match (language, level.proposal()) {
-            (Language::C, _) => (state.below(id).map_or(Ok(TreeId::empty()), c_of)?, c_of(level)?),
-            (Language::Rust, Some(proposal)) => (proposal.base.clone(), proposal.result.clone()),
-            (Language::Rust, None) => {
-                state.work(id).map(|work| (work.base.clone(), work.tree.clone()))?
-            }
-        };
+        let (old, new) = trees(&*self.state()?, language, id)?;
         Ok((self.repo.read(&old)?, self.repo.read(&new)?))
     }
 
@@ -107,6 +99,18 @@ impl Lab<'_> {
         }
         Ok(document.to_string())
     }
+}
+
+/// The trees that [`Project::sides`] reads.
+pub(crate) fn trees(state: &State, language: Language, id: LevelId) -> Result<(TreeId, TreeId)> {
+    let level = state.level(id)?;
+    Ok(match (language, level.proposal()) {
+        (Language::C, _) => (state.below(id).map_or(Ok(TreeId::empty()), c_of)?, c_of(level)?),
+        (Language::Rust, Some(proposal)) => (proposal.base.clone(), proposal.result.clone()),
+        (Language::Rust, None) => {
+            state.work(id).map(|work| (work.base.clone(), work.tree.clone()))?
+        }
+    })
 }
 
 fn c_of(level: &Level) -> Result<TreeId> {

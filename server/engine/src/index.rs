@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Project;
 
-const FILE: &str = "index.json";
+pub(crate) const FILE: &str = "index.json";
 
 /// The plan, applied to the recorded program.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +29,27 @@ pub struct FileIndex {
     pub functions: BTreeMap<String, LevelId>,
     /// The level at which each run of lines arrives, counted from 1.
     pub lines: Vec<(RangeInclusive<u32>, LevelId)>,
+    /// The cases that run each function.
+    #[serde(default)]
+    pub runs: BTreeMap<String, Runs>,
+}
+
+/// The cases that run a function.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Runs {
+    /// How many there are.
+    pub count: usize,
+    /// The names of the first few.
+    pub first: Vec<String>,
+}
+
+impl<'a> FromIterator<&'a String> for Runs {
+    fn from_iter<I: IntoIterator<Item = &'a String>>(cases: I) -> Self {
+        const NAMED: usize = 5;
+        let mut cases = cases.into_iter().fuse();
+        let first: Vec<String> = cases.by_ref().take(NAMED).cloned().collect();
+        Self { count: first.len() + cases.count(), first }
+    }
 }
 
 impl Index {

@@ -30,7 +30,6 @@ mod speed;
 pub mod status;
 pub mod task;
 mod undo;
-#[cfg(wip)]
 pub mod view;
 
 pub use export::Language;

@@ -43,6 +43,11 @@ pub struct Progress {
     pub total: usize,
 }
 
+impl Progress {
+    /// The step of a run that has nothing to do until a person acts.
+    pub const WAITING: &str = "waiting for you";
+}
+
 impl Project {
     /// What the orchestrator is doing, if one is at work.
     pub fn progress(&self) -> Option<Progress> {

@@ -16,7 +16,7 @@ use ferry_oracle::tree;
 use ferry_sandbox::Sandbox;
 use ferry_store::{Lock, folder};
 
-use crate::observe::Reporter;
+use crate::observe::{Progress, Reporter};
 use crate::{Lab, Observer, Project};
 
 /// How often a waiting run looks at the journal, and at the user's files.
@@ -203,7 +203,7 @@ impl Run<'_> {
                     if std::mem::replace(&mut worked, false) {
                         self.reporter.observer.waiting();
                     }
-                    self.wait(&state, &inputs, "waiting for you")?;
+                    self.wait(&state, &inputs, Progress::WAITING)?;
                     if self.inputs() != inputs {
                         return Ok(None);
                     }

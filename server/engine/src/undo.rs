@@ -60,6 +60,7 @@ impl Project {
             let error = Error::refused(format!("that would lose your own edits to rust/{file}"));
             return Err(error.hint("take them back or move them aside, and try again"));
         }
+        self.spare_unsaved_rust(&on_disk, &merged.files)?;
         let trees = (self.repo.write(&on_disk)?, self.repo.write(&merged.files)?);
         folder::update(&self.paths.rust(), &on_disk, &merged.files)?;
         Ok(trees)

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod fuzz;
 mod init;
+mod lsp;
 mod metrics;
 mod record;
 mod refine;
@@ -72,6 +73,8 @@ pub(crate) enum Command {
     Tape(demo::Tape),
     /// Remove build products, logs and caches from .ferry.
     Gc,
+    /// Serve an editor, on standard input and output.
+    Lsp(lsp::Lsp),
 }
 
 impl Command {
@@ -101,6 +104,7 @@ impl Command {
             Self::Try(command) => command.run(context),
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),
+            Self::Lsp(lsp) => lsp.run(context),
         }
     }
 }

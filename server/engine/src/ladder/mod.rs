@@ -87,10 +87,14 @@ fn index(survey: &Survey, ladder: &Ladder) -> Index {
         let names = source.facts.functions.iter().map(|function| &function.name);
         let functions =
             names.filter_map(|name| Some((name.clone(), ladder.function_level(path, name)?)));
-        (
-            path.clone(),
-            FileIndex { functions: functions.collect(), lines: ladder.line_levels(path) },
-        )
+        let visitors = survey.cases.iter().filter(|case| case.coverage.0.contains_key(path));
+        let visitors: Vec<&Trace> = visitors.collect();
+        let runs = source.facts.functions.iter().map(|function| {
+            let cases = visitors.iter().filter(|case| case.coverage.enters(path, function));
+            (function.name.clone(), cases.map(|case| &case.name).collect())
+        });
+        let (functions, lines) = (functions.collect(), ladder.line_levels(path));
+        (path.clone(), FileIndex { functions, lines, runs: runs.collect() })
     });
     let levels = ladder.plan().levels.iter().map(|level| (level.id, level.cases.clone()));
     Index { levels: levels.collect(), files: files.collect() }

@@ -1,0 +1,157 @@
+//! A migration as editors see it: [`Snapshot`]s that place everything on a line of a file, and the
+//! read-only files of `.ferry/view/`. Nothing here knows a protocol.
+
+mod cases;
+mod counterpart;
+mod draft;
+mod files;
+mod news;
+pub mod pages;
+mod place;
+mod program;
+mod snapshot;
+mod source;
+mod steer;
+mod text;
+mod trial;
+mod unsaved;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use ferry_model::{Result, TreeId, config, plan};
+
+pub use cases::{CaseState, CaseStatus};
+pub use counterpart::{Counterpart, Counterparts, Original};
+pub use draft::Topic;
+pub use files::{FileChange, Pair};
+pub use news::{Activity, News, Tail};
+pub use place::Place;
+pub use program::{CFunction, Program};
+pub use snapshot::{LevelCrate, Snapshot, Spot};
+pub use source::{Change, Crate, RustFunction, Source};
+pub use text::{LineMap, Text};
+pub use trial::CaseFiles;
+pub use unsaved::Buffers;
+
+use crate::Project;
+use source::Library;
+use trial::Trial;
+
+/// Watches a project for an editor, and keeps its view files up to date.
+pub struct Viewer {
+    /// The project.
+    pub project: Project,
+    /// The journal's inode, which tells when `.ferry` has been removed from under it.
+    journal: Option<u64>,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    latest: Option<(Stamp, Arc<Snapshot>)>,
+    library: Library,
+    /// What each diff among the view files was last written from.
+    written: BTreeMap<Place, (TreeId, TreeId)>,
+    /// The checks that a person has asked for since the Rust last changed.
+    trials: Vec<Trial>,
+    /// How many there have ever been.
+    tried: usize,
+}
+
+/// Changes whenever a snapshot would.
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    seq: u64,
+    running: bool,
+    tried: usize,
+    program: [FileStamp; 2],
+    files: Vec<FileStamp>,
+}
+
+type FileStamp = Option<(SystemTime, u64, u64)>;
+
+impl Viewer {
+    /// Starts to watch `project`.
+    pub fn new(project: Project) -> Self {
+        Self { journal: journal_inode(&project), project, memory: Mutex::default() }
+    }
+
+    /// Whether the project or its journal has been removed, so that it must be opened anew.
+    pub fn is_orphaned(&self) -> bool {
+        journal_inode(&self.project) != self.journal
+    }
+
+    /// The migration as it is now. While nothing changes, this is quick and gives the same snapshot.
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let memory = &mut *self.memory();
+        let (project, stamp) = (&self.project, self.stamp(memory.tried)?);
+        let has_files = project.paths.root.join(Place::Status.path()).exists();
+        let program = match &memory.latest {
+            Some((last, snapshot)) if *last == stamp && has_files => {
+                return Ok(Arc::clone(snapshot));
+            }
+            Some((last, snapshot)) if last.program == stamp.program => {
+                Arc::clone(&snapshot.program)
+            }
+            _ => Arc::new(Program::load(project)),
+        };
+        let state = project.state()?;
+        let status = project.status_in(&state)?;
+        let rust = memory.library.of_files(&project.rust_files()?);
+        let started = state.live().iter().chain(&state.refinement).filter(|it| it.work.is_some());
+        let crates =
+            started.map(|it| LevelCrate::load(&state, it, &project.repo, &mut memory.library));
+        let crates = crates.collect::<Result<_>>()?;
+        let mut cases = cases::recorded(&program, &project.paths.root);
+        cases.extend(cases::kept(project).map(|(status, _)| status));
+        let escalated = Vec::new();
+        let mut snapshot = Snapshot { state, status, program, rust, crates, cases, escalated };
+        trial::apply(&mut memory.trials, &mut snapshot);
+        snapshot.escalated = snapshot.place_escalations();
+
+        if !has_files {
+            memory.written.clear();
+        }
+        files::write_all(project, &snapshot, &mut memory.written)?;
+        let snapshot = Arc::new(snapshot);
+        memory.latest = Some((stamp, Arc::clone(&snapshot)));
+        memory.library.tidy();
+        Ok(snapshot)
+    }
+
+    fn stamp(&self, tried: usize) -> Result<Stamp> {
+        let (project, paths) = (&self.project, &self.project.paths);
+        let rust = walkdir::WalkDir::new(paths.rust()).into_iter();
+        let rust = rust.filter_entry(|it| it.depth() != 1 || it.file_name() != "target").flatten();
+        let files = [config::FILE, plan::FILE].map(|name| paths.root.join(name)).into_iter();
+        let files = files.chain(cases::records(project));
+        let files =
+            files.chain(rust.filter(|it| it.file_type().is_file()).map(|it| it.into_path()));
+        Ok(Stamp {
+            seq: project.state()?.seq,
+            running: project.is_running(),
+            tried,
+            program: [paths.recording(), paths.state(crate::index::FILE)].map(|it| stamp(&it)),
+            files: files.map(|path| stamp(&path)).collect(),
+        })
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        // All of it is a cache, and a panic leaves each part whole.
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn stamp(path: &Path) -> FileStamp {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len(), metadata.ino()))
+}
+
+fn journal_inode(project: &Project) -> Option<u64> {
+    fs::metadata(project.paths.state("journal.db")).ok().map(|metadata| metadata.ino())
+}

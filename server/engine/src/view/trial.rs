@@ -1,0 +1,162 @@
+//! Checks that a person asks for, and a case's two results side by side.
+
+use std::sync::Arc;
+
+use ferry_model::case::{Case, Outcome};
+use ferry_model::{Error, LevelId, Result, hunk};
+
+use super::{Crate, Place, Snapshot, Viewer, cases};
+use crate::check::{Candidate, Checked};
+use crate::{Lab, Language, Observer};
+
+/// A check, with the crate that it was about.
+pub(super) struct Trial {
+    level: Option<LevelId>,
+    sources: Crate,
+    checked: Checked,
+}
+
+/// The view files of one case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CaseFiles {
+    /// What the C did.
+    pub expected: Place,
+    /// What the Rust did.
+    pub actual: Place,
+    /// The difference.
+    pub diff: Place,
+}
+
+impl Viewer {
+    /// Checks the crate of `level`, or the newest there is. Snapshots show the result until that
+    /// crate changes. Of `cases`, one alone is run alone; several are run with the rest of the level.
+    pub fn check(
+        &self,
+        level: Option<LevelId>,
+        cases: &[String],
+        observer: &dyn Observer,
+    ) -> Result<Checked> {
+        let (candidate, snapshot) = self.candidate(level)?;
+        let only = if let [case] = cases { Some(case.as_str()) } else { None };
+        let checked = Lab::open(&self.project, observer)?.check(&candidate, only)?;
+        if let Some(sources) = snapshot.sources(candidate.level).cloned() {
+            let mut memory = self.memory();
+            memory.trials.retain(|_| only.is_some());
+            memory.trials.push(Trial { level: candidate.level, sources, checked: checked.clone() });
+            memory.tried += 1;
+        }
+        Ok(checked)
+    }
+
+    /// Writes what is known of a case without running anything.
+    pub fn outline_case(&self, name: &str) -> Result<CaseFiles> {
+        let snapshot = self.snapshot()?;
+        let case = snapshot.cases.iter().find(|case| case.name == name);
+        let case = case.ok_or_else(|| Error::usage(format!("there is no case `{name}`")))?;
+        let waiting = "The case is being run. This file changes when that is done.\n";
+        self.write_case(name, waiting, waiting, case.diff.as_deref().unwrap_or(waiting))
+    }
+
+    /// Runs a case on the newest Rust, and writes what the C and the Rust did.
+    pub fn compare_case(&self, name: &str, observer: &dyn Observer) -> Result<CaseFiles> {
+        let lab = Lab::open(&self.project, observer)?;
+        let (case, expected) = lab.oracle(name)?;
+        let run = || {
+            let (files, standard) = lab.load(&self.candidate(None)?.0)?;
+            let binary = lab.build(&files, &standard.policy)?.binary;
+            let binary = binary.ok_or_else(|| Error::refused("the Rust does not build"))?;
+            Ok(transcript(&lab.runner.run(&binary, &case)?.outcome))
+        };
+        let (expected, actual) =
+            (transcript(&expected), run().unwrap_or_else(|it: Error| format!("{it}\n")));
+        let side = |text: &str| [(name.to_owned(), text.into())].into();
+        let diff = match hunk::unified(&side(&expected), &side(&actual)) {
+            diff if diff.is_empty() => "The Rust does what the C does.\n".to_owned(),
+            diff => diff,
+        };
+        self.write_case(name, &expected, &actual, &diff)
+    }
+
+    fn write_case(
+        &self,
+        name: &str,
+        expected: &str,
+        actual: &str,
+        diff: &str,
+    ) -> Result<CaseFiles> {
+        let show = |side, text: &str| self.show(&format!("cases/{name}.{side}"), text.as_bytes());
+        let (expected, actual) = (show("expected", expected)?, show("actual", actual)?);
+        Ok(CaseFiles { expected, actual, diff: show("diff", diff)? })
+    }
+
+    fn candidate(&self, level: Option<LevelId>) -> Result<(Candidate, Arc<Snapshot>)> {
+        let snapshot = self.snapshot()?;
+        let written = snapshot.crates.iter().rfind(|it| !it.change.result.is_empty());
+        let level = level.or(written.map(|it| it.level));
+        let place = match level.map(|level| (level, snapshot.crate_of(level))) {
+            Some((_, Some(live))) => live.place(""),
+            Some((level, None)) => {
+                self.show_level(Language::Rust, level)?;
+                Place::Result(level, String::new())
+            }
+            None => Place::Rust(String::new()),
+        };
+        Ok((Candidate { dir: self.project.paths.root.join(place.path()), level }, snapshot))
+    }
+}
+
+impl Lab<'_> {
+    /// A case, and what the C does with it.
+    fn oracle(&self, name: &str) -> Result<(Case, Outcome)> {
+        if let Some((_, case)) = cases::kept(self.project).find(|(_, case)| case.name == name) {
+            let outcome = self.runner.run(&self.recording.binary()?, &case)?.outcome;
+            return Ok((case, outcome));
+        }
+        let recorded = self.recorded_case(name)?;
+        Ok((recorded.case.clone(), self.recording.expected(recorded)?))
+    }
+}
+
+impl Snapshot {
+    /// The crate that a check of `level` is about, if that level can still change.
+    fn sources(&self, level: Option<LevelId>) -> Option<&Crate> {
+        match level.map(|level| self.crate_of(level)) {
+            Some(live) => live.map(|it| if it.landed { &self.rust } else { &*it.change.result }),
+            None => Some(&self.rust),
+        }
+    }
+}
+
+/// Forgets the trials of crates that have changed, and gives the snapshot's cases their results.
+pub(super) fn apply(trials: &mut Vec<Trial>, snapshot: &mut Snapshot) {
+    let same = |a: &Crate, b: &Crate| {
+        a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| Arc::ptr_eq(a, b))
+    };
+    trials
+        .retain(|trial| snapshot.sources(trial.level).is_some_and(|now| same(now, &trial.sources)));
+    for trial in &*trials {
+        if let Some(level) = snapshot.crates.iter_mut().find(|it| Some(it.level) == trial.level) {
+            level.place_findings(&trial.checked.findings, &trial.sources);
+        }
+    }
+    let checks = trials.iter().map(|trial| &trial.checked);
+    cases::judge(&mut snapshot.cases, (&snapshot.program, &snapshot.state), checks);
+}
+
+/// All that a program did, in full, with bytes that are not UTF-8 spelled out.
+fn transcript(outcome: &Outcome) -> String {
+    let mut text = format!("{}\n", outcome.exit);
+    let streams = [("stdout", Some(&outcome.stdout)), ("stderr", Some(&outcome.stderr))];
+    let files = outcome.files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_ref()));
+    for (name, bytes) in streams.into_iter().chain(files) {
+        text += &format!("== {name}{}\n", if bytes.is_some() { "" } else { " is removed" });
+        for chunk in bytes.into_iter().flat_map(|bytes| bytes.utf8_chunks()) {
+            text += &ferry_model::text::printable(chunk.valid());
+            text.extend(chunk.invalid().escape_ascii().map(char::from));
+        }
+        if !text.ends_with('\n') {
+            text += "\n(no newline at the end)\n";
+        }
+    }
+    text
+}

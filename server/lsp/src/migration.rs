@@ -1,0 +1,68 @@
+//! One project, as this server holds it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use ferry_engine::view::{Buffers, Place, Snapshot, Viewer};
+use ferry_engine::{Host, Project};
+use ferry_model::{Error, Result, config};
+
+use crate::jobs::Jobs;
+use crate::lock;
+
+/// A project that the editor has open.
+pub(crate) struct Migration {
+    /// Its folder as the editor spells it, which may lead through links.
+    pub root: PathBuf,
+    pub viewer: Viewer,
+    pub jobs: Jobs,
+    pub buffers: Mutex<Buffers>,
+    shown: Mutex<Option<Arc<Snapshot>>>,
+}
+
+impl Migration {
+    pub(crate) fn open(root: &Path, host: Host) -> Result<Self> {
+        let viewer = Viewer::new(Project::open(root, host)?);
+        let (jobs, buffers, shown) = Default::default();
+        Ok(Self { root: root.to_owned(), viewer, jobs, buffers, shown })
+    }
+
+    pub(crate) fn project(&self) -> &Project {
+        &self.viewer.project
+    }
+
+    pub(crate) fn path(&self, place: &Place) -> PathBuf {
+        self.root.join(place.path())
+    }
+
+    /// The snapshot that the editor is shown. Once there is one, this waits for nothing.
+    pub(crate) fn shown(&self) -> Result<Arc<Snapshot>> {
+        let shown = lock(&self.shown).clone();
+        shown.map_or_else(|| self.refresh(), Ok)
+    }
+
+    /// Shows `snapshot` from now on, unless a later one is shown already.
+    pub(crate) fn show(&self, snapshot: &Arc<Snapshot>) {
+        let mut shown = lock(&self.shown);
+        if shown.as_ref().is_none_or(|shown| shown.state.seq <= snapshot.state.seq) {
+            *shown = Some(Arc::clone(snapshot));
+        }
+    }
+
+    /// The migration as it is at this instant.
+    pub(crate) fn refresh(&self) -> Result<Arc<Snapshot>> {
+        self.viewer.snapshot().inspect(|snapshot| self.show(snapshot))
+    }
+}
+
+/// The folder of the project that `path` is in. Copies of a project within `.ferry` do not count.
+pub(crate) fn root_of(path: &Path) -> Option<&Path> {
+    let state = path.ancestors().filter(|folder| folder.ends_with(".ferry")).last();
+    state.unwrap_or(path).ancestors().find(|folder| folder.join(config::FILE).is_file())
+}
+
+pub(crate) fn no_project(folder: Option<&Path>) -> Error {
+    let folder = folder.map_or("the workspace".into(), |folder| folder.to_string_lossy());
+    Error::usage(format!("there is no {} in {folder}", config::FILE))
+        .hint("`ferry init` writes one for your C project; `ferry demo` tries Ferry on an example")
+}

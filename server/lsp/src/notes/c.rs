@@ -1,0 +1,147 @@
+//! The notes of a C file: the user's own, or a level's.
+
+use std::ops::Range;
+
+use ferry_engine::Language;
+use ferry_engine::status::LevelStatus;
+use ferry_engine::view::pages::{level_line, plain};
+use ferry_engine::view::{CFunction, Counterpart, LineMap, Place};
+use ferry_model::text::{count, list};
+use ferry_model::{LevelId, LevelState};
+
+use super::{Annotator, Code, Mark, offers};
+use crate::command::Command;
+
+/// How many levels down or up a function can be moved by one code action.
+const REACH: usize = 3;
+
+impl Annotator<'_> {
+    pub(super) fn c(&mut self, file: &str) {
+        let (snapshot, program) = (self.snapshot, &self.snapshot.program);
+        let Some(recorded) = self.is_open.then(|| program.source(file)).flatten() else { return };
+        let map = self.map(&recorded).clone();
+        let (functions, counterparts) =
+            (program.functions(file, self.text, &map), snapshot.counterparts());
+        for function in &functions {
+            if let Some(level) = snapshot.level(function.level) {
+                self.c_function(function, level, counterparts.rust(file, function.name));
+                self.moves(file, function);
+            }
+        }
+        if matches!(self.place, Place::Other(_)) {
+            self.stretches(file, &map, &functions);
+            for lines in program
+                .uncovered(file)
+                .into_iter()
+                .filter_map(|it| self.code_in(map.lines(it)))
+                .collect::<Vec<_>>()
+            {
+                let message = "No case runs this, so none checks its translation.".to_owned();
+                self.notes.marks.push(Mark {
+                    code: Code::Uncovered,
+                    lines,
+                    message,
+                    fixes: Vec::new(),
+                });
+            }
+        }
+    }
+
+    fn c_function(
+        &mut self,
+        function: &CFunction<'_>,
+        level: &LevelStatus,
+        rust: Option<&Counterpart>,
+    ) {
+        let line = function.lines.start;
+        let cases = match function.runs.map_or(0, |runs| runs.count) {
+            0 => "no case".to_owned(),
+            some => count(some, "case"),
+        };
+        let title = format!("{} {} · {} · {cases}", level.id, level.name, level.state);
+        self.lenses(line, [offers::inspect(level, Language::C).titled(title)]);
+        self.offer_level(function.lines.clone(), level);
+
+        let mut hover = vec![plain(&level_line(level))];
+        hover.push(match function.runs.filter(|runs| runs.count > 0) {
+            Some(runs) if runs.count > runs.first.len() => {
+                format!("Run by {cases}, such as {}.", plain(&runs.first.join(", ")))
+            }
+            Some(runs) => format!("Run by {}.", plain(&list(&runs.first, runs.count))),
+            None => "No case runs it.".to_owned(),
+        });
+        if let Some(Counterpart { name, spot }) = rust {
+            hover.push(format!(
+                "In Rust: `{name}`, in {}.",
+                plain(spot.place.in_crate().unwrap_or_default())
+            ));
+            self.counterpart(function.lines.clone(), "Rust", name, spot);
+        }
+        self.notes.hovers.push((function.name_range.clone(), hover.join("\n\n")));
+    }
+
+    /// Tells apart the code of the level in hand, of later levels, and of other levels than its function's.
+    fn stretches(&mut self, file: &str, map: &LineMap, functions: &[CFunction<'_>]) {
+        let (snapshot, in_hand) = (self.snapshot, self.snapshot.in_hand());
+        let height = |id: LevelId| snapshot.status.levels.iter().position(|level| level.id == id);
+        for (lines, id) in snapshot.program.stretches(file) {
+            let (Some(lines), Some(level)) = (self.code_in(map.lines(lines)), snapshot.level(id))
+            else {
+                continue;
+            };
+            let around = functions.iter().find(|function| function.lines.contains(&lines.start));
+            if around.is_some_and(|function| function.level != id) {
+                self.notes.hints.push((lines.start, id.to_string()));
+            }
+            self.offer_level(lines.clone(), level);
+            let (code, message) = match in_hand {
+                Some(in_hand) if in_hand == id => {
+                    (Code::LevelInHand { level: id }, "is being translated")
+                }
+                Some(in_hand) if height(in_hand) < height(id) => {
+                    (Code::LaterLevel { level: id }, "comes later")
+                }
+                _ => continue,
+            };
+            let message = format!("{id} {} {message}.", level.name);
+            self.notes.marks.push(Mark { code, lines, message, fixes: Vec::new() });
+        }
+    }
+
+    fn offer_level(&mut self, lines: Range<usize>, level: &LevelStatus) {
+        let (status, id) = (&self.snapshot.status, level.id);
+        if level.state >= LevelState::Reduced {
+            let below = self.snapshot.state.below(id).map(|below| below.id);
+            let path = self.path();
+            let view = |level| {
+                Command::ShowAtLevel { path: path.clone(), level }
+                    .titled(format!("View this file at {level}"))
+            };
+            self.offer(lines.clone(), [offers::show_diff(Language::C, id)]);
+            self.offer(lines.clone(), [id].into_iter().chain(below).map(view));
+        }
+        self.offer(lines, offers::run_up_to(status, level));
+    }
+
+    /// A function can always come earlier, but later only if no case needs it where it is.
+    fn moves(&mut self, file: &str, function: &CFunction<'_>) {
+        let levels = &self.snapshot.status.levels;
+        let Some(own) = levels.iter().position(|level| level.id == function.level) else { return };
+        let is_free = function.runs.is_none_or(|runs| runs.count == 0);
+        let (below, above) =
+            (levels[..own].iter().rev(), levels[own + 1..].iter().filter(|_| is_free));
+        let action = |to: &LevelStatus| {
+            let (name, file) = (function.name, Some(file.to_owned()));
+            let command = Command::MoveToLevel { level: to.id, function: name.to_owned(), file };
+            command.titled(format!("Move {name} to {} {}", to.id, to.name))
+        };
+        self.offer(function.lines.clone(), below.take(REACH).chain(above.take(REACH)).map(action));
+    }
+
+    /// `lines` without the blank ones at either end, if any are left.
+    fn code_in(&self, lines: Range<usize>) -> Option<Range<usize>> {
+        let mut filled = lines.filter(|line| !self.text.line(*line).trim().is_empty());
+        let first = filled.next()?;
+        Some(first..filled.next_back().unwrap_or(first) + 1)
+    }
+}

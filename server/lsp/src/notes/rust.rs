@@ -1,0 +1,186 @@
+//! The notes of a crate's file: in `rust/`, or on either side of a proposal.
+
+use std::ops::Range;
+
+use ferry_engine::Language;
+use ferry_engine::view::pages::{level_line, plain};
+use ferry_engine::view::{Counterparts, LevelCrate, Place, RustFunction, Spot};
+use ferry_model::hunk::Hunk;
+use ferry_model::review::Comment;
+use ferry_model::text::clip;
+use ferry_model::{Files, LevelId};
+use ferry_syntax::rust::{Counts, metrics};
+
+use super::{ANYWHERE, Annotator, Code, offers};
+use crate::command::Command;
+
+/// The most characters of a compiler's message that a diagnostic repeats.
+const MAX_DETAIL: usize = 2_000;
+
+impl Annotator<'_> {
+    pub(super) fn rust(&mut self, file: &str) {
+        let snapshot = self.snapshot;
+        if let Some(proposal) = snapshot.proposal_at(self.place) {
+            self.hunks(proposal, file);
+        }
+        for level in &snapshot.crates {
+            self.objections(level);
+        }
+        if !self.is_open {
+            return;
+        }
+        let level = match self.place {
+            Place::Result(level, _) | Place::Base(level, _) => Some(*level),
+            _ => {
+                snapshot.crates.iter().rfind(|it| it.place(file) == *self.place).map(|it| it.level)
+            }
+        };
+        self.offer(ANYWHERE, [Command::Check { level, cases: None }.titled("Run the gates")]);
+        self.offer(ANYWHERE, offers::undo(&snapshot.status));
+        if file.ends_with(".rs") && !matches!(self.place, Place::Base(..)) {
+            let counterparts = snapshot.counterparts();
+            for function in self.source.functions() {
+                self.rust_function(file, function, &counterparts);
+            }
+            self.unsafety(file);
+        }
+    }
+
+    /// Notes that the function on `lines` is `name` in the other `language`.
+    pub(super) fn counterpart(
+        &mut self,
+        lines: Range<usize>,
+        language: &str,
+        name: &str,
+        spot: &Spot,
+    ) {
+        let command = Command::ShowCounterpart { path: self.path(), line: lines.start };
+        self.lenses(lines.start, [command.clone().titled(format!("{language}: {name}"))]);
+        self.offer(lines.clone(), [command.titled(format!("Go to {name} in the {language}"))]);
+        self.notes.counterparts.push((lines, spot.clone()));
+    }
+
+    pub(super) fn comment(&mut self, level: LevelId, comment: &Comment, line: usize) {
+        let Comment { author, text, .. } = comment;
+        self.mark(
+            Code::Comment { level, author: *author },
+            line,
+            format!("{author}: {text}"),
+            Vec::new(),
+        );
+    }
+
+    fn hunks(&mut self, proposal: &LevelCrate, file: &str) {
+        let (level, is_base) = (proposal.level, matches!(self.place, Place::Base(..)));
+        let placed = self.snapshot.hunks_in(self.place, self.text);
+        let pending: Vec<_> = placed.into_iter().filter(|(_, kept, _)| kept.is_none()).collect();
+        for (hunk, _, lines) in &pending {
+            let decisions = offers::decisions(proposal, &[&hunk.id], "this hunk");
+            self.offer(lines.clone(), decisions.clone());
+            if is_base {
+                continue;
+            }
+            let titles = ["Accept", if level == LevelId::REFINE { "Drop" } else { "Reject…" }];
+            self.lenses(
+                lines.start,
+                decisions.iter().zip(titles).map(|(it, title)| it.command.clone().titled(title)),
+            );
+            let code =
+                Code::Hunk { level, proposal: proposal.proposal.clone(), hunk: hunk.id.clone() };
+            self.mark(code, lines.start, format!("{level} proposes {}", summary(hunk)), decisions);
+            self.hover_on_line(lines.start, patch(hunk));
+        }
+        if !pending.is_empty() {
+            let ids: Vec<&str> = pending.iter().map(|(hunk, ..)| hunk.id.as_str()).collect();
+            self.offer(ANYWHERE, offers::decisions(proposal, &ids, file));
+        }
+        self.offer(ANYWHERE, offers::decisions(proposal, &[], &level.to_string()));
+        self.offer(ANYWHERE, [offers::show_diff(Language::Rust, level)]);
+    }
+
+    fn objections(&mut self, of: &LevelCrate) {
+        let (level, place) = (of.level, self.place);
+        for (finding, spot) in of.findings.iter().filter(|(_, spot)| spot.place == *place) {
+            let detail =
+                finding.detail.as_ref().map(|it| format!("\n{}", clip(it.trim_end(), MAX_DETAIL)));
+            let message = format!("{}{}", finding.message, detail.unwrap_or_default());
+            let recheck =
+                Command::Check { level: Some(level), cases: None }.titled("Run the gates");
+            let line = self.line_of(spot);
+            self.mark(
+                Code::Finding { level, rule: finding.rule.clone() },
+                line,
+                message,
+                vec![recheck],
+            );
+        }
+        for (comment, spot) in &of.comments {
+            if let Some(spot) = spot.as_ref().filter(|spot| spot.place == *place) {
+                let line = self.line_of(spot);
+                self.comment(level, comment, line);
+            }
+        }
+    }
+
+    fn rust_function(
+        &mut self,
+        file: &str,
+        function: &RustFunction,
+        counterparts: &Counterparts<'_>,
+    ) {
+        let Some(original) = counterparts.c(file, function) else { return };
+        let mut hover = vec![format!("Ports `{}`, in {}.", original.name, plain(original.file))];
+        if let Some(level) = original.level.and_then(|level| self.snapshot.level(level)) {
+            let lens = offers::inspect(level, Language::Rust).titled(level_line(level));
+            self.lenses(function.lines.start, [lens]);
+            hover.push(plain(&level_line(level)));
+        }
+        if let Some(spot) = counterparts.locate(original) {
+            self.counterpart(function.lines.clone(), "C", original.name, &spot);
+        }
+        self.notes.hovers.push((function.name_range.clone(), hover.join("\n\n")));
+    }
+
+    fn unsafety(&mut self, file: &str) {
+        let text = self.text.as_str();
+        if !["unsafe", "*mut", "*const"].iter().any(|sign| text.contains(sign)) {
+            return;
+        }
+        let measured = metrics(&Files::from([(file.to_owned(), text.into())])).functions;
+        for counted in measured.iter().filter(|it| it.counts != Counts::default()) {
+            let line = counted.line as usize - 1;
+            let counts = counted.counts.named().into_iter().filter(|(_, number)| *number > 0);
+            let counts: Vec<_> = counts.map(|(name, number)| format!("{name} {number}")).collect();
+            self.lenses(line, [Command::ShowSearch.titled(counts.join(" · "))]);
+            let function = self.source.functions().iter().find(|it| it.lines.start == line);
+            if let (Some(function), Place::Rust(_)) = (function, self.place) {
+                let refine = Command::Refine { function: Some(format!("{file}:{}", counted.name)) };
+                let actions = [
+                    refine.titled("Make this safer"),
+                    Command::ShowSearch.titled("Show the search tree"),
+                ];
+                self.offer(function.lines.clone(), actions);
+            }
+        }
+    }
+}
+
+/// `+3 −1 lines`.
+fn summary(hunk: &Hunk) -> String {
+    let sides =
+        [('+', hunk.new.len()), ('−', hunk.old.len())].into_iter().filter(|(_, lines)| *lines > 0);
+    let sides: Vec<String> = sides.map(|(sign, lines)| format!("{sign}{lines}")).collect();
+    match (sides.join(" "), hunk.new.len() + hunk.old.len()) {
+        (_, 0) => "an empty file".to_owned(),
+        (sides, 1) => format!("{sides} line"),
+        (sides, _) => format!("{sides} lines"),
+    }
+}
+
+fn patch(hunk: &Hunk) -> String {
+    let side = |sign: char, text: &str| {
+        text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>()
+    };
+    let patch = side('-', &hunk.removed) + &side('+', &hunk.added);
+    ferry_engine::view::pages::fenced("diff", &clip(&patch, MAX_DETAIL))
+}
