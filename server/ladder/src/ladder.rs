@@ -84,14 +84,16 @@ impl Ladder {
 
     /// The level at which a function arrives. Some of its branches may arrive later.
     pub fn function_level(&self, path: &str, name: &str) -> Option<LevelId> {
-        let mut namesakes = self.program.functions.iter().filter(|it| it.name == name);
-        let function = namesakes.find(|it| self.program.file(it.code).path == path)?;
+        let (nodes, functions) = (&self.program.find_file(path)?.nodes, &self.program.functions);
+        let from = |node: NodeId| functions.partition_point(|it| it.definition < node);
+        let function =
+            functions[from(nodes.start)..from(nodes.end)].iter().find(|it| it.name == name)?;
         Some(self.level_of(function.code))
     }
 
     /// All lines of a file in order, counted from 1, with the level at which they arrive.
     pub fn line_levels(&self, path: &str) -> Vec<(RangeInclusive<u32>, LevelId)> {
-        let file = self.program.files.iter().find(|file| file.path == path);
+        let file = self.program.find_file(path);
         let (Some(file), Some(top)) = (file, self.plan.levels.last()) else { return Vec::new() };
         let mut runs: Vec<(RangeInclusive<u32>, LevelId)> = Vec::new();
         for line in 1..=file.height {

@@ -139,6 +139,10 @@ impl Program {
         &self.files[self.nodes[node].file]
     }
 
+    pub(crate) fn find_file(&self, path: &str) -> Option<&File> {
+        self.files.get(self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?)
+    }
+
     pub(crate) fn piece(&self, node: NodeId) -> &Piece {
         let file = self.file(node);
         &file.outline.pieces[node - file.nodes.start]

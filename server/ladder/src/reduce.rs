@@ -10,8 +10,8 @@ use crate::program::NodeId;
 use crate::render::{Changes, Rendered, UnusedFiles};
 use crate::{Ladder, stub};
 
-/// After this many rounds at one level, a search takes back every cut that it is unsure of.
-const PATIENCE: usize = 12;
+/// After about this many trials of one level, a search takes back every cut that it is unsure of.
+const PATIENCE: u32 = 30;
 
 /// What came of building some [`Changes`] and running the level's cases.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Ladder {
     ) -> Result<Reduction> {
         let position = self.plan().position(level)?;
         let mut backed_off = Vec::new();
-        let mut round = 0;
+        let mut trials = 0;
         loop {
             let rendered = self.attempt(position, &[]);
             let failure =
@@ -63,15 +63,17 @@ impl Ladder {
                 self.unused_files = UnusedFiles::Empty;
                 continue;
             }
-            round += 1;
+            trials += 1;
+            let is_patient = trials <= PATIENCE;
             let mut culprits = self.suspects(&rendered, &failure);
-            if culprits.is_empty() || round > PATIENCE {
+            if culprits.is_empty() || !is_patient {
                 let cuts: Vec<NodeId> = rendered.cuts.iter().map(|(node, _)| *node).collect();
                 let sound = self.sound_prefix(position, &cuts, &mut trial)?;
                 if sound == 0 && trial(&self.attempt(position, &cuts).changes)? != Trial::Passed {
                     return self.uncut(level, trial);
                 }
-                let end = if round > PATIENCE { cuts.len() } else { sound + 1 };
+                trials += cuts.len().max(1).ilog2() + 1;
+                let end = if is_patient { sound + 1 } else { cuts.len() };
                 culprits = cuts.iter().copied().take(end).skip(sound).collect();
                 if culprits.is_empty() {
                     return self.uncut(level, trial);

@@ -3,14 +3,18 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use ferry_ladder::{Changes, Trial};
+use ferry_ladder::{Changes, Trial, stopped_at};
+use ferry_model::case::Outcome;
 use ferry_model::event::{Event, Reduction};
-use ferry_model::{Digest, Files, LevelId, Result};
+use ferry_model::{Digest, Error, Files, LevelId, Result, text};
 use ferry_oracle::c::{self, Flavor};
-use ferry_oracle::{RecordedCase, compare};
+use ferry_oracle::{Binary, RecordedCase, compare};
 
 use super::{Planned, drift};
 use crate::Lab;
+
+/// A trial stops at this many failing cases, since a bad cut can make each of them hang.
+const MAX_FAILURES: usize = 20;
 
 impl Lab<'_> {
     /// Gives every level its C. A level whose inputs have not changed is left as it is.
@@ -52,6 +56,12 @@ impl Lab<'_> {
 
         let started = Instant::now();
         let reduced = planned.ladder.reduce(level, |changes| self.trial(changes, &cases))?;
+        if !reduced.backed_off.is_empty() {
+            let places = text::list(&reduced.backed_off, 5);
+            let warning =
+                Error::usage(format!("{level} keeps code that it fails without: {places}"));
+            self.reporter.observer.warning(&warning.hint("the level is sound, only larger"));
+        }
         let c = self.project.repo.write(&sources(planned, &reduced.changes))?;
         let below = state.below(level).map(|below| format!("c/{}", below.id)).unwrap_or_default();
         self.project.repo.commit(
@@ -73,19 +83,35 @@ impl Lab<'_> {
             Err(failure) if failure.transient => return Err(failure.error),
             Err(failure) => return Ok(Trial::BuildFailed(failure.log)),
         };
-        let mut outcomes = Vec::new();
-        let inputs: Vec<_> = cases.iter().map(|recorded| &recorded.case).collect();
-        self.runner.run_all(&binary, &inputs, |index, run| {
-            outcomes.push((cases[index], run.outcome));
-            ControlFlow::Continue(())
-        })?;
-        let mut failed = Vec::new();
-        for (recorded, actual) in outcomes {
-            if compare(&recorded.case, &self.recording.expected(recorded)?, &actual).is_some() {
-                failed.push((recorded.case.name.clone(), actual));
-            }
+        let mut failed = self.failures(&binary, cases)?;
+        // A few failures at no stub may come from a busy machine, and are no reason to undo a cut.
+        if failed.len() < MAX_FAILURES && failed.iter().all(|(_, it)| stopped_at(it).is_none()) {
+            let suspects: Vec<_> = failed.iter().map(|(case, _)| *case).collect();
+            failed = self.failures(&binary, &suspects)?;
         }
+        let failed: Vec<_> =
+            failed.into_iter().map(|(it, outcome)| (it.case.name.clone(), outcome)).collect();
         Ok(if failed.is_empty() { Trial::Passed } else { Trial::CasesFailed(failed) })
+    }
+
+    /// The first few cases that `binary` fails, each with what it did.
+    fn failures<'c>(
+        &self,
+        binary: &Binary,
+        cases: &[&'c RecordedCase],
+    ) -> Result<Vec<(&'c RecordedCase, Outcome)>> {
+        let (mut failed, mut error) = (Vec::new(), None);
+        let inputs: Vec<_> = cases.iter().map(|recorded| &recorded.case).collect();
+        self.runner.run_all(binary, &inputs, |index, run| {
+            match self.recording.expected(cases[index]) {
+                Ok(expected) if compare(inputs[index], &expected, &run.outcome).is_none() => {}
+                Ok(_) => failed.push((cases[index], run.outcome)),
+                Err(unreadable) => error = Some(unreadable),
+            }
+            let is_enough = failed.len() >= MAX_FAILURES || error.is_some();
+            if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        error.map_or(Ok(failed), Err)
     }
 }
 

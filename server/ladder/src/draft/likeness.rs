@@ -81,10 +81,12 @@ fn case_names(
         program.cases.iter().map(|case| words::topics(&case.name, folders)).collect();
     let mut totals: BTreeMap<&String, f64> = BTreeMap::new();
     topics.iter().flatten().for_each(|topic| *totals.entry(topic).or_default() += 1.0);
+    let is_telling =
+        |topic: &String| topic.ends_with('/') || totals[topic] < topics.len() as f64 / 5.0;
     let profile = |atom: &Atom| {
         let mut sums: BTreeMap<&String, (f64, f64)> = BTreeMap::new();
         for &case in &atom.users {
-            for topic in topics[case].iter().filter(|it| totals[it] < topics.len() as f64 / 5.0) {
+            for topic in topics[case].iter().filter(|topic| is_telling(topic)) {
                 let (count, weight) = sums.entry(topic).or_default();
                 (*count, *weight) = (*count + 1.0, *weight + focus[case]);
             }

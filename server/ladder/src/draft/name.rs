@@ -84,6 +84,7 @@ impl<'a> Namer<'a> {
                     (self.vocabulary.phrase(&function.name), lines / 2)
                 }
                 // That an old function has a new branch says little.
+                None if self.folders.is_empty() => (self.describe(function), lines / 4),
                 None => (self.vocabulary.phrase(&function.name), lines / 4),
             };
             *labels.entry(label).or_default() += lines;

@@ -8,7 +8,7 @@ use crate::program::{Program, file_name};
 const MIN_FOLDERS: usize = 5;
 
 /// A comment's first clause names a function only if it has at most this many words.
-const MAX_SUMMARY_WORDS: usize = 5;
+const MAX_SUMMARY_WORDS: usize = 7;
 
 /// Words that a summary neither starts nor ends with.
 const FILLER: [&str; 11] =
@@ -62,7 +62,7 @@ pub(super) fn split(name: &str) -> Vec<String> {
 pub(super) fn summary(comment: &[u8]) -> Option<String> {
     let comment = String::from_utf8_lossy(comment);
     let text = comment.trim_start_matches(|it: char| it.is_whitespace() || "/*!".contains(it));
-    let end = text.find(|it: char| !it.is_alphabetic() && !" -/".contains(it));
+    let end = text.find(|it: char| !it.is_alphanumeric() && !" -/=".contains(it));
     let (clause, rest) = text.split_at(end.unwrap_or(text.len()));
     let clause = clause.to_lowercase();
     let mut words: Vec<&str> =
