@@ -6,7 +6,7 @@ use std::fmt;
 use crate::TreeId;
 use crate::gate::{Score, Verdict};
 use crate::review::{Author, Comment, Proposal};
-use crate::task::{Reply, Role, Stage, Status, Task};
+use crate::task::{FaultKind, Reply, Role, Stage, Status, Task};
 
 /// One level's Rust, and how it got there.
 #[derive(Debug, Clone)]
@@ -125,7 +125,9 @@ impl Work {
                     self.approved = None;
                 }
                 let answered = task.stage == Stage::Translate && status == Some(Status::Done);
-                if (answered || (changed && status.is_some())) && !self.unseen {
+                let cut_short =
+                    matches!(&reply, Reply::Fault(it) if it.kind != FaultKind::Malformed);
+                if (answered || (changed && !cut_short)) && !self.unseen {
                     self.due = false;
                 }
             }

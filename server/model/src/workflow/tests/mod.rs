@@ -1,0 +1,238 @@
+//! The workflow, tested without a process or a clock: a [`World`] stands in for the gates, and a
+//! function for the agents.
+
+mod faults;
+mod properties;
+mod review;
+
+use std::time::Duration;
+
+use super::{Assignment, Policy, Step};
+use crate::config::{Budget, ReviewMode, Roles};
+use crate::escalation::{Answer, Choice};
+use crate::event::{Ending, Event, Reduction, Rung};
+use crate::gate::{Gate, Verdict};
+use crate::review::Author;
+use crate::state::State;
+use crate::task::{Fault, FaultKind, Reply, Report, Spend, Stage, Status, Task};
+use crate::{Digest, LevelId, TreeId};
+
+/// How many cases each level adds.
+const CASES: usize = 10;
+
+/// All that the gates can see of a crate.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+struct Port {
+    /// It passes the first so many cases.
+    passes: usize,
+    cheats: bool,
+    uses_crate: bool,
+    /// Tells apart crates that behave alike.
+    edits: usize,
+}
+
+impl Port {
+    fn of(tree: &TreeId) -> Self {
+        serde_json::from_str(&tree.0).unwrap_or_default()
+    }
+
+    fn tree(self) -> TreeId {
+        TreeId(serde_json::to_string(&self).unwrap())
+    }
+
+    fn edited(self) -> Self {
+        Self { edits: self.edits + 1, ..self }
+    }
+}
+
+/// What an agent really does in a task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Deed {
+    Nothing,
+    Edit,
+    Fix(usize),
+    Finish,
+    Break,
+    Cheat,
+    AddCrate,
+}
+
+fn say(status: Status) -> Reply {
+    Reply::Report(Report { status, message: String::new() })
+}
+
+fn fail(kind: FaultKind) -> Reply {
+    Reply::Fault(Fault::new(kind, ""))
+}
+
+struct World {
+    state: State,
+    policy: Policy,
+    /// One word for each task, escalation and proposal.
+    trace: Vec<String>,
+    events: Vec<Event>,
+    waited: Duration,
+    /// What trying a `bad-test` claim finds.
+    c_misbehaves: bool,
+}
+
+impl World {
+    fn new(levels: u16, roles: &str) -> Self {
+        let roles: Roles = toml::from_str(roles).unwrap();
+        let (review, budget) = (ReviewMode::None, Budget::default());
+        let policy = Policy { roles, review, patience: 5, budget, until: None };
+        let (state, waited) = (State::default(), Duration::ZERO);
+        let mut world =
+            Self { state, policy, trace: vec![], events: vec![], waited, c_misbehaves: false };
+        world.plan(&(0..levels).collect::<Vec<_>>());
+        world
+    }
+
+    /// The ladder becomes these levels. `FLn` holds the first `n + 1` tens of cases.
+    fn plan(&mut self, ids: &[u16]) {
+        let cases = |id: u16| (usize::from(id) + 1) * CASES;
+        let rung =
+            |&id| Rung { id: LevelId::new(id), name: format!("feature {id}"), cases: cases(id) };
+        self.write(Event::Planned { levels: ids.iter().map(rung).collect() });
+        for &id in ids {
+            let spec = Digest::of(id.to_string());
+            let (c, key) = (TreeId::empty(), spec.clone());
+            let reduction = Reduction { c, c_lines: cases(id), key, spec, seconds: 0.0 };
+            self.write(Event::Reduced { level: LevelId::new(id), reduction });
+        }
+    }
+
+    #[track_caller]
+    fn write(&mut self, event: Event) {
+        self.state.check(&event).unwrap_or_else(|error| panic!("{error}: {event:?}"));
+        match &event {
+            Event::Escalated { escalation } => {
+                self.trace.push(format!("ask:{}", escalation.subject.kind()))
+            }
+            Event::Reverted { .. } => self.trace.push("revert".into()),
+            Event::Proposed { .. } => self.trace.push("propose".into()),
+            _ => {}
+        }
+        self.events.push(event.clone());
+        self.state.apply(event);
+    }
+
+    /// Runs until there is nothing to do.
+    fn run(&mut self, mut agent: impl FnMut(&Task) -> (Deed, Reply)) -> Ending {
+        (0..10_000).find_map(|_| self.step(&mut agent)).expect("the workflow goes round in circles")
+    }
+
+    /// Runs with a translator that plays `script`. After it, and in other roles, agents are perfect.
+    fn play(&mut self, script: impl IntoIterator<Item = (Deed, Reply)>) -> Ending {
+        let mut script = script.into_iter();
+        self.run(|task| match task.stage {
+            Stage::Translate => script.next().unwrap_or((Deed::Finish, say(Status::Done))),
+            Stage::Investigate => (Deed::Nothing, say(Status::MoreWork)),
+            _ => (Deed::Nothing, say(Status::Done)),
+        })
+    }
+
+    fn step(&mut self, agent: &mut impl FnMut(&Task) -> (Deed, Reply)) -> Option<Ending> {
+        let event = match self.policy.next(&self.state) {
+            Step::End(ending) => return Some(ending),
+            Step::Start { level, base } => Event::Started { level, tree: base.clone(), base },
+            Step::Restack { level, base } => {
+                let (own, below) =
+                    (Port::of(&self.state.work(level).unwrap().tree), Port::of(&base));
+                let tree = Port { edits: own.edits + below.edits + 1, ..own }.tree();
+                Event::Restacked { level, base, tree, conflicts: vec![] }
+            }
+            Step::Judge(level) => Event::Judged { level, verdict: self.judge(level) },
+            Step::TryClaim(level) => {
+                let failing = self.judge(level).failing;
+                let upheld = if self.c_misbehaves { failing } else { vec![] };
+                Event::ClaimTried { level, upheld, evidence: String::new() }
+            }
+            Step::Open(assignment) => self.open(assignment),
+            Step::Resume(task) => {
+                let (deed, reply) = agent(&task);
+                let spend = Spend { usd: 1.0, ..Spend::default() };
+                Event::TaskEnded { task: task.id, reply, spend, tree: self.after(deed, task.level) }
+            }
+            Step::Write(event) => *event,
+            Step::Accept(level) => self.acceptance(level).unwrap(),
+        };
+        self.write(event);
+        None
+    }
+
+    fn open(&mut self, Assignment { task, delay, settled }: Assignment) -> Event {
+        let earlier = &self.state.work(task.level).unwrap().rounds;
+        let last = earlier.iter().rfind(|round| round.task.stage.role() == task.stage.role());
+        self.trace.push(match last {
+            Some(last) if last.task.agent != task.agent => format!("{}@{}", task.stage, task.agent),
+            Some(_) if task.fresh => format!("{}:afresh", task.stage),
+            _ => task.stage.to_string(),
+        });
+        self.waited += delay;
+        if let Some(what) = settled {
+            self.write(Event::Settled { level: task.level, what });
+        }
+        Event::TaskOpened { task, prompt: Digest::of("") }
+    }
+
+    fn after(&self, deed: Deed, level: LevelId) -> TreeId {
+        let (tree, cases) =
+            (&self.state.work(level).unwrap().tree, self.state.level(level).unwrap().cases);
+        let port = Port::of(tree).edited();
+        match deed {
+            Deed::Nothing => return tree.clone(),
+            Deed::Edit => port,
+            Deed::Fix(more) => Port { passes: cases.min(port.passes + more), ..port },
+            Deed::Finish => Port { passes: cases, cheats: false, uses_crate: false, ..port },
+            Deed::Break => Port { passes: 0, ..port },
+            Deed::Cheat => Port { passes: cases, cheats: true, ..port },
+            Deed::AddCrate => Port { passes: cases, uses_crate: true, ..port },
+        }
+        .tree()
+    }
+
+    fn judge(&self, id: LevelId) -> Verdict {
+        self.judge_tree(id, &self.state.work(id).unwrap().tree)
+    }
+
+    fn judge_tree(&self, id: LevelId, tree: &TreeId) -> Verdict {
+        let (level, port) = (self.state.level(id).unwrap(), Port::of(tree));
+        let mut verdict = Verdict::new(tree.clone(), level.reduction.clone().unwrap().spec);
+        let unported = (port.passes..level.cases).map(|case| format!("case {case}"));
+        verdict.failing =
+            unported.filter(|case| !self.state.waived_cases().contains(&**case)).collect();
+        verdict.passed = port.passes.min(level.cases);
+        if port.uses_crate && self.state.crates(Choice::Accept).next().is_none() {
+            verdict.unlisted_crates = vec!["regex".into()];
+        }
+        if port.cheats || !verdict.unlisted_crates.is_empty() {
+            (verdict.stopped_at, verdict.faults) = (Some(Gate::Audit), 1);
+        } else if !verdict.failing.is_empty() {
+            (verdict.stopped_at, verdict.faults) = (Some(Gate::Cases), verdict.failing.len());
+        }
+        verdict
+    }
+
+    fn acceptance(&self, level: LevelId) -> Option<Event> {
+        let proposal = self.state.level(level).ok()?.proposal()?;
+        let (before, tree) = (proposal.base.clone(), proposal.result.clone());
+        Some(Event::Accepted { level, proposal: proposal.hash(), before, tree, by: Author::Person })
+    }
+
+    fn answer(&mut self, choice: Choice, standing: bool) {
+        let id = self.state.open_escalations().next().unwrap().id;
+        let answer = Answer { choice, message: String::new(), standing, by: Author::Person };
+        self.write(Event::Answered { id, answer });
+    }
+
+    /// What has happened since this was last asked.
+    fn trace(&mut self) -> String {
+        std::mem::take(&mut self.trace).join(" ")
+    }
+
+    fn states(&self) -> String {
+        let states = self.state.levels.iter().map(|level| self.state.state_of(level).to_string());
+        states.collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,146 @@
+//! A person's decisions, and edits to the plan.
+
+use super::*;
+use crate::review::Comment;
+
+const FL: fn(u16) -> LevelId = LevelId::new;
+
+/// Three levels, all in review.
+fn queued() -> World {
+    let mut world = World::new(3, "translator = 'a'");
+    world.policy.review = ReviewMode::Later;
+    assert_eq!(
+        (world.play([]), world.states().as_str()),
+        (Ending::Waiting, "in-review in-review in-review")
+    );
+    world.trace();
+    world
+}
+
+impl World {
+    pub(super) fn rejection(&self, level: LevelId) -> Option<Event> {
+        let proposal = self.state.level(level).ok()?.proposal()?.hash();
+        let comments = vec![Comment::new(Author::Person, "no")];
+        Some(Event::Rejected { level, proposal, hunks: vec![], comments })
+    }
+
+    fn accept(&mut self, level: u16) {
+        self.write(self.acceptance(FL(level)).unwrap());
+    }
+
+    fn undo(&mut self) {
+        self.write(Event::Undone { decision: self.state.decisions.last().unwrap().seq });
+    }
+}
+
+#[test]
+fn each_waits_at_every_level_and_until_stops_at_its_own() {
+    let mut world = World::new(3, "translator = 'a'");
+    world.policy.review = ReviewMode::Each;
+    assert_eq!(
+        (world.play([]), world.states().as_str()),
+        (Ending::Waiting, "in-review reduced reduced")
+    );
+    (world.policy.review, world.policy.until) = (ReviewMode::None, Some(FL(1)));
+    assert_eq!(
+        (world.play([]), world.states().as_str()),
+        (Ending::Reached, "accepted accepted reduced")
+    );
+}
+
+#[test]
+fn proposals_are_accepted_in_order_and_a_stale_one_never() {
+    let mut world = queued();
+    let stale = world.acceptance(FL(1)).unwrap();
+    assert_eq!(
+        world.state.check(&stale).unwrap_err().message,
+        "FL1 stands on FL0, which is in-review"
+    );
+
+    world.write(world.rejection(FL(0)).unwrap());
+    world.play([]);
+    assert_eq!(world.trace(), "translate propose propose propose");
+    world.accept(0);
+    let refusal = world.state.check(&stale).unwrap_err().message;
+    assert_eq!(refusal, "the proposal for FL1 has changed since you saw it");
+}
+
+#[test]
+fn a_comment_that_comes_during_a_task_gets_a_task_of_its_own() {
+    let mut world = queued();
+    world.write(world.rejection(FL(2)).unwrap());
+    world.step(&mut |_| unreachable!());
+    world.write(world.rejection(FL(2)).unwrap());
+    world.play([]);
+    assert_eq!(world.trace(), "translate investigate translate propose");
+}
+
+#[test]
+fn an_edited_level_is_not_accepted_until_the_gates_say_so() {
+    let mut world = queued();
+    world.accept(0);
+    world.write(Event::Edited { tree: Port { passes: 3, edits: 99, ..Port::default() }.tree() });
+    assert_eq!(world.states(), "translating in-review in-review");
+    world.play([]);
+    assert_eq!(world.trace(), "translate propose propose propose");
+}
+
+#[test]
+fn undo_takes_back_decisions_in_reverse() {
+    let mut world = queued();
+    world.accept(0);
+    world.accept(1);
+    let tree = world.state.work(FL(1)).unwrap().base.clone();
+    world.write(Event::RolledBack {
+        level: FL(1),
+        before: world.state.landed.clone().unwrap(),
+        tree,
+    });
+    assert_eq!(world.states(), "accepted reduced reduced");
+    for expected in [
+        "accepted accepted in-review",
+        "accepted in-review in-review",
+        "in-review in-review in-review",
+    ] {
+        world.undo();
+        assert_eq!(world.states(), expected);
+    }
+}
+
+#[test]
+fn undoing_a_waiver_reopens_its_question_and_fails_what_rested_on_it() {
+    let mut world = World::new(2, "translator = 'a'");
+    world.policy.review = ReviewMode::Later;
+    world.play([(Deed::Fix(9), say(Status::Infeasible))]);
+    world.answer(Choice::Accept, false);
+    world.play([]);
+    world.undo();
+    assert_eq!(
+        (world.states().as_str(), world.state.open_escalations().count()),
+        ("translating translating", 1)
+    );
+}
+
+#[test]
+fn merging_levels_in_the_plan_keeps_their_rust() {
+    for (plan, accepted) in [(&[0, 2][..], 0), (&[2], 0), (&[0, 2], 2), (&[2], 1)] {
+        let mut world = queued();
+        (0..accepted).for_each(|level| world.accept(level));
+        world.plan(plan);
+        world.policy.review = ReviewMode::None;
+        assert_eq!(world.run(|_| panic!("{plan:?} needs no agent")), Ending::Done);
+        assert_eq!(Port::of(world.state.landed.as_ref().unwrap()).passes, 3 * CASES);
+    }
+}
+
+#[test]
+fn untested_code_needs_a_waiver() {
+    let mut world = World::new(1, "translator = 'a'");
+    world.policy.review = ReviewMode::Later;
+    world.play([]);
+    let unverified = Verdict { unverified: true, ..world.judge(FL(0)) };
+    world.write(Event::Judged { level: FL(0), verdict: unverified });
+    world.trace();
+    assert!(world.state.check(&world.acceptance(FL(0)).unwrap()).is_err());
+    assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "ask:unverified"));
+}
