@@ -22,7 +22,14 @@ const SETTINGS = {
   "editor.cursorBlinking": "solid",
   "extensions.ignoreRecommendations": true,
   "git.enabled": false,
+  "remote.autoForwardPorts": false,
+  "diffEditor.renderSideBySide": false,
+  "editor.fontFamily": "JetBrains Mono, monospace",
+  "editor.fontSize": 13,
+  "editor.stickyScroll.enabled": false,
   "security.workspace.trust.startupPrompt": "always",
+  "telemetry.telemetryLevel": "off",
+  "workbench.enableExperiments": false,
   "window.commandCenter": false,
   "workbench.colorTheme": "Dark Modern",
   "workbench.reduceMotion": "on",
@@ -31,9 +38,14 @@ const SETTINGS = {
   "workbench.tips.enabled": false,
 };
 
+/** Without a GPU, one spinner takes much of a core. */
+const STYLE = `
+  *, ::before, ::after { animation: none !important; transition: none !important }
+  .monaco-workbench { font-family: Inter, sans-serif !important }`;
+
 /** Waits until `probe` gives something, and gives that. */
-export async function until(what, probe) {
-  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(300)) {
+export async function until(what, probe, interval = 300) {
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(interval)) {
     const found = await probe();
     if (found) return found;
   }
@@ -50,8 +62,9 @@ export class Editor {
     LANG: "C.UTF-8",
     PATH: `${rustToolchain()}:/usr/bin:/bin`,
     EXTENSIONS_GALLERY: "{}",
+    // Or else the editor takes its environment from a login shell.
+    VSCODE_CLI: "1",
   };
-  #settings = SETTINGS;
   #port = 0;
   #server;
   #browser;
@@ -59,16 +72,16 @@ export class Editor {
 
   async install() {
     fs.copyFileSync(FERRY, this.binary);
-    this.configure({});
+    fs.mkdirSync(path.join(this.#data, "User"), { recursive: true });
+    fs.writeFileSync(path.join(this.#data, "User/settings.json"), JSON.stringify(SETTINGS));
     const [node, ...args] = this.#codeServer("--install-extension", VSIX);
     await promisify(execFile)(node, args, { env: this.#env });
   }
 
-  configure(settings) {
-    this.#settings = { ...this.#settings, ...settings };
-    const file = path.join(this.#data, "User", "settings.json");
-    fs.mkdirSync(path.dirname(file), { recursive: true });
-    fs.writeFileSync(file, JSON.stringify(this.#settings));
+  /** Puts the binary where `cargo install` does, and so where the extension looks. */
+  installFerry() {
+    fs.mkdirSync(path.join(this.home, ".cargo/bin"), { recursive: true });
+    fs.symlinkSync(this.binary, path.join(this.home, ".cargo/bin/ferry"));
   }
 
   /** Runs the command line, as a person in a terminal would. */
@@ -106,6 +119,7 @@ export class Editor {
     [this.page] = this.#browser.pages();
     await this.page.goto(`http://127.0.0.1:${this.#port}/?${new URLSearchParams({ workspace })}`);
     await this.page.locator(".statusbar").waitFor();
+    await this.page.addStyleTag({ content: STYLE });
   }
 
   /** Kills the editor, with its extension host and the language server. */
@@ -130,6 +144,19 @@ export class Editor {
     await this.pick(title);
   }
 
+  async openFile(name) {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(name);
+    await this.pick(new RegExp(`^${name}`));
+    await this.activeTab.filter({ hasText: name }).waitFor();
+  }
+
+  /** Types in a thread's form, which has to have the focus by itself. */
+  async typeComment(text) {
+    await this.page.locator(".review-widget .monaco-editor.focused").waitFor();
+    await this.page.keyboard.insertText(text);
+  }
+
   async pick(label) {
     await this.page
       .locator(".quick-input-list .monaco-list-row", { hasText: label })
@@ -143,8 +170,33 @@ export class Editor {
     return this.page.locator(".sidebar .pane", { has: header });
   }
 
+  /** Shows a part of the sidebar, such as "Ferry" or "Testing". */
+  async show(part) {
+    const tab = this.activityBar(part);
+    await until(`${part} is shown`, async () => {
+      if ((await tab.getAttribute("aria-expanded")) === "true") return true;
+      await tab.click();
+    });
+  }
+
+  activityBar(part) {
+    const link = this.page.locator(`a[aria-label^="${part}"]`);
+    return this.page.locator(".activitybar .action-item", { has: link });
+  }
+
   row(view, text) {
     return this.view(view).locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  /** A row that may be further down: a list holds only the rows that are in sight. */
+  async scrollTo(view, text) {
+    const row = this.row(view, text);
+    await until(`${view} shows ${text}`, async () => {
+      if (await row.isVisible()) return true;
+      await this.view(view).hover();
+      await this.page.mouse.wheel(0, 120);
+    });
+    return row;
   }
 
   /** Clicks one of the buttons that a row shows under the pointer. */
@@ -163,7 +215,7 @@ export class Editor {
   }
 
   get statusBar() {
-    return this.page.locator('[id="ferry.ferry.ferry.status"], [id="ferry.ferry.status"]');
+    return this.page.locator('[id="ferry.ferry.ferry.status"]');
   }
 
   get activeTab() {

@@ -7,6 +7,9 @@ import type { Hunk, Proposal, ProposedFile, Selection } from "./protocol";
 import type { Server } from "./server";
 import { isPending } from "./views/proposals";
 
+/** The most lines of a hunk that stand above a new comment on it. */
+const LINES_ABOVE_COMMENT = 10;
+
 /** A hunk, with what it belongs to. */
 export interface Place {
   root: string;
@@ -35,11 +38,25 @@ export class DiffEditor {
     return places.find(({ hunk }) => isPending(hunk)) ?? places[0];
   }
 
+  /** A new file opens alone, as half of its diff would be blank. */
   async open({ proposal, file, hunk }: Place): Promise<void> {
     const title = `${path.posix.basename(file.file)} (${proposal.level} ${proposal.name})`;
-    const selection = new vscode.Range(hunk.new.start, 0, hunk.new.start, 0);
+    const options = { selection: new vscode.Range(hunk.new.start, 0, hunk.new.start, 0) };
     const [base, result] = [vscode.Uri.file(file.base), vscode.Uri.file(file.result)];
-    await vscode.commands.executeCommand("vscode.diff", base, result, title, { selection });
+    if (file.change === "added")
+      await vscode.commands.executeCommand("vscode.open", result, options, title);
+    else await vscode.commands.executeCommand("vscode.diff", base, result, title, options);
+  }
+
+  /** Opens an empty thread under the hunk, with the cursor in it, if its file is the active one. */
+  async startComment({ file, hunk }: Place): Promise<boolean> {
+    const editor = vscode.window.activeTextEditor;
+    if (editor?.document.uri.fsPath !== file.result) return false;
+    const { start, end } = hunk.new;
+    const line = Math.max(start, Math.min(end, start + LINES_ABOVE_COMMENT) - 1);
+    editor.selection = new vscode.Selection(line, 0, line, 0);
+    await vscode.commands.executeCommand("workbench.action.addComment");
+    return true;
   }
 
   /** The hunk that holds a line of a document. */
@@ -53,20 +70,20 @@ export class DiffEditor {
     );
   }
 
-  /** The hunks of the file in the active tab, if that is a proposal's diff. */
+  /** The hunks of the file in the active tab, if that is a proposal's. */
   shown(): Place[] {
-    const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
-    if (!(input instanceof vscode.TabInputTextDiff)) return [];
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     const places = this.projects.all.flatMap(({ root }) => this.places(root));
-    return places.filter(({ file }) => shows(input, file));
+    return places.filter(({ file }) => tab && shows(tab, file));
   }
 
-  /** Closes the diffs of a proposal that is no more. */
+  /** Closes the tabs of a proposal that is no more. */
   async close({ files }: Proposal): Promise<void> {
     const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    const isOver = ({ input }: vscode.Tab): boolean =>
-      input instanceof vscode.TabInputTextDiff && files.some((file) => shows(input, file));
-    await vscode.window.tabGroups.close(tabs.filter(isOver), true);
+    await vscode.window.tabGroups.close(
+      tabs.filter((tab) => files.some((file) => shows(tab, file))),
+      true,
+    );
   }
 }
 
@@ -77,9 +94,11 @@ export function includes({ level, hunks = [] }: Selection, { proposal, hunk }: P
   );
 }
 
-function shows(
-  { original, modified }: vscode.TabInputTextDiff,
-  { base, result }: ProposedFile,
-): boolean {
-  return original.fsPath === base && modified.fsPath === result;
+function shows({ input }: vscode.Tab, { base, result }: ProposedFile): boolean {
+  if (input instanceof vscode.TabInputText) return input.uri.fsPath === result;
+  return (
+    input instanceof vscode.TabInputTextDiff &&
+    input.original.fsPath === base &&
+    input.modified.fsPath === result
+  );
 }

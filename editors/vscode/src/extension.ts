@@ -10,9 +10,11 @@ import { showCommands } from "./commands/show";
 import { DiffEditor } from "./diffEditor";
 import { Projects } from "./projects";
 import { Server } from "./server";
+import { provideSnapshots } from "./snapshots";
 import { register, setContext } from "./ui";
 import { activity } from "./views/activity";
 import { Cases } from "./views/cases";
+import { markDecidedHunks } from "./views/decided";
 import { announceEscalations, escalations } from "./views/escalations";
 import { ladder } from "./views/ladder";
 import { proposals } from "./views/proposals";
@@ -45,12 +47,14 @@ export function activate({
     createTree("ferry.escalations", projects, escalations),
     createTree("ferry.activity", projects, activity),
     createStatusBar(projects),
+    provideSnapshots(),
+    markDecidedHunks(projects),
     announceEscalations(projects),
     publishContext(projects, editor),
     ...register({
       ...runCommands(server, projects),
       ...showCommands(server, projects),
-      ...reviewCommands(server, projects, editor, threads),
+      ...reviewCommands(server, projects, editor),
       ...answerCommands(server, projects, threads),
       "ferry.help.start": () =>
         executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`),

@@ -123,6 +123,7 @@ export interface Case {
   state: "passing" | "failing" | "untried" | "waived" | "flaky";
   weak: boolean;
   message?: string | null;
+  diff?: string | null;
 }
 
 export interface Checked {

@@ -123,6 +123,12 @@ export class Server {
           const own = this.intercepted[command];
           return attempt(() => (own ? own(args[0] as never) : next(command, args)));
         },
+        handleDiagnostics: (uri, diagnostics, next) => {
+          next(
+            uri,
+            uri.path.includes("/.ferry/view/") ? diagnostics.filter(hasNoOtherView) : diagnostics,
+          );
+        },
         handleWorkDoneProgress: (token, step, next) => {
           const title = step.kind === "begin" ? { title: inert(step.title) } : {};
           next(token, { ...step, ...title, message: inert(step.message ?? "") });
@@ -141,9 +147,14 @@ function settings(): Record<string, unknown> {
   };
 }
 
+/** In a proposal, hunks have lenses and rows, and comments have threads. */
+function hasNoOtherView({ code }: vscode.Diagnostic): boolean {
+  return code !== "hunk" && code !== "comment" && code !== "proposal";
+}
+
 /** The client's own handler would make links of an agent's words. */
 function showMessage({ type, message }: lsp.ShowMessageParams): void {
-  const text = inert(explain(message));
+  const text = inert(`Ferry: ${explain(message)}`);
   if (type === lsp.MessageType.Error) void vscode.window.showErrorMessage(text);
   else if (type === lsp.MessageType.Warning) void vscode.window.showWarningMessage(text);
   else void vscode.window.showInformationMessage(text);

@@ -30,6 +30,11 @@ export function headline(text: string): string {
   return text.trim().split("\n", 1)[0]?.trim() ?? "";
 }
 
+/** The server's messages start in lower case, as a terminal's do. */
+export function sentence(text: string): string {
+  return text.replace(/^[a-z]+(?=[ ;:,])/, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+}
+
 /** "1 case", "1,200 cases". */
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;

@@ -1,7 +1,7 @@
 /** Small habits that every view and command shares. */
 
 import * as vscode from "vscode";
-import { inert } from "./text";
+import { inert, sentence } from "./text";
 
 /** How long the outcome of a command stays in the status bar, in milliseconds. */
 const OUTCOME_SHOWN = 6000;
@@ -39,7 +39,7 @@ export function setContext(key: string, value: unknown): void {
 
 /** Says what a command did, without a notification to dismiss. */
 export function tell(message: string): void {
-  vscode.window.setStatusBarMessage(`$(check) ${inert(message)}`, OUTCOME_SHOWN);
+  vscode.window.setStatusBarMessage(`$(check) ${inert(sentence(message))}`, OUTCOME_SHOWN);
 }
 
 /** An error and its hint, as one line. */

@@ -8,18 +8,12 @@ import type { Server } from "../server";
 import { count, inert } from "../text";
 import { choose, type Handlers, setting, tell } from "../ui";
 import { isPending } from "../views/proposals";
-import type { Threads } from "../views/threads";
 import { type Given, targetOf } from "../views/tree";
 
 type Find = () => Promise<Selection | undefined> | Selection;
 type Act = (selection: Selection) => Promise<void>;
 
-export function reviewCommands(
-  server: Server,
-  projects: Projects,
-  editor: DiffEditor,
-  threads: Threads,
-): Handlers {
+export function reviewCommands(server: Server, projects: Projects, editor: DiffEditor): Handlers {
   const accept: Act = (selection) =>
     decide(selection, () => server.execute("ferry.accept", selection));
   const drop: Act = (selection) =>
@@ -43,16 +37,13 @@ export function reviewCommands(
     if (decided && result === "landed") await editor.close(decided);
   }
 
-  /** Asks what is wrong: in a thread on a hunk, and in a box for a file or a level. */
+  /** Asks what is wrong: in a thread on a hunk that is in view, and otherwise in a box. */
   async function comment(selection: Selection): Promise<void> {
     const place = editor.find(selection);
-    if (place && selection.hunks?.length === 1 && selection.hunks[0] === place.hunk.id) {
-      await editor.open(place);
-      threads.draft(selection, vscode.Uri.file(place.file.result), place.hunk.new.start);
-      return;
-    }
+    const isHunk = place && selection.hunks?.join() === place.hunk.id;
+    if (isHunk && (await editor.startComment(place))) return;
     const message = await vscode.window.showInputBox({
-      title: `Reject ${selection.hunks?.join(", ") ?? selection.level}`,
+      title: `Send ${selection.level} Back`,
       prompt: "What should the translator change?",
       ignoreFocusOut: true,
       validateInput: (text) => (text.trim() ? undefined : "A rejection needs a reason."),
@@ -63,8 +54,7 @@ export function reviewCommands(
 
   /** The thread stays if the server refuses, and the person's words with it. */
   async function sendBack({ thread, text }: vscode.CommentReply): Promise<void> {
-    const selection =
-      threads.selectionOf(thread) ?? (await editor.hunkAt(thread.uri, thread.range?.end.line ?? 0));
+    const selection = await editor.hunkAt(thread.uri, thread.range?.end.line ?? 0);
     if (!selection) throw new Error("this line is no longer part of a hunk");
     tell((await server.execute("ferry.reject", { ...selection, message: text })).message);
     thread.dispose();

@@ -1,11 +1,11 @@
 /** Opening diffs, logs and the report. */
 
 import { readFile } from "node:fs/promises";
-import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Projects } from "../projects";
 import type { AtLevel, InProject, Language } from "../protocol";
 import type { Server } from "../server";
+import { snapshot } from "../snapshots";
 import { type Handlers, tell } from "../ui";
 import { type Given, targetOf } from "../views/tree";
 import { chooseLevel } from "./run";
@@ -17,15 +17,15 @@ export function showCommands(server: Server, projects: Projects): Handlers {
     const at = await chooseLevel(projects, given, "Show Which Level?");
     if (!at) return;
     const { files } = await server.execute("ferry.showDiff", { ...at, language });
-    const [name, folder] = language === "c" ? ["C", "."] : ["Rust", "rust"];
+    const name = language === "c" ? "C" : "Rust";
     if (files.length === 0) {
       tell(`${at.level} changes no ${name}`);
       return;
     }
     const changes = files.map(({ file, base, result, change }) => [
-      uri(path.join(at.root, folder, file)),
-      change === "added" ? undefined : uri(base),
-      change === "removed" ? undefined : uri(result),
+      snapshot(file, result),
+      change === "added" ? undefined : snapshot(file, base),
+      change === "removed" ? undefined : snapshot(file, result),
     ]);
     await vscode.commands.executeCommand(
       "vscode.changes",

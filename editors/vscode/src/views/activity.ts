@@ -2,7 +2,7 @@
 
 import type { Project } from "../projects";
 import type { Status } from "../protocol";
-import { dotted } from "../text";
+import { dotted, sentence } from "../text";
 import { icon } from "../ui";
 import { hasFailed } from "./ladder";
 import { click, type Row, type Section } from "./tree";
@@ -32,7 +32,7 @@ export function phase(status: Status): { words: string; symbol: string } {
   const { progress, running } = status;
   if (running && progress) {
     const share = progress.total > 0 && `${progress.done} of ${progress.total}`;
-    return { words: dotted(progress.step, share), symbol: "loading~spin" };
+    return { words: dotted(sentence(progress.step), share), symbol: "loading~spin" };
   }
   if (status.done) return { words: "Every level is accepted", symbol: "pass-filled" };
   if (hasFailed(status)) return { words: "The run failed", symbol: "error" };

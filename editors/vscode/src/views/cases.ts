@@ -79,7 +79,8 @@ export class Cases implements vscode.Disposable {
     const preserveFocus = true;
     const request = new vscode.TestRunRequest(items, undefined, undefined, false, preserveFocus);
     const run = this.controller.createTestRun(request, "The gates", false);
-    await this.report(run, suite, news);
+    // Comparing can take a build, which only a run that the person asked for is worth.
+    await this.report(run, suite, news, 0);
     run.end();
   }
 
@@ -145,7 +146,7 @@ export class Cases implements vscode.Disposable {
           .flat();
         run.appendOutput(output.join("\n").replace(/\r?\n/g, "\r\n"));
         if (checked.error) throw new Error(checked.error);
-        await this.report(run, suite, checked.cases);
+        await this.report(run, suite, checked.cases, MAX_COMPARED);
       } catch (error) {
         for (const item of items) run.errored(item, new vscode.TestMessage(explain(error)));
       }
@@ -183,7 +184,12 @@ export class Cases implements vscode.Disposable {
     });
   }
 
-  private async report(run: vscode.TestRun, suite: Suite, cases: Case[]): Promise<void> {
+  private async report(
+    run: vscode.TestRun,
+    suite: Suite,
+    cases: Case[],
+    mostCompared: number,
+  ): Promise<void> {
     let compared = 0;
     for (const it of cases) {
       const item = suite.items.get(it.name);
@@ -191,16 +197,17 @@ export class Cases implements vscode.Disposable {
       suite.results.set(it.name, result(it));
       if (it.state === "passing") run.passed(item);
       else if (it.state !== "failing") run.skipped(item);
-      else run.failed(item, await this.failure(suite.root, it, compared++ < MAX_COMPARED));
+      else run.failed(item, await this.failure(suite.root, it, compared++ < mostCompared));
     }
   }
 
   private async failure(
     root: string,
-    { name, path, message }: Case,
+    { name, path, message, diff }: Case,
     compare: boolean,
   ): Promise<vscode.TestMessage> {
-    const failure = new vscode.TestMessage(message ?? "The Rust does not do what the C did.");
+    const words = message ?? "The Rust does not do what the C did.";
+    const failure = new vscode.TestMessage(diff && !compare ? `${words}\n\n${diff}` : words);
     failure.location = new vscode.Location(vscode.Uri.file(path), new vscode.Position(0, 0));
     if (!compare) return failure;
     try {

@@ -28,7 +28,9 @@ export function createStatusBar(projects: Projects): vscode.Disposable {
       status.spend.seconds > 0 && cost(status.spend),
     );
     const alarm = hasFailed(status) ? "error" : status.escalations.length > 0 && "warning";
-    item.text = `$(${phase(status).symbol}) ${inert(text)}`;
+    // The server's progress stands next to this, and one spinner is enough.
+    const symbol = phase(status).symbol.replace("loading~spin", "pulse");
+    item.text = `$(${symbol}) ${inert(text)}`;
     item.backgroundColor = alarm
       ? new vscode.ThemeColor(`statusBarItem.${alarm}Background`)
       : undefined;

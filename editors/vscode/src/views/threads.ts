@@ -3,9 +3,9 @@
 import * as vscode from "vscode";
 import type { Location } from "vscode-languageclient";
 import type { Projects } from "../projects";
-import type { Comment, Escalation, Question, Selection } from "../protocol";
+import type { Comment, Escalation, Question } from "../protocol";
 import type { Server } from "../server";
-import { codeBlock, literal } from "../text";
+import { literal } from "../text";
 import { markdown } from "../ui";
 import { answers } from "./escalations";
 import { AUTHORS } from "./proposals";
@@ -26,37 +26,24 @@ interface Wanted {
 export class Threads implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("ferry", "Ferry");
   private readonly shown = new Map<string, { thread: vscode.CommentThread; wanted: Wanted }>();
-  private readonly drafts = new WeakMap<vscode.CommentThread, Selection>();
+  /** The proposals for which the editor last asked where comments can go. */
+  private proposed = "";
 
   constructor(
-    server: Server,
+    private readonly server: Server,
     private readonly projects: Projects,
     private readonly avatar: vscode.Uri,
   ) {
     this.controller.options = { prompt: "Answer…", placeHolder: "Your words go to the translator" };
-    this.controller.commentingRangeProvider = {
-      provideCommentingRanges: async ({ uri }) => {
-        if (uri.scheme !== "file") return [];
-        const hunks = await server.request("ferry/hunks", { uri: uri.toString() }).catch(() => []);
-        return hunks.map(
-          ({ range: { start, end } }) =>
-            new vscode.Range(start.line, 0, Math.max(start.line, end.line - 1), 0),
-        );
-      },
-    };
     projects.onDidChange(() => {
       this.update();
+      this.offerComments();
     });
   }
 
   /** The escalation that `thread` shows. */
   questionOf(thread: vscode.CommentThread): Question | undefined {
     return [...this.shown.values()].find((it) => it.thread === thread)?.wanted.question;
-  }
-
-  /** The hunk for which `thread` was opened as a draft. */
-  selectionOf(thread: vscode.CommentThread): Selection | undefined {
-    return this.drafts.get(thread);
   }
 
   /** Opens the file that an escalation is about, with its thread unfolded. */
@@ -68,16 +55,29 @@ export class Threads implements vscode.Disposable {
     if (thread.range) editor.revealRange(thread.range, vscode.TextEditorRevealType.AtTop);
   }
 
-  /** Opens an empty thread under `line`, for the comment with which a hunk is sent back. */
-  draft(selection: Selection, uri: vscode.Uri, line: number): void {
-    const thread = this.controller.createCommentThread(uri, new vscode.Range(line, 0, line, 0), []);
-    thread.label = "What should the translator change?";
-    thread.collapsibleState = Expanded;
-    this.drafts.set(thread, selection);
-  }
-
   dispose(): void {
     this.controller.dispose();
+  }
+
+  /** Lets the person start a thread on any hunk. Setting the provider makes the editor ask anew. */
+  private offerComments(): void {
+    const proposed = this.projects.all
+      .flatMap(({ proposals }) => proposals.map((it) => it.proposal))
+      .join();
+    if (proposed === this.proposed) return;
+    this.proposed = proposed;
+    this.controller.commentingRangeProvider = {
+      provideCommentingRanges: async ({ uri }) => {
+        if (uri.scheme !== "file") return [];
+        const hunks = await this.server
+          .request("ferry/hunks", { uri: uri.toString() })
+          .catch(() => []);
+        return hunks.map(
+          ({ range: { start, end } }) =>
+            new vscode.Range(start.line, 0, Math.max(start.line, end.line - 1), 0),
+        );
+      },
+    };
   }
 
   /** Keeps the threads that stay, so that a half-typed answer does too. */
@@ -121,7 +121,7 @@ export class Threads implements vscode.Disposable {
     for (const { root, status, proposals } of this.projects.all) {
       for (const escalation of status.escalations) {
         const { id, level, location } = escalation;
-        const comments = [this.comment("ferry", describe(escalation))];
+        const comments = describe(escalation).map((body) => this.comment("ferry", body));
         yield [
           `${root} ${id}`,
           { location, label: `${level} needs an answer`, comments, question: { root, id } },
@@ -146,22 +146,21 @@ export class Threads implements vscode.Disposable {
   }
 }
 
-function describe(escalation: Escalation): vscode.MarkdownString {
+/** The question with its answers, and then its grounds: the editor clips a long comment. */
+function describe(escalation: Escalation): vscode.MarkdownString[] {
   const { question, happened, tried, evidence } = escalation;
-  const heading = (title: string, total: number): string | false =>
-    total > 0 && `**${title}**${total > SHOWN ? ` (${SHOWN} of ${total})` : ""}`;
-  const findings = evidence.slice(0, SHOWN);
-  return markdown(
-    `### ${literal(question)}`,
-    literal(happened),
-    heading("Tried", tried.length),
-    tried
-      .slice(-SHOWN)
-      .map((attempt) => `- ${literal(attempt)}`)
-      .join("\n"),
-    heading("Evidence", evidence.length),
-    ...findings.flatMap(({ message, detail }) => [literal(message), detail && codeBlock(detail)]),
-    "**Your answer**",
-    answers(escalation),
-  );
+  const list = (title: string, items: string[], total: number): string | false =>
+    total > 0 &&
+    [
+      `**${title}**${total > SHOWN ? ` (${SHOWN} of ${total})` : ""}\n`,
+      ...items.map((item) => `- ${literal(item)}`),
+    ].join("\n");
+  const findings = evidence.slice(0, SHOWN).map(({ message }) => message);
+  return [
+    markdown(`### ${literal(question)}`, literal(happened), answers(escalation)),
+    markdown(
+      list("Tried", tried.slice(-SHOWN), tried.length),
+      list("Evidence", findings, evidence.length),
+    ),
+  ].filter(({ value }) => value !== "");
 }

@@ -1,0 +1,245 @@
+// The demo, a replay of a recorded run, from its first proposal to passing Rust in one editor.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { after, before, test } from "node:test";
+import { Editor, until } from "./editor.mjs";
+
+const COMMENT = "A function called str reads like the type. Name it stringify, « s'il te plaît ».";
+
+const editor = new Editor();
+const [skiff, tally] = ["skiff", "tally"].map((name) =>
+  path.join(editor.home, "mes données", name),
+);
+const workspace = path.join(editor.home, "migrations.code-workspace");
+
+const ferry = (...args) => editor.ferry("-C", skiff, ...args);
+const status = async () => JSON.parse((await ferry("status", "--json")).stdout || "{}");
+const state = async (id) => (await status()).levels?.find((level) => level.id === id)?.state;
+const showing = (locator, text) => locator.filter({ hasText: text }).first().waitFor();
+const rust = (file) => path.join(skiff, "rust", file);
+
+let paused;
+let broken = false;
+
+/** Each step starts where the last one ended, so one failure ends them all. */
+function step(name, body) {
+  test(name, async () => {
+    assert.ok(!broken, "an earlier step failed");
+    try {
+      await body(editor.page);
+    } catch (error) {
+      broken = true;
+      await editor.screenshot("ferry-vscode-failure", process.env.SCREENSHOTS ?? os.tmpdir());
+      console.error((await ferry("status")).stdout);
+      throw error;
+    }
+  });
+}
+
+before(async () => {
+  await editor.install();
+  fs.mkdirSync(tally, { recursive: true });
+  fs.writeFileSync(workspace, JSON.stringify({ folders: [{ path: skiff }, { path: tally }] }));
+  const demo = editor.ferry("demo", skiff, "--interactive");
+  await until("the demo is set up", () => fs.existsSync(path.join(skiff, "ferry.toml")));
+  // The demo works while the editor starts, but must not reach its escalation before it is watched.
+  paused = until("FL5 is proposed", async () => (await state("FL5")) === "in-review", 2000)
+    .then(() => ferry("stop"))
+    .then(() => demo);
+  await editor.open(workspace);
+});
+
+after(async () => {
+  await ferry("stop");
+  await editor.remove();
+});
+
+step("nothing runs in a workspace that is not trusted", async (page) => {
+  await page.getByRole("button", { name: /No, I don't trust/ }).click();
+  await editor.openFile("ferry.toml");
+  await editor.openFile("Makefile");
+  await showing(page.locator(".statusbar"), "Makefile");
+  assert.equal(await editor.activityBar("Ferry").count(), 0);
+  assert.equal(await editor.statusBar.count(), 0);
+
+  await page.locator(".statusbar").getByText("Restricted Mode").click();
+  await page
+    .getByRole("button", { name: /^Trust\b/ })
+    .first()
+    .click();
+  await editor.activityBar("Ferry").waitFor();
+  await editor.command("View: Close All Editors");
+});
+
+step("a missing binary is explained, and found once it is installed", async (page) => {
+  const message = editor.notification("the ferry program is not on PATH");
+  await message.getByRole("button", { name: "How to Install" }).click();
+  await showing(page.locator(".getting-started-step"), "Install the ferry program");
+  await editor.show("Ferry");
+  await editor.screenshot("walkthrough");
+
+  editor.installFerry();
+  await page.getByRole("link", { name: "try again" }).click();
+  await editor.row("Ladder", "FL0 print").waitFor();
+});
+
+step("a level opens its reduction diff", async (page) => {
+  await editor.row("Ladder", /FL3 control.*(reduced|translating|in review)/).click();
+  await showing(editor.activeTab, "The C that FL3 adds");
+  await showing(page.locator(".multiDiffEntry .view-line"), /static\sbool\scompare/);
+  await page.locator(".multiDiffEntry .line-insert").first().waitFor();
+  await editor.screenshot("reduction");
+});
+
+step("a level lands when it is accepted, and undo takes it back", async () => {
+  const accept = async () => editor.press(editor.row("Proposals", "FL0 print"), "Accept Level");
+  await editor.row("Proposals", "FL0 print").waitFor();
+  assert.ok(!fs.existsSync(rust("Cargo.toml")));
+  await accept();
+  await editor.row("Ladder", /FL0 print.*accepted/).waitFor();
+  assert.ok(fs.existsSync(rust("Cargo.toml")));
+
+  await editor.command("Ferry: Undo Last Decision");
+  await editor.row("Ladder", /FL0 print.*in review/).waitFor();
+  assert.ok(!fs.existsSync(rust("Cargo.toml")));
+  await accept();
+  await editor.row("Ladder", /FL0 print.*accepted/).waitFor();
+});
+
+step("hunks are accepted one by one, by lens and by key", async (page) => {
+  const left = (hunks) => editor.row("Proposals", new RegExp(`FL1 arithmetic\\D*${hunks} of`));
+  const summary = await editor.row("Proposals", /FL1 arithmetic\D*\d+ hunks/).innerText();
+  const hunks = Number(/(\d+) hunks/.exec(summary)[1]);
+  await editor.row("Proposals", "expression.rs").click();
+  await showing(editor.activeTab, "expression.rs (FL1 arithmetic)");
+  await editor.lens("Accept").first().click();
+  await left(hunks - 1).waitFor();
+  await page.keyboard.press("Alt+Y");
+  await left(hunks - 2).waitFor();
+  await editor.screenshot("review");
+
+  await page.locator(".editor-actions").getByRole("button", { name: "Accept Level" }).click();
+  await editor.row("Ladder", /FL1 arithmetic.*accepted/).waitFor();
+  await showing(editor.activeTab, "(FL2 variables)");
+});
+
+step("the escalation arrives without taking the focus", async (page) => {
+  await paused;
+  await editor.command("View: Close All Editors");
+  await editor.openFile("builtins.c");
+  await editor.lens("FL").first().waitFor();
+  await editor.command("Ferry: Start or Resume");
+  await page.locator(".editor-instance .view-lines").click({ position: { x: 5, y: 5 } });
+  const focused = await page.evaluateHandle("document.activeElement");
+  await editor.row("Activity", "replay:").waitFor();
+
+  await editor.notification("FL8 needs an answer").waitFor();
+  await editor.row("Escalations", "FL8").waitFor();
+  await page.locator(".review-widget").waitFor({ state: "attached" });
+  await showing(editor.statusBar, "Ferry FL8 · 75/78 cases");
+  assert.ok(await focused.evaluate((it) => it.matches(".editor-instance :focus")));
+});
+
+step("the Test Explorer shows expected against actual", async (page) => {
+  const row = (text) => page.locator(".test-explorer .monaco-list-row", { hasText: text }).first();
+  await editor.show("Testing");
+  await row("skiff").click();
+  await row("FL8 native").click();
+  await row("FL0 print").locator(".codicon-testing-passed-icon").waitFor();
+  await editor.press(row("native/call.sk"), "Run Test");
+  await showing(page.locator(".result-summary"), "0/1");
+  await row("native/call.sk").locator(".codicon-testing-failed-icon").waitFor();
+  await row("native/call.sk").click();
+  const side = (name) => page.locator(`.test-output-peek .editor.${name} .view-line`);
+  await showing(side("original"), "1.414");
+  await showing(side("modified"), /not\savailable/);
+  await editor.screenshot("cases");
+});
+
+step("the escalation is answered in its thread", async (page) => {
+  await editor.show("Ferry");
+  await editor.row("Escalations", "FL8").click();
+  const thread = page.locator(".review-widget", { hasText: "Accept (recommended)" });
+  await thread.waitFor();
+  await editor.command("View: Hide Panel");
+  await thread.getByRole("button", { name: "Answer…" }).click();
+  await editor.typeComment("No script of ours calls native.");
+  await editor.screenshot("escalation");
+  await thread.locator(".form-actions").getByRole("button", { name: "Accept" }).click();
+
+  await thread.waitFor({ state: "detached" });
+  await editor.row("Escalations", "FL8").waitFor({ state: "hidden" });
+  assert.deepEqual((await status()).escalations, []);
+  assert.match((await ferry("log", "--json")).stdout, /No script of ours calls native/);
+});
+
+step("a hunk is rejected with a comment", async (page) => {
+  for (const level of ["FL2", "FL3", "FL4", "FL5"]) await acceptLevel(level);
+  await (await editor.scrollTo("Proposals", "builtins.rs")).click();
+  await (await editor.scrollTo("Proposals", "fn str(")).click();
+  await showing(editor.activeTab, "builtins.rs (FL6 strings)");
+  await editor.lens("Reject").first().waitFor();
+  await page.keyboard.press("Alt+N");
+  await editor.typeComment(COMMENT);
+  await editor.screenshot("comment");
+  await page.getByRole("button", { name: "Send Back" }).click();
+  await until("the rejection is noted", async () =>
+    (await ferry("log", "--json")).stdout.includes(COMMENT),
+  );
+});
+
+step("the run outlives the editor, and the comment reaches the agent", async () => {
+  await until("the run goes on", async () => (await status()).running);
+  await editor.close();
+  assert.ok((await status()).running);
+  await editor.open(workspace);
+  await editor.show("Ferry");
+  await editor.row("Ladder", /FL5 lists.*accepted/).waitFor();
+
+  const prompt = await until("a task has the comment", () =>
+    prompts().find((it) => it.includes(COMMENT)),
+  );
+  assert.match(prompt, /src\/builtins\.rs:\d+/);
+  assert.match(prompt, /fn str\(/);
+});
+
+step("the rest is accepted, and the Rust passes", async () => {
+  for (const level of ["FL6", "FL7", "FL8"]) await acceptLevel(level);
+  await showing(editor.statusBar, "Ferry done");
+  assert.match(fs.readFileSync(rust("src/builtins.rs"), "utf8"), /fn stringify\(/);
+  const check = await ferry("check", "--json");
+  assert.equal(check.status, 0, check.stdout + check.stderr);
+  assert.equal(JSON.parse(check.stdout).passed, 75);
+});
+
+step("the report opens in a tab", async (page) => {
+  await editor.command("Ferry: Open the Report");
+  const report = page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  await showing(report.locator("h1"), "skiff");
+  await editor.screenshot("report");
+});
+
+step("a second folder becomes a project of its own", async () => {
+  fs.cpSync(new URL("../../examples/tally", import.meta.url), tally, { recursive: true });
+  await editor.row("Ladder", /skiff.*9 of 9 accepted/).click();
+  await editor.row("Ladder", "tally").waitFor();
+  await editor.row("Ladder", "Start the migration").waitFor();
+  await editor.screenshot("folders");
+});
+
+async function acceptLevel(id) {
+  await editor.press(editor.row("Proposals", new RegExp(`^${id} `)), "Accept Level");
+  await editor.row("Ladder", new RegExp(`^${id} .*accepted`)).waitFor();
+}
+
+/** What the agents were told. */
+function prompts() {
+  const folder = path.join(skiff, ".ferry/tasks");
+  const files = fs
+    .readdirSync(folder, { recursive: true })
+    .filter((it) => it.endsWith("prompt.md"));
+  return files.map((file) => fs.readFileSync(path.join(folder, file), "utf8"));
+}
