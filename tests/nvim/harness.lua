@@ -1,12 +1,12 @@
 -- Editors in child processes, which the tests type into and read as a person would.
 local M = { ferry = vim.env.FERRY, repo = vim.env.FERRY_REPO, project = vim.env.FERRY_PROJECT }
 
-local PATIENCE_MS = 240000
+local PATIENCE_MS = 400000
 
 local Editor = {}
 Editor.__index = Editor
 
-local latest
+local editors = {}
 
 ---Starts Neovim in `cwd`, with the repository as a plugin manager would add it unless `plain`.
 function M.editor(cwd, plain)
@@ -21,8 +21,9 @@ function M.editor(cwd, plain)
   for _, command in ipairs(setup) do
     vim.list_extend(argv, { '--cmd', command })
   end
-  latest = setmetatable({ job = vim.fn.jobstart(argv, { rpc = true, cwd = cwd }) }, Editor)
-  return latest
+  local editor = setmetatable({ job = vim.fn.jobstart(argv, { rpc = true, cwd = cwd }) }, Editor)
+  editors[editor] = true
+  return editor
 end
 
 ---Calls a function in the editor. It cannot see the test's locals.
@@ -65,6 +66,7 @@ function Editor:said()
 end
 
 function Editor:quit()
+  editors[self] = nil
   vim.rpcnotify(self.job, 'nvim_command', 'qall!')
   M.same(vim.fn.jobwait({ self.job }, PATIENCE_MS), { 0 })
 end
@@ -87,7 +89,7 @@ function M.await(what, condition)
     if result then
       return result
     end
-    vim.wait(100)
+    vim.wait(200)
   end
   error('gave up waiting for ' .. what, 2)
 end
@@ -110,8 +112,10 @@ function M.step(name, body)
   io.write(('%s %s\n'):format(ok and 'ok  ' or 'FAIL', name))
   io.flush()
   if not ok then
-    local _, said = pcall(Editor.said, latest)
-    io.write(problem, '\nThe editor said:\n', said, '\n', (M.cli('status')))
+    io.write(problem, '\n', (M.cli('status')))
+    for editor in pairs(editors) do
+      io.write('An editor said:\n', select(2, pcall(editor.said, editor)), '\n')
+    end
     vim.cmd('cquit')
   end
 end

@@ -62,10 +62,23 @@ local function await_ladder(editor, pattern)
   end)
 end
 
-local demo = vim.system({ t.ferry, 'demo', t.project, '--interactive' })
+local function start_demo()
+  return vim.system({ t.ferry, 'demo', t.project, '--interactive' })
+end
+
+-- Generated cases and timing are most of the demo's time, and no editor has a part in them. So the
+-- demo is stopped as soon as it is unpacked, and resumed without them.
+local demo = start_demo()
 t.await('the demo', function()
   return vim.uv.fs_stat(t.project .. '/.ferry/journal.db')
 end)
+demo:kill('sigkill')
+demo:wait()
+local settings = read('ferry.toml'):gsub('%[%[bench%]%].-\n\n', '')
+settings = settings .. '\n[fuzz]\ncount = 0\n[speed]\nwarn = 1000.0\ntime = "1ms"'
+vim.fn.writefile(vim.split(settings, '\n'), t.project .. '/ferry.toml')
+demo = start_demo()
+
 local editor = t.editor(t.project)
 
 t.step('the ladder follows the run', function()
@@ -224,8 +237,8 @@ t.step('a hunk is rejected with a comment, which reaches the agent', function()
     return editor:eval('&filetype') == 'rust'
   end)
   t.same(editor:eval('winnr("$")'), 2)
-  t.await('the translator to act on it', function()
-    return t.cli('diff', 'rust', REJECTED.level):find('\n%+[^\n]*fn stringify%(')
+  t.await("the translator's answer, in the open file", function()
+    return editor:text():find('fn stringify(', 1, true)
   end)
   t.has(prompts(), 'From the person[^\n]*src/builtins%.rs:%d+`: ' .. vim.pesc(COMMENT))
 end)

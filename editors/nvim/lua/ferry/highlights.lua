@@ -22,13 +22,14 @@ end
 
 ---The background with a little of a group's colour, so that syntax stays readable on it.
 ---@param group string
+---@param strength number
 ---@return integer
-local function tint(group)
+local function tint(group, strength)
   local behind = get('Normal').bg or (vim.o.background == 'dark' and 0 or 0xffffff)
   local colour, mixed = get(group).fg or 0x808080, 0
   for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
     local from, to = math.floor(behind / unit) % 256, math.floor(colour / unit) % 256
-    mixed = mixed + math.floor(from + (to - from) * 0.14) * unit
+    mixed = mixed + math.floor(from + (to - from) * strength) * unit
   end
   return mixed
 end
@@ -37,12 +38,16 @@ local function define()
   for name, link in pairs(LINKS) do
     vim.api.nvim_set_hl(0, name, { link = link, default = true })
   end
-  local added, removed = { link = 'DiffAdd' }, { link = 'DiffDelete' }
-  if vim.o.termguicolors then
-    added, removed = { bg = tint('Added') }, { bg = tint('Removed'), fg = get('Removed').fg }
+  local tints = {
+    FerryAdded = { 'DiffAdd', { bg = tint('Added', 0.14) } },
+    FerryAddedText = { 'DiffText', { bg = tint('Added', 0.3) } },
+    FerryRemoved = { 'DiffDelete', { bg = tint('Removed', 0.14), fg = get('Removed').fg } },
+    FerryRemovedText = { 'DiffText', { bg = tint('Removed', 0.3), fg = get('Removed').fg } },
+  }
+  for name, ways in pairs(tints) do
+    local way = vim.o.termguicolors and ways[2] or { link = ways[1] }
+    vim.api.nvim_set_hl(0, name, vim.tbl_extend('keep', way, { default = true }))
   end
-  vim.api.nvim_set_hl(0, 'FerryAdded', vim.tbl_extend('keep', added, { default = true }))
-  vim.api.nvim_set_hl(0, 'FerryRemoved', vim.tbl_extend('keep', removed, { default = true }))
 end
 
 define()

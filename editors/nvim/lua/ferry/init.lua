@@ -23,7 +23,7 @@ function M.statusline()
     { #project.levels > 0 and ('Ferry %d/%d'):format(accepted, #project.levels) or 'Ferry' }
   if project.running and project.task then
     table.insert(parts, ('%s %s'):format(project.task.level, project.task.stage))
-  elseif project.running then
+  elseif require('ferry.state').is_working(project) then
     table.insert(parts, 'running')
   elseif project.ending and project.ending.why == 'failed' then
     table.insert(parts, 'failed')

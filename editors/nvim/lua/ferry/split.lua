@@ -27,8 +27,9 @@ local function show(split, pair)
     vim.api.nvim_set_current_win(side[1])
     place.edit(side[2])
     vim.cmd.diffthis()
+    require('ferry.inline').refresh(vim.api.nvim_get_current_buf())
     local own = side[1] == split.left and 'FerryRemoved' or 'FerryAdded'
-    vim.wo[0][0].winhighlight = ('DiffAdd:%s,DiffChange:%s,DiffDelete:FerryFaint'):format(own, own)
+    vim.wo[0][0].winhighlight = ('DiffAdd:@,DiffChange:@,DiffText:@Text,DiffDelete:FerryFaint'):gsub('@', own)
     vim.wo[0][0].foldcolumn = '0'
     vim.opt_local.fillchars:append({ diff = '╱' })
     -- Both sides need a bar, or their lines would not be level.

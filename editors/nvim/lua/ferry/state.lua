@@ -92,6 +92,13 @@ function M.proposal(project, level)
   end)
 end
 
+---Whether a run is going on, and has something to do.
+---@param project ferry.Project
+---@return boolean
+function M.is_working(project)
+  return project.running and not (project.progress and project.progress.step == 'waiting for you')
+end
+
 ---@param project ferry.Project
 ---@return integer
 function M.accepted(project)

@@ -22,17 +22,15 @@ local MARKS = {
 ---@param project ferry.Project
 ---@return ferry.Chunk
 local function condition(project)
+  local needs_person = #project.escalations + #project.proposals > 0
   if project.done then
     return { '✓ done', 'FerryAccepted' }
-  elseif project.task or project.running and project.progress then
-    return project.running and { '● running', 'FerryWorking' } or { '○ stopped', 'FerryMuted' }
-  elseif project.ending and project.ending.why == 'failed' then
+  elseif state.is_working(project) then
+    return { '● running', 'FerryWorking' }
+  elseif not project.running and project.ending and project.ending.why == 'failed' then
     return { '✗ failed', 'FerryFailed' }
-  elseif #project.escalations + #project.proposals > 0 then
-    return { '◆ waiting for you', 'FerryInReview' }
   end
-  return project.running and { '● running', 'FerryWorking' }
-    or { '○ not running', 'FerryMuted' }
+  return needs_person and { '◆ waiting for you', 'FerryInReview' } or { '○ not running', 'FerryMuted' }
 end
 
 ---What a level is at, in a word or two.
@@ -125,7 +123,7 @@ end
 ---@param project ferry.Project
 ---@param height integer The page's rows when this is done, at most.
 local function activity(page, project, height)
-  local task, progress = project.task, project.progress
+  local task, progress = project.task, state.is_working(project) and project.progress
   local lines = (state.activity[project.root] or {}).lines or {}
   if #lines == 0 and not progress then
     return
