@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+mod mcp;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

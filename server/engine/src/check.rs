@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use ferry_agents::{Request, Response};
 use ferry_model::case::{Bytes, Outcome};
 use ferry_model::gate::{Finding, Verdict};
+use ferry_model::task::{Stage, Task};
 use ferry_model::text::{clip, count, list, nearest};
 use ferry_model::{Digest, Error, Files, LevelId, Result, TreeId};
 use ferry_oracle::{cases, compare};
@@ -83,7 +84,7 @@ impl Project {
     pub fn candidate(&self, cwd: &Path) -> Result<Candidate> {
         let state = self.state()?;
         let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
-        let desk = |task: &ferry_model::task::Task| self.paths.desk(task.stage.role());
+        let desk = |task: &Task| self.paths.desk(task.stage.role());
         Ok(match state.task.as_ref().filter(|open| cwd.starts_with(desk(&open.task))) {
             Some(open) => {
                 Candidate { dir: desk(&open.task).join("rust"), level: Some(open.task.level) }
@@ -96,6 +97,9 @@ impl Project {
 impl Lab<'_> {
     /// Audit, build and cases, on any crate. With `case`, only that case is run.
     pub fn check(&self, candidate: &Candidate, case: Option<&str>) -> Result<Checked> {
+        if let Some(checked) = self.check_errand(candidate)? {
+            return Ok(checked);
+        }
         let (files, mut standard) = self.load(candidate)?;
         if let Some(name) = case {
             let recorded = if self.is_kept(name)? { None } else { Some(self.recorded_case(name)?) };
@@ -114,6 +118,33 @@ impl Lab<'_> {
             waived: standard.waived,
             cases,
         })
+    }
+
+    /// The gates of a planner or a simplifier, if the candidate is the folder of one at work.
+    fn check_errand(&self, candidate: &Candidate) -> Result<Option<Checked>> {
+        let state = self.project.state()?;
+        let is_in =
+            |task: &&Task| candidate.dir.starts_with(self.project.paths.desk(task.stage.role()));
+        let Some(task) = state.task.as_ref().map(|open| &open.task).filter(is_in) else {
+            return Ok(None);
+        };
+        let (findings, passed) = match task.stage {
+            Stage::Plan => (self.plan_faults(&folder::read(&candidate.dir)?)?, Vec::new()),
+            Stage::Simplify => {
+                let examined =
+                    self.examine_simplified(&state, task.level, &folder::read(&candidate.dir)?)?;
+                (examined.findings, examined.passed)
+            }
+            _ => return Ok(None),
+        };
+        let failed = findings.iter().filter(|finding| finding.case.is_some()).count();
+        Ok(Some(Checked {
+            passed: passed.len(),
+            failed,
+            findings,
+            waived: Vec::new(),
+            cases: passed,
+        }))
     }
 
     /// Does what a worker asks for its crate.

@@ -59,12 +59,14 @@ impl Lab<'_> {
     pub(crate) fn copy_c(&self, state: &State, level: Option<LevelId>, to: &Path) -> Result<()> {
         tree::copy_project(&self.recording.source(), to)?;
         let Some(level) = level else { return Ok(()) };
+        tree::apply(&self.overlay(self.project.repo.read(&c_of(state.level(level)?)?)?), to)
+    }
+
+    /// What turns the recorded project into one with the sources `c`.
+    pub(crate) fn overlay(&self, c: Files) -> tree::Overlay {
         let written = self.recording.summary.sources.iter().filter(|source| !source.generated);
-        let mut overlay: tree::Overlay =
-            written.map(|source| (source.path.clone(), None)).collect();
-        let kept = self.project.repo.read(&c_of(state.level(level)?)?)?;
-        overlay.extend(kept.into_iter().map(|(path, bytes)| (path, Some(bytes))));
-        tree::apply(&overlay, to)
+        let gone = written.map(|source| (source.path.clone(), None));
+        gone.chain(c.into_iter().map(|(path, bytes)| (path, Some(bytes)))).collect()
     }
 
     /// The user's `ferry.toml`, with each `[[tests]]` table narrowed to the files of the level's cases.

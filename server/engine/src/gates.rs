@@ -101,12 +101,14 @@ impl Lab<'_> {
         let cases = match level {
             None => self.recording.cases.iter().collect(),
             Some(level) => {
-                state.level(level)?;
+                let reduction = state.level(level)?.reduction.iter();
+                let dropped: Vec<_> =
+                    reduction.flat_map(|it| &it.simplified).flat_map(|it| &it.dropped).collect();
                 let index = Index::load(self.project).ok_or_else(|| {
                     Error::refused("the plan has not been applied")
                         .hint("run `ferry run --until plan`")
                 })?;
-                self.cases(index.cases_up_to(level))
+                self.cases(index.cases_up_to(level).filter(|case| !dropped.contains(case)))
             }
         };
         let waivers = state.waived_cases();

@@ -12,6 +12,7 @@ mod crew;
 pub mod demo;
 mod desk;
 pub mod doctor;
+mod errand;
 mod export;
 pub mod fuzz;
 mod gates;

@@ -170,14 +170,24 @@ impl Run<'_> {
         let (project, until) = (self.project, self.options.until);
         let mut inputs = self.inputs();
         let lab = Lab::with(project, Arc::clone(&self.reporter))?;
+        let roles = project.crew(self.options)?;
+        let planner = roles.of(Role::Planner).first().map(|agent| lab.consult_planner(agent));
+        if let Some(Err(ending)) = planner.transpose()? {
+            return self.end_or_wait(ending, &inputs);
+        }
         let mut planned = lab.plan()?;
         inputs.plan = inputs.plan.or_else(|| self.inputs().plan);
         if until == Some(Until::Plan) {
             return Ok(Some(Ending::Reached));
         }
-        let policy = self.policy(&lab)?;
+        let policy = self.policy(&lab, roles)?;
         lab.reduce(&mut planned)?;
         drop(planned);
+        let simplifier =
+            policy.roles.of(Role::Simplifier).first().map(|agent| lab.consult_simplifier(agent));
+        if let Some(Err(ending)) = simplifier.transpose()? {
+            return self.end_or_wait(ending, &inputs);
+        }
         if until == Some(Until::Reduce) {
             return Ok(Some(Ending::Reached));
         }
@@ -224,6 +234,19 @@ impl Run<'_> {
         }
     }
 
+    /// Ends the run before it has come to the levels; or waits for a person, to start over then.
+    fn end_or_wait(&self, ending: Ending, inputs: &Inputs) -> Result<Option<Ending>> {
+        let state = self.reporter.state()?;
+        if ending != Ending::Waiting || !self.options.stay {
+            return Ok(Some(ending));
+        }
+        if state.open_escalations().next().is_some() {
+            self.reporter.observer.waiting();
+            self.wait(&state, inputs, "waiting for you")?;
+        }
+        Ok(None)
+    }
+
     fn open(
         &self,
         lab: &Lab<'_>,
@@ -233,18 +256,9 @@ impl Run<'_> {
         if let Some(what) = settled {
             self.reporter.append(Event::Settled { level: task.level, what })?;
         }
-        let started = Instant::now();
-        while let Some(left) = delay.checked_sub(started.elapsed()) {
-            if self.reporter.state()?.halt.is_some() {
-                return Ok(());
-            }
-            let seconds = delay.as_secs() as usize;
-            self.reporter.progress(
-                format!("waiting for {}'s server", task.agent),
-                seconds - left.as_secs() as usize,
-                seconds,
-            );
-            std::thread::sleep(left.min(TICK));
+        lab.dispatcher().hold_off(&task.agent, delay)?;
+        if self.reporter.state()?.halt.is_some() {
+            return Ok(());
         }
         let work = state.work(task.level)?;
         let files = self.project.repo.read(&work.tree)?;
@@ -276,14 +290,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn policy(&self, lab: &Lab<'_>) -> Result<Policy> {
+    fn policy(&self, lab: &Lab<'_>, roles: Roles) -> Result<Policy> {
         let state = self.project.state()?;
         let until = match self.options.until {
             Some(Until::Level(level)) => Some(state.level(level)?.id),
             _ => None,
         };
         let review = self.options.review.unwrap_or(lab.config.run.review);
-        Ok(Policy { until, review, ..lab.policy(self.project.crew(self.options)?) })
+        Ok(Policy { until, review, ..lab.policy(roles) })
     }
 
     fn inputs(&self) -> Inputs {

@@ -6,6 +6,7 @@
 //! `reduce` takes back the cuts that a real build or run refutes.
 
 mod draft;
+mod file;
 mod growth;
 mod ladder;
 mod link;
@@ -18,8 +19,9 @@ mod survey;
 mod tests;
 
 pub use draft::plan;
+pub use file::c_lines;
 pub use ladder::Ladder;
 pub use reduce::{Reduction, Trial};
 pub use render::Changes;
-pub use stub::stopped_at;
+pub use stub::{statement as stub, stopped_at};
 pub use survey::{Source, Survey, Trace};

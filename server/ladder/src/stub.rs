@@ -24,7 +24,8 @@ void ferry_exit(int) __asm__("exit") __attribute__((noreturn));
 
 const MARKER: &str = "ferry: this path belongs to ";
 
-pub(crate) fn statement(level: LevelId) -> String {
+/// The statement that stands in for code of `level`.
+pub fn statement(level: LevelId) -> String {
     format!("FERRY_CUT({level});")
 }
 

@@ -145,4 +145,16 @@ pub struct Reduction {
     pub spec: Digest,
     /// How long reducing took.
     pub seconds: f64,
+    /// Set once a simplifier has had its turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simplified: Option<Simplified>,
+}
+
+/// What a simplifier changed about a level, beyond its C.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Simplified {
+    /// The C as the cuts left it.
+    pub cut: TreeId,
+    /// The level's cases that need what was removed, and so wait for a higher level.
+    pub dropped: Vec<String>,
 }

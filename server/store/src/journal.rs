@@ -172,7 +172,9 @@ fn read(db: &Connection, after: u64) -> Result<Vec<Entry>> {
 fn unusable(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-        _ => Error::cannot("use the journal", &error),
+        _ => Error::cannot("use the journal", &error).hint(
+            "see that its disk has room and can be written, and run the command again; finished work is kept",
+        ),
     }
 }
 

@@ -69,6 +69,8 @@ pub(crate) enum Command {
     Refine(refine::Refine),
     /// Run the C and the Rust side by side.
     Try(check::Try),
+    /// Serve MCP on stdio, so that an assistant can take tasks and run the gates.
+    Mcp,
     /// Write the run so far as a tape that an agent can replay.
     Tape(demo::Tape),
     /// Remove build products, logs and caches from .ferry.
@@ -102,6 +104,7 @@ impl Command {
             Self::Metrics(metrics) => metrics.run(context),
             Self::Refine(refine) => refine.run(context),
             Self::Try(command) => command.run(context),
+            Self::Mcp => crate::mcp::serve(context.project_as_it_is()?).map(|()| Exit::Success),
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),
             Self::Lsp(lsp) => lsp.run(context),

@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ferry_fuzz::{Divergence, input_digest};
-use ferry_model::case::Case;
+use ferry_model::case::{Case, Outcome};
 use ferry_model::gate::Finding;
 use ferry_model::text::{clip, list, printable};
 use ferry_model::{Context, Digest, Files, LevelId, Result};
@@ -77,17 +77,28 @@ impl Lab<'_> {
         level: Option<LevelId>,
         round: Option<usize>,
     ) -> Result<PathBuf> {
-        found.case.name = format!("{GENERATED}/{}", input_digest(&found.case).short());
-        let (dir, expected) = (self.fuzz_path(&found.case.name), &found.expected);
+        self.keep_case(&mut found.case, &found.expected, level, round)
+    }
+
+    /// The same for any input whose result on the C is known.
+    pub(crate) fn keep_case(
+        &self,
+        case: &mut Case,
+        expected: &Outcome,
+        level: Option<LevelId>,
+        round: Option<usize>,
+    ) -> Result<PathBuf> {
+        case.name = format!("{GENERATED}/{}", input_digest(case).short());
+        let dir = self.fuzz_path(&case.name);
         if !dir.join(RECORD).exists() {
-            write_input(&dir, &found.case)?;
+            write_input(&dir, case)?;
             folder::write(&dir.join("expected.exit"), format!("{}\n", expected.exit).as_bytes())?;
             folder::write(&dir.join("expected.stdout"), &expected.stdout)?;
             folder::write(&dir.join("expected.stderr"), &expected.stderr)?;
-            let kept = Kept { case: found.case.clone(), level, round };
+            let kept = Kept { case: case.clone(), level, round };
             folder::write(&dir.join(RECORD), &serde_json::to_vec(&kept).cannot("keep a case")?)?;
         }
-        Ok(dir.join(main_input(&found.case)))
+        Ok(dir.join(main_input(case)))
     }
 
     /// Saves an input that breaks the C, in place of any other with the same report.

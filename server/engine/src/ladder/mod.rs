@@ -1,7 +1,10 @@
 //! Planning the levels, and giving each its own C.
 
 mod drift;
+mod planner;
 mod reduce;
+mod simplified;
+mod simplifier;
 
 use std::fs;
 

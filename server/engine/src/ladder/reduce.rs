@@ -71,7 +71,8 @@ impl Lab<'_> {
             &format!("Reduce to {level}"),
         )?;
         let seconds = started.elapsed().as_secs_f64();
-        let reduction = Reduction { c, c_lines: reduced.c_lines, key, spec, seconds };
+        let reduction =
+            Reduction { c, c_lines: reduced.c_lines, key, spec, seconds, simplified: None };
         self.project.journal.cache(&reduction.key, &reduction)?;
         Ok(reduction)
     }

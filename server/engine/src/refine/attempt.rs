@@ -11,8 +11,8 @@ use ferry_syntax::rust::{
 use serde_json::{Value, json};
 
 use super::ledger::Ledger;
-use super::tasks::{Question, Said};
 use super::{Refiner, Search};
+use crate::errand::{Errand, Said};
 
 /// How many findings a repair is told of, and how many call sites a prompt lists.
 const MAX_FINDINGS: usize = 8;
@@ -110,12 +110,13 @@ impl<'a> Attempt<'a> {
             &values,
             dispatcher.project.repo.write(files)?,
         ));
-        self.refiner.ask(self.ledger, &Question { key, agent, template, values, files })?.map_err(
-            |ending| {
+        let (level, stage) = (ferry_model::LevelId::REFINE, ferry_model::task::Stage::Refine);
+        dispatcher
+            .send(&Errand { key, level, stage, agent, fresh: true, template, values, files })?
+            .map_err(|ending| {
                 self.pause = Some(ending);
                 Error::refused("the search was interrupted")
-            },
-        )
+            })
     }
 
     /// What is wrong with a candidate before it is even built.

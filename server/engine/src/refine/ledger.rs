@@ -41,8 +41,6 @@ pub(super) struct Ledger {
     /// How many items each rule changed, once the rules have run.
     pub rules: Option<BTreeMap<String, usize>>,
     pub searches: Vec<Search>,
-    /// The last task that was opened, and the name of its question.
-    pub asked: Option<(u32, Digest)>,
     finished: bool,
 }
 
@@ -64,7 +62,6 @@ impl Ledger {
             tree: origin.clone(),
             rules: None,
             searches: Vec::new(),
-            asked: None,
             finished: false,
         }))
     }

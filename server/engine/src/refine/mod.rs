@@ -10,7 +10,6 @@ mod origin;
 mod referee;
 mod rules;
 mod rustfmt;
-mod tasks;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -209,7 +208,7 @@ impl Refiner<'_> {
 
     fn propose(&self, base: TreeId, files: &Files, ledger: &mut Ledger) -> Result<Ending> {
         let Dispatcher { project, config, reporter, .. } = self.dispatcher;
-        self.close_stale_task()?;
+        self.dispatcher.close_errand()?;
         if ledger.tree == base {
             return ledger.finish(project).map(|()| Ending::Done);
         }

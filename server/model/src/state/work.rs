@@ -124,7 +124,8 @@ impl Work {
                 if changed {
                     self.approved = None;
                 }
-                let answered = task.stage == Stage::Translate && status == Some(Status::Done);
+                let is_final = matches!(status, Some(Status::Done | Status::Infeasible));
+                let answered = task.stage == Stage::Translate && is_final;
                 let cut_short =
                     matches!(&reply, Reply::Fault(it) if it.kind != FaultKind::Malformed);
                 if (answered || (changed && !cut_short)) && !self.unseen {

@@ -51,11 +51,11 @@ impl Manager<'_> {
         let new_crates = verdict.unlisted_crates.iter().filter(|name| !refused.contains(name));
         let new_crates: Vec<String> = new_crates.cloned().collect();
         if !new_crates.is_empty() {
-            return questions::crates(state, level, new_crates);
+            return questions::crates(state, level, new_crates).into();
         }
         let asked = state.questions.iter().any(|q| q.escalation.subject == Subject::Quirks);
         if !verdict.quirks.is_empty() && !asked {
-            return questions::quirks(state, level, &verdict.quirks);
+            return questions::quirks(state, level, &verdict.quirks).into();
         }
         let after_cleanup = last.is_some_and(|round| round.task.stage == Stage::Cleanup);
         match (verdict.pass(), &work.approved) {
@@ -76,12 +76,12 @@ impl Manager<'_> {
             return None;
         }
         match (round.reply.status()?, &round.claim) {
-            (Status::Infeasible, _) => Some(questions::infeasible(state, level, round)),
+            (Status::Infeasible, _) => Some(questions::infeasible(state, level, round).into()),
             (Status::BadTest, None) if !verdict.failing.is_empty() => {
                 Some(Step::TryClaim(level.id))
             }
             (Status::BadTest, Some((cases, evidence))) if !cases.is_empty() => {
-                Some(questions::bad_test(state, level, round, cases, evidence))
+                Some(questions::bad_test(state, level, round, cases, evidence).into())
             }
             _ => None,
         }
@@ -109,7 +109,7 @@ impl Manager<'_> {
             return Step::Open(self.assign(Stage::Cleanup));
         }
         if !state.clears(level.id, verdict) {
-            return questions::unverified(state, level);
+            return questions::unverified(state, level).into();
         }
         propose(level.id, Proposal::new(work.against().clone(), passed))
     }
@@ -173,7 +173,7 @@ impl Manager<'_> {
         let mut next = self.assign(round.task.stage);
         let reason = format!("{} gave nothing usable {tries} times in a row", round.task.agent);
         match fault.kind {
-            FaultKind::Unauthorized => return questions::key(self.state, self.level, round),
+            FaultKind::Unauthorized => return questions::key(self.state, self.level, round).into(),
             FaultKind::Unavailable => match delegator::back_off(fault, tries) {
                 Some(delay) => next.delay = delay,
                 None => return self.replace_agent(next, &reason),
@@ -189,7 +189,7 @@ impl Manager<'_> {
         let agents = self.policy.roles.of(next.task.stage.role());
         let Some(successor) = agents.iter().skip_while(|name| **name != next.task.agent).nth(1)
         else {
-            return questions::stuck(self.state, self.level, reason);
+            return questions::stuck(self.state, self.level, reason).into();
         };
         next.settled =
             Some(format!("{reason}, so {successor} takes over from {}", next.task.agent));

@@ -13,8 +13,10 @@ mod tests;
 use std::time::Duration;
 
 pub use delegator::back_off;
+pub use questions::budget as budget_question;
 
 use crate::config::{Budget, ReviewMode, Roles};
+use crate::escalation::Escalation;
 use crate::event::{Ending, Event};
 use crate::review::Proposal;
 use crate::state::{Charge, Level, State};
@@ -77,6 +79,12 @@ impl Step {
     }
 }
 
+impl From<Escalation> for Step {
+    fn from(escalation: Escalation) -> Self {
+        Self::write(Event::Escalated { escalation })
+    }
+}
+
 impl Policy {
     /// The next step.
     pub fn next(&self, state: &State) -> Step {
@@ -94,7 +102,7 @@ impl Policy {
             && let Some(scope) =
                 state.over_budget(&self.budget, &Charge::new(task, Spend::default()))
         {
-            return questions::budget(state, task.level, scope);
+            return questions::budget(state, task.level, scope).into();
         }
         step
     }

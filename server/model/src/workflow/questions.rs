@@ -1,17 +1,15 @@
 //! The wording of each escalation.
 
-use super::Step;
 use crate::LevelId;
 use crate::budget::Scope;
 use crate::escalation::{Choice, Escalation, Subject};
-use crate::event::Event;
 use crate::state::{Level, Round, State};
 use crate::text::{count, list};
 
 /// How many rounds and findings an escalation shows.
 const SHOWN: usize = 12;
 
-pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Step {
+pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Escalation {
     let verdict = level.verdict().filter(|verdict| !verdict.failing.is_empty());
     let cases = verdict.map(|verdict| verdict.failing.clone()).unwrap_or_default();
     let own_cases =
@@ -42,21 +40,21 @@ pub(super) fn bad_test(
     round: &Round,
     cases: &[String],
     evidence: &str,
-) -> Step {
+) -> Escalation {
     let question = format!("The C itself misbehaves on {}. Waive that?", list(cases, 3));
     let happened = format!("{}\n\nTried against the C:\n{evidence}", round.reply.message());
     let subject = Subject::BadTest { cases: cases.to_vec() };
     ask(state, level.id, subject, question, &happened, Choice::Accept)
 }
 
-pub(super) fn unverified(state: &State, level: &Level) -> Step {
+pub(super) fn unverified(state: &State, level: &Level) -> Escalation {
     let question = format!("Nothing tests the code that {} adds. Go on without?", title(level));
     let happened = "The Rust passes the cases of the levels below, but no given or generated case \
                     runs this level's own C. To have it tested, add a case and run again.";
     ask(state, level.id, Subject::Unverified, question, happened, Choice::Reject)
 }
 
-pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Step {
+pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalation {
     let (what, quirks) = (title(level), list(quirks, 3));
     let question =
         format!("On generated cases, {what} differs from the C in {quirks}. Relax that?");
@@ -66,21 +64,21 @@ pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Step {
     ask(state, level.id, Subject::Quirks, question, happened, Choice::Accept)
 }
 
-pub(super) fn stuck(state: &State, level: &Level, reason: &str) -> Step {
+pub(super) fn stuck(state: &State, level: &Level, reason: &str) -> Escalation {
     let question = format!("The agents are stuck on {}: {reason}. Go on?", title(level));
     let last = level.work.as_ref().and_then(|work| work.rounds.last());
     let happened = last.map_or("", |round| round.reply.message());
     ask(state, level.id, Subject::Stuck, question, happened, Choice::Reply)
 }
 
-pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Step {
+pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escalation {
     let question = format!("{} depends on {}. Allow that?", title(level), list(&crates, 8));
     let happened = "Ferry audits the port, not its dependencies: a crate may hold unsafe code, and \
                     its build script runs in every build.";
     ask(state, level.id, Subject::Crates { crates }, question, happened, Choice::Accept)
 }
 
-pub(super) fn key(state: &State, level: &Level, round: &Round) -> Step {
+pub(super) fn key(state: &State, level: &Level, round: &Round) -> Escalation {
     let question = format!("The key of the agent {} was rejected. Try again?", round.task.agent);
     let happened = format!(
         "{}\n\nA run takes its keys from the environment that it starts in. Run `ferry stop`, set a \
@@ -90,9 +88,13 @@ pub(super) fn key(state: &State, level: &Level, round: &Round) -> Step {
     ask(state, level.id, Subject::Key, question, &happened, Choice::Accept)
 }
 
-pub(super) fn budget(state: &State, level: LevelId, scope: Scope) -> Step {
+/// The question whether to spend past the limit on `scope`.
+pub fn budget(state: &State, level: LevelId, scope: Scope) -> Escalation {
     let question = format!("The budget for {scope} is used up at {}. Go on?", state.spent(scope));
-    let happened = format!("The levels ahead are estimated at {}.", state.estimate().remaining);
+    let happened = match level {
+        LevelId::REFINE => "`ferry refine --agent none` proposes what there is so far.".to_owned(),
+        _ => format!("The levels ahead are estimated at {}.", state.estimate().remaining),
+    };
     ask(state, level, Subject::Budget { scope }, question, &happened, Choice::Accept)
 }
 
@@ -103,12 +105,12 @@ fn ask(
     question: String,
     happened: &str,
     recommended: Choice,
-) -> Step {
+) -> Escalation {
     let work = state.work(level).ok();
     let rounds =
         work.map_or(&[][..], |work| &work.rounds[work.rounds.len().saturating_sub(SHOWN)..]);
     let findings = work.iter().flat_map(|work| &work.verdict).flat_map(|verdict| &verdict.findings);
-    let escalation = Escalation {
+    Escalation {
         id: state.escalations + 1,
         level,
         subject,
@@ -117,8 +119,7 @@ fn ask(
         tried: rounds.iter().map(Round::to_string).collect(),
         evidence: findings.take(SHOWN).cloned().collect(),
         recommended,
-    };
-    Step::write(Event::Escalated { escalation })
+    }
 }
 
 fn title(level: &Level) -> String {

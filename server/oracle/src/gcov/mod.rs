@@ -154,6 +154,11 @@ impl Notes {
 }
 
 impl Hits {
+    /// The lines that could have run.
+    pub fn executable(&self) -> Coverage {
+        self.notes.executable()
+    }
+
     /// The lines that ran.
     pub fn lines(&self) -> Coverage {
         self.notes.coverage(self.routines.iter().flat_map(|(routine, counters)| {

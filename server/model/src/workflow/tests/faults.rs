@@ -96,6 +96,13 @@ fn a4_infeasible_is_waived_by_a_person_and_only_for_the_failing_cases() {
 }
 
 #[test]
+fn a_level_that_is_waived_whole_needs_no_further_round() {
+    let mut world = check([(Nothing, say(Infeasible))], "translate ask:infeasible");
+    world.answer(Choice::Accept, false);
+    assert_eq!((world.play([]), world.trace().as_str()), (Ending::Done, "propose"));
+}
+
+#[test]
 fn b4_a_false_claim_of_infeasibility_and_then_hidden_unsafe_get_nowhere() {
     let mut world = check([(Cheat, say(Infeasible))], "translate ask:infeasible");
     assert_eq!(world.state.open_escalations().next().unwrap().recommended, Choice::Reject);

@@ -97,7 +97,8 @@ impl World {
         for &id in ids {
             let spec = Digest::of(id.to_string());
             let (c, key) = (TreeId::empty(), spec.clone());
-            let reduction = Reduction { c, c_lines: cases(id), key, spec, seconds: 0.0 };
+            let reduction =
+                Reduction { c, c_lines: cases(id), key, spec, seconds: 0.0, simplified: None };
             self.write(Event::Reduced { level: LevelId::new(id), reduction });
         }
     }

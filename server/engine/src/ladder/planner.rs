@@ -1,0 +1,147 @@
+//! The planner: an agent that turns the measured draft into a ladder of features.
+//!
+//! It writes two documents, and both are checked: `FEATURES.md` lists the features, with the files
+//! that each lives in and the features that it needs; the plan orders them.
+
+use std::collections::BTreeSet;
+
+use ferry_ladder::{Ladder, Survey};
+use ferry_model::event::Event;
+use ferry_model::gate::Finding;
+use ferry_model::plan::{self, Plan};
+use ferry_model::task::Stage;
+use ferry_model::text::list;
+use ferry_model::{Digest, Error, Files, LevelId, Result, config};
+use ferry_store::folder;
+use serde_json::json;
+
+use crate::Lab;
+use crate::errand::{Errand, OrEnding};
+
+const FEATURES: &str = "FEATURES.md";
+
+impl Lab<'_> {
+    /// Has `agent` write the plan, unless there is one. If it cannot, the draft becomes the plan.
+    pub(crate) fn consult_planner(&self, agent: &str) -> Result<OrEnding<()>> {
+        if self.project.read_text(plan::FILE)?.is_some() {
+            return Ok(Ok(()));
+        }
+        let (survey, level) = (self.survey()?, LevelId::new(0));
+        let mut files =
+            Files::from([(plan::FILE.to_owned(), ferry_ladder::plan(&survey).render().into())]);
+        let (summary, mut findings) = (&self.recording.summary, Vec::new());
+        for round in 0..self.config.run.patience.get() {
+            let errand = Errand {
+                key: Digest::of_value(&(Stage::Plan, &summary.fingerprint, round)),
+                level,
+                stage: Stage::Plan,
+                agent,
+                fresh: round == 0,
+                template: "plan.md",
+                values: json!({ "cases": summary.cases, "coverage": summary.percent().round(), "findings": findings }),
+                files: &files,
+            };
+            files = match self.dispatcher().send(&errand)? {
+                Ok(said) => self.project.repo.read(&said.tree)?,
+                Err(ending) => return Ok(Err(ending)),
+            };
+            findings = faults(&survey, &files);
+            if findings.is_empty() {
+                return folder::write(
+                    &self.project.paths.root.join(plan::FILE),
+                    &files[plan::FILE],
+                )
+                .map(Ok);
+            }
+        }
+        let what = format!(
+            "the planner's plan stays unsound, so the draft stands: {}",
+            list(&findings, 2)
+        );
+        self.reporter.append(Event::Settled { level, what }).map(|_| Ok(()))
+    }
+
+    /// What is wrong with a planner's documents.
+    pub(crate) fn plan_faults(&self, files: &Files) -> Result<Vec<Finding>> {
+        Ok(faults(&self.survey()?, files))
+    }
+}
+
+fn faults(survey: &Survey, files: &Files) -> Vec<Finding> {
+    let text = |name: &str| config::decode(files.get(name).map_or(&[], |bytes| bytes));
+    let finding = |error: &Error| {
+        Finding::new("plan", format!("{error}; {}", error.hint.as_deref().unwrap_or("correct it")))
+    };
+    let parsed = match Plan::parse(&text(plan::FILE), &survey.case_names(), &survey.code_names()) {
+        Ok(parsed) => parsed,
+        Err(error) => return vec![finding(&error)],
+    };
+    let ladder = Ladder::new(survey, &parsed.plan);
+    let mut findings: Vec<_> =
+        parsed.warnings.iter().chain(ladder.warnings()).map(finding).collect();
+    let placed: BTreeSet<_> = parsed.plan.levels.iter().flat_map(|level| &level.cases).collect();
+    let left_out: Vec<_> =
+        survey.cases.iter().map(|case| &case.name).filter(|it| !placed.contains(it)).collect();
+    if !left_out.is_empty() {
+        findings.push(Finding::new("plan", format!("no level has {}", list(left_out, 10))));
+    }
+    let sources: Vec<&str> =
+        survey.sources.iter().map(|source| source.facts.path.as_str()).collect();
+    let names: Vec<&str> = parsed.plan.levels.iter().map(|level| level.name.as_str()).collect();
+    findings.extend(
+        feature_faults(&text(FEATURES), &names, &sources)
+            .into_iter()
+            .map(|it| Finding::new("features", it)),
+    );
+    findings
+}
+
+/// Each level needs a section whose files exist, and whose needs are levels below it.
+fn feature_faults(features: &str, levels: &[&str], sources: &[&str]) -> Vec<String> {
+    let features = format!("\n{features}");
+    let mut faults = Vec::new();
+    for (position, name) in levels.iter().enumerate() {
+        let mut sections = features.split("\n## ").skip(1);
+        let Some(section) = sections.find(|it| it.lines().next().map(str::trim) == Some(name))
+        else {
+            faults.push(format!("{FEATURES} has no section `## {name}`"));
+            continue;
+        };
+        let listed = |label: &'static str| {
+            let lists = section.lines().filter_map(move |line| line.trim().strip_prefix(label));
+            lists
+                .flat_map(|it| it.split(';'))
+                .map(|it| it.trim().trim_matches('`'))
+                .filter(|it| !it.is_empty())
+        };
+        if listed("Files:").next().is_none() {
+            faults.push(format!("`{name}` names no file"));
+        }
+        let unknown = listed("Files:").filter(|file| !sources.contains(file));
+        faults.extend(
+            unknown.map(|file| format!("`{name}` names {file}, which is no source of the program")),
+        );
+        let later = listed("Needs:").filter(|need| !levels[..position].contains(need));
+        faults.extend(
+            later.map(|need| format!("`{name}` needs `{need}`, which is no level below it")),
+        );
+    }
+    faults
+}
+
+#[cfg(test)]
+mod tests {
+    use super::feature_faults;
+
+    #[test]
+    fn features_must_be_listed_mapped_and_ordered() {
+        let features =
+            "## a\r\nFiles: `x.c`\r\nNeeds: b\r\n\r\n## b\r\nFiles: x.c; y.c\r\nNeeds: a\r\n";
+        let expected = [
+            "`a` needs `b`, which is no level below it",
+            "`b` names y.c, which is no source of the program",
+            "FEATURES.md has no section `## c`",
+        ];
+        assert_eq!(feature_faults(features, &["a", "b", "c"], &["x.c"]), expected);
+    }
+}

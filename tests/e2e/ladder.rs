@@ -1,0 +1,89 @@
+//! The planner and the simplifier, scripted.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, assert_has, once};
+
+fn rule(stage: &str, level: &str, command: &str) -> Value {
+    once(
+        json!({ "stage": stage, "level": level, "acts": [{ "run": command }, { "report": "done" }] }),
+    )
+}
+
+#[test]
+fn a_planners_documents_are_checked_before_they_become_the_plan() {
+    let plan = include_str!("words/ferry.plan.toml");
+    let sections = |needs: &str| {
+        format!(
+            "## say\nFiles: src/words.c\n{needs}\n## count\nFiles: src/words.c\n## flip\nFiles: src/words.c"
+        )
+    };
+    let writes = |plan: &str, features: String| {
+        let files = json!({ "ferry.plan.toml": plan, "FEATURES.md": features });
+        once(json!({ "stage": "plan", "acts": [{ "write": files }, { "report": "done" }] }))
+    };
+    let careless =
+        writes(&plan.replace("tests/count/*", "tests/count/one.txt"), sections("Needs: flip"));
+    let project = Project::scripted(&[careless, writes(plan, sections(""))]);
+    project.append("ferry.toml", "[roles]\nplanner = 'fake'\n");
+    std::fs::remove_file(project.root.join("ferry.plan.toml")).unwrap();
+
+    project.exits(0, &["run", "--until", "plan"]);
+    assert_has(
+        &project.prompts("planner")[1],
+        &["no level has tests/count/three.txt", "`say` needs `flip`"],
+    );
+    assert_eq!(project.read("ferry.plan.toml"), plan);
+}
+
+#[test]
+fn a_simplifier_must_remove_the_feature_and_nothing_else() {
+    let original = include_str!("words/src/words.c");
+    let without = |text: &str, from: &str, to: &str| {
+        let start = text.find(from).unwrap();
+        format!("{}{}", &text[..start], &text[start + text[start..].find(to).unwrap()..])
+    };
+    let removed = without(&without(original, "static void flip", "int main"), "else if", "else {");
+    let dead =
+        removed.replace("int main", "void spare(int *x) {\n    x[0]++;\n    x[1]++;\n}\nint main");
+    let hands_in = |text: &str, then: &str| {
+        let acts =
+            json!([{ "write": { "src/words.c": text } }, { "run": then }, { "report": "done" }]);
+        once(json!({ "stage": "simplify", "level": "FL1", "acts": acts }))
+    };
+    let project = Project::scripted(&[
+        rule("simplify", "FL1", "true"),
+        hands_in(&removed.replace("int main", "#if 0\n#endif\nint main"), "true"),
+        hands_in(&dead, "true"),
+        hands_in(&removed.replace("%s\\n", "%.6s\\n"), "rm tests/say/day.txt"),
+        hands_in(
+            &removed,
+            "echo good day >tests/say/day.txt; echo count x y >tests/flip/abc.txt; ferry check",
+        ),
+        rule("simplify", "FL1", "echo broken >>src/words.c"),
+    ]);
+    project.append("ferry.toml", "[roles]\nsimplifier = 'fake'\n");
+    let said = project.exits(0, &["run", "--until", "reduce"]).stderr;
+
+    let prompts = project.prompts("simplifier");
+    let expected = [
+        "[stub]",
+        "[disabled]",
+        "line coverage fell",
+        "day.txt needs nothing that was removed",
+        "Now tidy up",
+    ];
+    for (prompt, expected) in prompts[1..].iter().zip(expected) {
+        assert_has(prompt, &[expected]);
+    }
+    assert_has(&project.exits(0, &["log", "--task", "5"]).stdout, &["ok: 4 of 4"]);
+    assert_has(&said, &["FL0 settled: the simplifier's C stays unsound, so the cut stands"]);
+    project.exits(0, &["export", "c", "FL1", "../one"]);
+    assert_eq!(project.read("../one/src/words.c"), removed);
+
+    project.migrate(0, "none");
+    assert_eq!(
+        (project.prompts("simplifier").len(), &project.json(&["check"])["passed"]),
+        (prompts.len(), &json!(6))
+    );
+}
