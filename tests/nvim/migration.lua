@@ -191,7 +191,7 @@ t.step('hunks show inline, in a proposal and in rust/', function()
 end)
 
 t.step('unsaved edits stop a decision, and are kept', function()
-  editor:type('ggO// mine<Esc>:Ferry accept FL1<CR>')
+  editor:type('ggi// mine<Esc>:Ferry accept FL1<CR>')
   t.has(editor:said(), 'unsaved')
   t.has(editor:text(), '^// mine')
   t.same(level('FL1').state, 'in-review')

@@ -154,15 +154,20 @@ end
 ---Where the person was reading the level that they decided on, goes to what is next.
 ---@param selection ferry.Selection
 local function move_on(selection)
-  local project, here = server.status(selection.root), inline.hunks(0)[1]
-  if not project or not here or here.level ~= selection.level then
+  local project, at = server.status(selection.root), place.of(0)
+  if
+    not project
+    or not at.file
+    or at.tree == 'c'
+    or (at.level or selection.level) ~= selection.level
+  then
     return
   end
   local proposal = state.proposal(project, selection.level)
   if proposal and proposal.pending > 0 and selection.hunks then
     inline.load(selection.root)
     M.step(selection.root, 1)
-  elseif place.of(0).level and project.proposals[1] and project.proposals[1].ready then
+  elseif at.level and project.proposals[1] and project.proposals[1].ready then
     M.open(selection.root)
   end
 end

@@ -29,7 +29,10 @@ local function show(split, pair)
     vim.cmd.diffthis()
     require('ferry.inline').refresh(vim.api.nvim_get_current_buf())
     local own = side[1] == split.left and 'FerryRemoved' or 'FerryAdded'
-    vim.wo[0][0].winhighlight = ('DiffAdd:@,DiffChange:@,DiffText:@Text,DiffDelete:FerryFaint'):gsub('@', own)
+    vim.wo[0][0].winhighlight = ('DiffAdd:@,DiffChange:@,DiffText:@Text,DiffDelete:FerryFaint'):gsub(
+      '@',
+      own
+    )
     vim.wo[0][0].foldcolumn = '0'
     vim.opt_local.fillchars:append({ diff = '╱' })
     -- Both sides need a bar, or their lines would not be level.

@@ -30,7 +30,8 @@ local function condition(project)
   elseif not project.running and project.ending and project.ending.why == 'failed' then
     return { '✗ failed', 'FerryFailed' }
   end
-  return needs_person and { '◆ waiting for you', 'FerryInReview' } or { '○ not running', 'FerryMuted' }
+  return needs_person and { '◆ waiting for you', 'FerryInReview' }
+    or { '○ not running', 'FerryMuted' }
 end
 
 ---What a level is at, in a word or two.
