@@ -14,13 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import copytree
 from typing import Any
 
 import ladder_programs
+import tomllib
 
 # The largest share of the C that FL0 may have. These programs also have targets for their steps.
 LOWEST_SHARE = {"awk": 0.20, "wren": 0.45}
@@ -95,7 +95,9 @@ class Bench:
         log = ladder_programs.output(str(self.ferry), "log", cwd=project).count("reduced")
         again = self.reduce(project)
         redone = ladder_programs.output(str(self.ferry), "log", cwd=project).count("reduced") - log
-        self.target(f"a second run reduces {redone} levels, in {again.wall:.1f} s", log > 0 and not redone)
+        self.target(
+            f"a second run reduces {redone} levels, in {again.wall:.1f} s", log > 0 and not redone
+        )
 
     def shape(self, name: str, project: Path, levels: list[dict[str, Any]]) -> None:
         exports = self.scratch / f"{name}-levels"
@@ -135,15 +137,20 @@ class Bench:
         small, large = costs
         print(f"{features * 100} functions and cases against {features * 10}")
         wall, cpu = large.wall / small.wall, large.cpu / small.cpu
-        self.target(f"{wall:.1f} times the time, {large.wall:.0f} s ({cpu:.1f} in CPU time)", wall <= 12)
+        figure = f"{wall:.1f} times the time, {large.wall:.0f} s ({cpu:.1f} in CPU time)"
+        self.target(figure, max(wall, cpu) <= 12)
         memory = large.megabytes / small.megabytes
         self.target(f"{memory:.1f} times the memory, {large.megabytes:.0f} MB", memory <= 12)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("names", nargs="*", default=[*ladder_programs.FETCH, "scale"])
-    parser.add_argument("--ferry", type=Path, default=Path(__file__).parents[2] / "target/release/ferry")
+    parser.add_argument(
+        "--ferry", type=Path, default=Path(__file__).parents[2] / "target/release/ferry"
+    )
     parser.add_argument("--features", type=int, default=20, help="of the smaller generated program")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
     arguments = parser.parse_args()

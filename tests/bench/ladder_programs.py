@@ -18,7 +18,7 @@ DEBIAN_SUITE = "bookworm"
 CONFIGS = Path(__file__).with_name("ladder_configs")
 
 # Left out of awk's cases, so that a finished port can be measured on cases that it has not seen.
-HELD_OUT = "builtin expr func gawk getline int-expr misc re split sub".split()
+HELD_OUT = ["builtin", "expr", "func", "gawk", "getline", "int-expr", "misc", "re", "split", "sub"]
 
 
 def output(*command: str, cwd: Path | None = None) -> str:
@@ -35,7 +35,9 @@ def debian(package: str, to: Path) -> None:
         scratch = Path(name)
         (scratch / "lists/partial").mkdir(parents=True)
         key = "/usr/share/keyrings/debian-archive-keyring.gpg"
-        (scratch / "list").write_text(f"deb-src [signed-by={key}] {mirrors[0]} {DEBIAN_SUITE} main\n")
+        (scratch / "list").write_text(
+            f"deb-src [signed-by={key}] {mirrors[0]} {DEBIAN_SUITE} main\n"
+        )
         settings = {
             "Dir::Etc::SourceList": scratch / "list",
             "Dir::Etc::SourceParts": "-",
@@ -46,7 +48,11 @@ def debian(package: str, to: Path) -> None:
         output(*apt, "update")
         # A mirror may lack the packaging, which is not needed.
         fetch = subprocess.run(
-            [*apt, "source", "--download-only", package], cwd=scratch, capture_output=True, text=True
+            [*apt, "source", "--download-only", package],
+            cwd=scratch,
+            check=False,
+            capture_output=True,
+            text=True,
         )
         archives = [path for path in scratch.glob("*.orig.tar.*") if path.suffix != ".asc"]
         if not archives:
@@ -96,7 +102,9 @@ def generate(features: int, to: Path) -> None:
     for number, (feature, name) in enumerate(commands):
         steps = "".join(f"    x = (x * {step + 3} + {number}) % 1009;\n" for step in range(6))
         with (to / f"feature{feature}.c").open("a") as source:
-            source.write(f"int {name}(int x)\n{{\n  if (x > 0) {{\n{steps}  }}\n  return x;\n}}\n\n")
+            source.write(
+                f"int {name}(int x)\n{{\n  if (x > 0) {{\n{steps}  }}\n  return x;\n}}\n\n"
+            )
         (to / f"tests/feature{feature}").mkdir(parents=True, exist_ok=True)
         (to / f"tests/feature{feature}/{name}.txt").write_text(f"{name}\n")
     (to / "main.c").write_text(

@@ -1,6 +1,6 @@
 //! A plan applied to a program.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use ferry_model::plan::Plan;
@@ -16,8 +16,8 @@ pub struct Ladder {
     pub(crate) program: Program,
     plan: Plan,
     warnings: Vec<Error>,
-    /// The digest of all sources.
-    original: Digest,
+    /// The digest of each source.
+    originals: BTreeMap<String, Digest>,
     /// For each level, the nodes that its cases run and that its `code` names.
     seeds: Vec<Vec<NodeId>>,
     /// The code of the functions that the plan names.
@@ -52,14 +52,14 @@ impl Ladder {
         }
 
         let sources = survey.sources.iter();
-        let original = Digest::of_all(sources.flat_map(|it| [it.facts.path.as_bytes(), &it.text]));
+        let originals = sources.map(|it| (it.facts.path.clone(), Digest::of(&it.text))).collect();
         let (plan, unused_files) = (plan.clone(), UnusedFiles::Delete);
         let (warnings, arrivals, restored) = Default::default();
         let mut ladder = Self {
             program,
             plan,
             warnings,
-            original,
+            originals,
             seeds,
             placed,
             arrivals,
@@ -114,13 +114,14 @@ impl Ladder {
     pub fn key(&self, level: LevelId) -> Result<Digest> {
         let position = self.plan.position(level)?;
         let changes = self.render(&self.arrivals, position, UnusedFiles::Empty).changes;
-        let files = changes
-            .iter()
-            .flat_map(|(path, text)| [path.as_bytes(), text.as_deref().unwrap_or_default()]);
+        let mut files = self.originals.clone();
+        files.extend(
+            changes.into_iter().map(|(path, text)| (path, Digest::of(text.unwrap_or_default()))),
+        );
         let mut cases: Vec<_> =
             self.plan.levels[..=position].iter().flat_map(|it| &it.cases).collect();
         cases.sort_unstable();
-        Ok(Digest::of_all([&self.original, &Digest::of_all(files), &Digest::of_value(&cases)]))
+        Ok(Digest::of_value(&(files, cases)))
     }
 
     /// Each node's level, with `extra` nodes there from the given positions up.

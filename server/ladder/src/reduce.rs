@@ -6,6 +6,7 @@ use ferry_model::case::Outcome;
 use ferry_model::{Error, LevelId, Result, text};
 use ferry_syntax::c::Kind;
 
+use crate::file::file_name;
 use crate::program::NodeId;
 use crate::render::{Changes, Rendered, UnusedFiles};
 use crate::{Ladder, stub};
@@ -174,10 +175,10 @@ impl Ladder {
     /// The cuts on the line that `message` starts by naming, as `file:line`.
     fn cuts_at(&self, rendered: &Rendered, message: &str) -> Vec<NodeId> {
         let mut parts = message.split(':');
-        let file = parts.next().and_then(|path| path.rsplit('/').next());
+        let file = parts.next().map(file_name);
         let line = parts.next().and_then(|line| line.parse().ok());
         let is_there = |(node, at): &&(NodeId, usize)| {
-            Some(*at) == line && self.program.file(*node).path.rsplit('/').next() == file
+            Some(*at) == line && Some(file_name(&self.program.file(*node).path)) == file
         };
         rendered.cuts.iter().filter(is_there).map(|(node, _)| *node).collect()
     }

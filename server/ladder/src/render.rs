@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use ferry_model::LevelId;
 use ferry_syntax::c;
 
-use crate::program::{File, NodeId, Program, c_lines};
+use crate::file::{File, c_lines};
+use crate::program::{NodeId, Program};
 use crate::stub;
 
 /// Files that differ from the original, by path: their bytes, or `None` where deleted.

@@ -88,7 +88,10 @@ fn case_names(
         for &case in &atom.users {
             for topic in topics[case].iter().filter(|topic| is_telling(topic)) {
                 let (count, weight) = sums.entry(topic).or_default();
-                (*count, *weight) = (*count + 1.0, *weight + focus[case]);
+                // A folder is one voice, however many of its cases use the atom in passing.
+                let is_filed = folders.contains(words::folder(&program.cases[case].name));
+                *weight = if is_filed { weight.max(focus[case]) } else { *weight + focus[case] };
+                *count += 1.0;
             }
         }
         let value = |(topic, (count, weight)): (&String, (f64, f64))| {

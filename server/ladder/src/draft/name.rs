@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use ferry_model::text;
 
 use super::words::{self, Vocabulary};
+use crate::file::file_name;
 use crate::growth::Growth;
-use crate::program::{Function, NodeId, Program, file_name};
+use crate::program::{Function, NodeId, Program};
 
 /// A name lists at most this many things, and takes no more once it is this long.
 const MAX_THINGS: usize = 4;
@@ -36,7 +37,7 @@ pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) ->
         }
         let first_case = || cases.first().map(|&case| file_name(&program.cases[case].name));
         if name.is_empty() {
-            text::printable(first_case().unwrap_or("more"))
+            first_case().unwrap_or("more").replace(is_separator, " ")
         } else {
             name.join(", ")
         }
@@ -51,9 +52,13 @@ pub(super) fn untested(program: &Program, functions: &[&Function]) -> String {
     let mut functions = functions.to_vec();
     functions.sort_by_cached_key(|function| Reverse(lines(function)));
     match text::list(functions.iter().map(|function| &function.name), 2) {
-        names if names.is_empty() => "untested: code that nothing uses".to_owned(),
+        names if names.is_empty() => "untested: unused and uncompiled code".to_owned(),
         names => format!("untested: {names}"),
     }
+}
+
+fn is_separator(letter: char) -> bool {
+    letter == '_' || letter.is_control()
 }
 
 struct Namer<'a> {
@@ -76,7 +81,7 @@ impl<'a> Namer<'a> {
         let mut labels = BTreeMap::new();
         for (node, (function, lines)) in self.things(level) {
             let (label, lines) = match self.folder_of(node, cases) {
-                Some(folder) => (words::split(file_name(folder)).join(" "), lines),
+                Some(folder) => (file_name(folder).replace(is_separator, " "), lines),
                 None if node == function.code && self.folders.is_empty() => {
                     (self.describe(function), lines)
                 }
@@ -89,7 +94,7 @@ impl<'a> Namer<'a> {
             };
             *labels.entry(label).or_default() += lines;
         }
-        labels.retain(|label, lines| !label.is_empty() && *lines > 0);
+        labels.retain(|label, lines| !label.trim().is_empty() && *lines > 0);
         labels
     }
 

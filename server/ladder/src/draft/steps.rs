@@ -32,11 +32,9 @@ impl<T> Step<T> {
                 filled = 0;
             }
             filled += lines;
-            steps
-                .last_mut()
-                .into_iter()
-                .zip([thing])
-                .for_each(|(step, thing)| step.0.push((thing, lines)));
+            if let Some(step) = steps.last_mut() {
+                step.0.push((thing, lines));
+            }
         }
         steps
     }

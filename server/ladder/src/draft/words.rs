@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::program::{Program, file_name};
+use crate::file::file_name;
+use crate::program::Program;
 
 /// With fewer folders than this, the folders of the cases are not features.
 const MIN_FOLDERS: usize = 5;
@@ -33,10 +34,10 @@ pub(super) fn feature_folders(program: &Program) -> BTreeSet<&str> {
     if leaves.len() < MIN_FOLDERS { BTreeSet::new() } else { leaves }
 }
 
-/// What a case's name says that it is about. Its folder counts if it is one of `folders`.
+/// What a case is about: by its folder if that is one of `folders`, else by its file's name.
 pub(super) fn topics(case: &str, folders: &BTreeSet<&str>) -> BTreeSet<String> {
     if folders.contains(folder(case)) {
-        split(case).into_iter().chain([format!("{}/", folder(case))]).collect()
+        split(folder(case)).into_iter().chain([format!("{}/", folder(case))]).collect()
     } else {
         split(file_name(case)).into_iter().collect()
     }

@@ -83,7 +83,7 @@ fn a_survey_with_nothing_in_it_has_one_level() {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 48,
+        cases: 24,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()

@@ -41,6 +41,13 @@ fn an_edit_changes_the_keys_of_the_levels_that_it_affects_and_no_others() {
 }
 
 #[test]
+fn an_edit_to_the_c_leaves_the_keys_of_the_levels_below_it() {
+    let key = |program: &str, level| ladder(&survey(program)).key(level).unwrap();
+    let edited = PROGRAM.replace("return 1", "return 7");
+    assert_eq!([FL0, FL1].map(|level| key(PROGRAM, level) == key(&edited, level)), [true, false]);
+}
+
+#[test]
 fn the_top_level_is_the_original_and_needs_no_trial() {
     let mut ladder = ladder_with(&survey(PROGRAM), &[""]);
     assert_eq!(ladder.plan().levels[0].cases, ["a", "b", "c", "d"]);

@@ -40,7 +40,9 @@ pub fn compiled(text: &[u8], uncompiled: &[RangeInclusive<u32>]) -> Compiled {
         match Directive::of(spelling) {
             Directive::If { .. } => open.push(vec![mark]),
             Directive::Else => {
-                open.last_mut().into_iter().zip([mark]).for_each(|(marks, mark)| marks.push(mark))
+                if let Some(marks) = open.last_mut() {
+                    marks.push(mark);
+                }
             }
             Directive::Endif => {
                 let mut marks = open.pop().unwrap_or_default();
