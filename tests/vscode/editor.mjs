@@ -14,7 +14,7 @@ const { chromium } = require("playwright-core");
 const { FERRY, CODE_SERVER, CHROMIUM, VSIX, SCREENSHOTS } = process.env;
 
 /** How long anything may take on a slow, busy machine before it counts as never happening. */
-const PATIENCE = 240_000;
+const PATIENCE = Number(process.env.PATIENCE ?? 240) * 1000;
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
@@ -35,6 +35,7 @@ const SETTINGS = {
   "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
+  "workbench.tree.enableStickyScroll": false,
   "workbench.tips.enabled": false,
 };
 
@@ -188,17 +189,6 @@ export class Editor {
     return this.view(view).locator(".monaco-list-row", { hasText: text }).first();
   }
 
-  /** A row that may be further down: a list holds only the rows that are in sight. */
-  async scrollTo(view, text) {
-    const row = this.row(view, text);
-    await until(`${view} shows ${text}`, async () => {
-      if (await row.isVisible()) return true;
-      await this.view(view).hover();
-      await this.page.mouse.wheel(0, 120);
-    });
-    return row;
-  }
-
   /** Clicks one of the buttons that a row shows under the pointer. */
   async press(row, button) {
     const action = row.getByRole("button", { name: button });
@@ -223,7 +213,9 @@ export class Editor {
   }
 
   async screenshot(name, folder = SCREENSHOTS) {
-    if (folder) await this.page?.screenshot({ path: path.join(folder, `${name}.png`) });
+    if (!folder) return;
+    await this.page?.mouse.move(0, 0);
+    await this.page?.screenshot({ path: path.join(folder, `${name}.png`) });
   }
 
   /** Its wrapper script would take the first node on PATH, which may be too old for extensions. */

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { locateBinary } from "./binary";
 import { answerCommands } from "./commands/answer";
-import { tryDemo } from "./commands/demo";
+import { tryDemo, walkthrough } from "./commands/help";
 import { reviewCommands } from "./commands/review";
 import { runCommands } from "./commands/run";
 import { showCommands } from "./commands/show";
@@ -37,7 +37,6 @@ export function activate({
     projects,
     vscode.Uri.joinPath(extensionUri, "media", "icon.png"),
   );
-  const { executeCommand } = vscode.commands;
 
   subscriptions.push(
     threads,
@@ -56,8 +55,7 @@ export function activate({
       ...showCommands(server, projects),
       ...reviewCommands(server, projects, editor),
       ...answerCommands(server, projects, threads),
-      "ferry.help.start": () =>
-        executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`),
+      "ferry.help.start": walkthrough(extension.id),
       "ferry.help.demo": tryDemo,
       "ferry.server.locate": locateBinary,
       "ferry.server.restart": () => server.restart(),

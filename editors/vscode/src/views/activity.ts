@@ -7,6 +7,9 @@ import { icon } from "../ui";
 import { hasFailed } from "./ladder";
 import { click, type Row, type Section } from "./tree";
 
+/** The step of a run that only a person can move on. */
+const IDLE_STEP = "waiting for you";
+
 export function activity({ root, status, activity }: Project): Section {
   const target = { root };
   const { words, symbol } = phase(status);
@@ -30,7 +33,7 @@ export function activity({ root, status, activity }: Project): Section {
 /** What the migration is doing or waiting for, with the name of its icon. */
 export function phase(status: Status): { words: string; symbol: string } {
   const { progress, running } = status;
-  if (running && progress) {
+  if (running && progress && progress.step !== IDLE_STEP) {
     const share = progress.total > 0 && `${progress.done} of ${progress.total}`;
     return { words: dotted(sentence(progress.step), share), symbol: "loading~spin" };
   }
@@ -38,6 +41,8 @@ export function phase(status: Status): { words: string; symbol: string } {
   if (hasFailed(status)) return { words: "The run failed", symbol: "error" };
   if (status.escalations.length > 0)
     return { words: "Waiting for your answer", symbol: "question" };
+  if (!running && status.ending?.why === "halted")
+    return { words: "Paused", symbol: "debug-pause" };
   if (status.proposals.some(({ ready }) => ready))
     return { words: "Waiting for your review", symbol: "git-pull-request" };
   if (running) return { words: "Running", symbol: "loading~spin" };

@@ -1,6 +1,7 @@
 /** The cases, in the Test Explorer. */
 
 import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Project, Projects } from "../projects";
 import type { Case, Checked } from "../protocol";
@@ -10,6 +11,14 @@ import { explain } from "../ui";
 
 /** How many failures of one run come with expected against actual. */
 const MAX_COMPARED = 50;
+
+/** How many seconds to wait for the two sides of one failure. */
+const COMPARE_PATIENCE = 30;
+
+interface Sides {
+  expected: string;
+  actual: string;
+}
 
 /** One project's cases. */
 interface Suite {
@@ -201,26 +210,28 @@ export class Cases implements vscode.Disposable {
     }
   }
 
-  private async failure(
-    root: string,
-    { name, path, message, diff }: Case,
-    compare: boolean,
-  ): Promise<vscode.TestMessage> {
-    const words = message ?? "The Rust does not do what the C did.";
-    const failure = new vscode.TestMessage(diff && !compare ? `${words}\n\n${diff}` : words);
-    failure.location = new vscode.Location(vscode.Uri.file(path), new vscode.Position(0, 0));
-    if (!compare) return failure;
-    try {
-      const { expected, actual } = await this.server.execute("ferry.showCase", {
-        root,
-        case: name,
-      });
-      failure.expectedOutput = await readFile(expected, "utf8");
-      failure.actualOutput = await readFile(actual, "utf8");
-    } catch (error) {
-      this.server.logError(error);
-    }
+  private async failure(root: string, it: Case, compare: boolean): Promise<vscode.TestMessage> {
+    const words = it.message ?? "The Rust does not do what the C did.";
+    const sides = compare && (await this.compare(root, it.name).catch(this.server.logError));
+    const failure = sides
+      ? vscode.TestMessage.diff(words, sides.expected, sides.actual)
+      : new vscode.TestMessage(`${words}\n\n${it.diff ?? ""}`.trim());
+    failure.location = new vscode.Location(vscode.Uri.file(it.path), new vscode.Position(0, 0));
     return failure;
+  }
+
+  /** What the C and the Rust do in a case. Both files hold one placeholder until the case has run. */
+  private async compare(root: string, name: string): Promise<Sides | undefined> {
+    const files = await this.server.execute("ferry.showCase", { root, case: name });
+    const read = (file: string): Promise<string> => readFile(file, "utf8");
+    const first = await read(files.actual);
+    let [actual, expected] = [first, await read(files.expected)];
+    if (actual !== expected) return { expected, actual };
+    for (let second = 0; second < COMPARE_PATIENCE && actual === first; second++) {
+      await sleep(1000);
+      [actual, expected] = [await read(files.actual), await read(files.expected)];
+    }
+    return actual === first ? undefined : { expected, actual };
   }
 }
 

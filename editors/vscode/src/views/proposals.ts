@@ -84,10 +84,10 @@ function hunkRow(parent: string, proposal: Selection, hunk: Hunk): Row<Selection
   ];
   return {
     id: `${parent} ${hunk.id}`,
-    label: headline(hunk.added) || headline(hunk.removed) || "(blank lines)",
+    label: gist(hunk.added) || gist(hunk.removed) || "(blank lines)",
     description: dotted(`line ${hunk.new.start + 1}`, size([hunk])),
     tooltip: markdown(codeBlock(preview.slice(0, PREVIEW_LINES).join("\n"))),
-    iconPath: verdictIcon([hunk]) ?? icon("diff"),
+    iconPath: verdictIcon([hunk]) ?? icon("diff-modified"),
     contextValue: isPending(hunk) ? "hunk pending" : "hunk decided",
     command: click("ferry.review.open", target),
     target,
@@ -110,6 +110,11 @@ function verdictIcon(hunks: Hunk[]): vscode.ThemeIcon | undefined {
   return hunks.every(({ kept }) => kept)
     ? icon("check", "testing.iconPassed")
     : icon("close", "testing.iconFailed");
+}
+
+/** The first line that is not a comment, an attribute or a bracket, if there is one. */
+function gist(text: string): string {
+  return headline(lines(text).find((line) => /^\s*\w/.test(line)) ?? text);
 }
 
 /** "+12 −3". */

@@ -9,7 +9,11 @@ import { phase } from "./activity";
 import { hasFailed } from "./ladder";
 
 export function createStatusBar(projects: Projects): vscode.Disposable {
-  const item = vscode.window.createStatusBarItem("ferry.status", vscode.StatusBarAlignment.Left);
+  const item = vscode.window.createStatusBarItem(
+    "ferry.status",
+    vscode.StatusBarAlignment.Left,
+    10,
+  );
   item.name = "Ferry";
   item.command = "workbench.view.extension.ferry";
   const draw = (): void => {

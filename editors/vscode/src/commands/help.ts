@@ -1,4 +1,4 @@
-/** The bundled demo, for a first look. */
+/** The walkthrough and the bundled demo, for a first look. */
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -9,6 +9,21 @@ import * as path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { findBinary, reportMissingBinary } from "../binary";
+
+/** The command that opens the walkthrough. */
+export function walkthrough(extension: string): () => Promise<void> {
+  const show = (): Thenable<unknown> =>
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extension}#start`);
+  let isKnown = false;
+  return async () => {
+    await show();
+    if (isKnown) return;
+    // The editor may read walkthroughs only when it is first asked for one, and show its own meanwhile.
+    isKnown = true;
+    await sleep(1500);
+    await show();
+  };
+}
 
 /** Starts the replay in a temporary folder, and opens that. The replay outlives this window. */
 export async function tryDemo(): Promise<void> {
