@@ -29,8 +29,10 @@ EXPRESSION = re.compile(
     r"^        Expr \{\n +kind: (\w+)(.*?)^            ty: (.*?),\n.*?^            span: (.*?),$",
     re.M | re.S,
 )
+# The variable's own type, inside `Binding`: that of `ref p` is a reference, whatever it matches.
 POINTER_BINDING = re.compile(
-    r"^( +)ty: \*.*\n\1span: .*\(#0\),\n(?:\1(?!kind: ).*\n)*\1kind: Binding", re.M
+    r"^( +)span: .*\(#0\),\n(?:\1(?!kind: ).*\n)*\1kind: Binding \{\n(?:\1 .*\n)*?\1    ty: \*",
+    re.M,
 )
 
 

@@ -165,8 +165,13 @@ fn a_translation_that_is_incomplete_or_wrong_is_refused() {
 #[test]
 fn the_search_repairs_what_a_case_or_a_claims_input_refutes() {
     let fixture = Fixture::with_c(&format!("{LENGTH}{REST}"), "", "[refine]\nqueries = 5\n");
-    let length = |body: &str| format!("unsafe fn length(s: *const c_char) -> c_int {{ {body} }}");
-    let bytes = "core::ffi::CStr::from_ptr(s).count_bytes()";
+    let length = |body: &str| {
+        format!(
+            "unsafe fn length(s: *const c_char) -> c_int {{ count(core::ffi::CStr::from_ptr(s)) }}
+             fn count(s: &core::ffi::CStr) -> c_int {{ {body} }}"
+        )
+    };
+    let bytes = "s.count_bytes()";
     let refinement = fixture.refine(externally("length"), |offer| {
         assert!(offer.prompt.contains("static int length(const char *s)"), "{}", offer.prompt);
         let body = match offer.id {
@@ -176,7 +181,9 @@ fn the_search_repairs_what_a_case_or_a_claims_input_refutes() {
             _ if offer.prompt.contains("word.sh") => return "I give up.".to_owned(),
             _ => {
                 assert!(offer.prompt.contains("len ''"), "{}", offer.prompt);
-                format!("{bytes} as c_int")
+                let repaired =
+                    format!("fn count(s: &core::ffi::CStr) -> c_int {{ {bytes} as c_int }}");
+                return rewrite(offer, "src/len.rs", "count", &repaired);
             }
         };
         rewrite(offer, "src/len.rs", "length", &length(&body))

@@ -4,6 +4,7 @@ mod audit;
 mod candidate;
 mod metrics;
 mod outline;
+mod parallel;
 mod rules;
 mod semantics;
 mod source;

@@ -2,16 +2,38 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use ra_ap_syntax::{AstNode, Edition, SourceFile, SyntaxKind, SyntaxNode, ast};
+use ra_ap_syntax::{AstNode, Edition, Parse, SourceFile, SyntaxKind, SyntaxNode, ast};
+
+use super::parallel;
 
 /// A crate: each file's bytes, by its path relative to the crate's root, with `/` between parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
+/// Under 2021 `gen` is still a name, and everything that 2024 added parses too.
+const EDITION: Edition = Edition::Edition2021;
+
 /// Never fails: broken code gives a tree with error nodes.
 pub(super) fn parse(text: &str) -> SourceFile {
-    // Under 2021 `gen` is still a name, and everything that 2024 added parses too.
-    SourceFile::parse(text, Edition::Edition2021).tree()
+    SourceFile::parse(text, EDITION).tree()
+}
+
+/// A source file, in a form that threads can share.
+pub(super) struct Parsed {
+    pub path: String,
+    pub text: Arc<str>,
+    pub tree: Parse<SourceFile>,
+}
+
+pub(super) fn parse_all(files: &Files) -> Vec<Parsed> {
+    let sources: Vec<_> = sources(files).collect();
+    let parse = |(): &mut (), index: usize| {
+        let (path, text) = &sources[index];
+        let tree = SourceFile::parse(text, EDITION);
+        Parsed { path: (*path).to_owned(), text: text.as_str().into(), tree }
+    };
+    parallel::map(sources.len(), || (), parse)
 }
 
 /// The `.rs` files of a crate, as text.

@@ -1,14 +1,16 @@
 //! How unsafe a crate is, in C2SaferRust's five counts and two that catch what those can be fooled by.
 
+use std::iter::Sum;
 use std::ops::{AddAssign, Range};
 
 use ra_ap_syntax::ast::{self, Expr, UnaryOp};
-use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode};
+use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, WalkEvent};
 use serde::{Deserialize, Serialize};
 
 use super::outline::Function;
-use super::semantics::{Semantics, Ty};
-use super::source::{Files, Lines, bare_span, callee_name};
+use super::parallel;
+use super::semantics::{Semantics, Ty, Unit};
+use super::source::{Files, Lines, bare_span, callee_name, parse_all};
 
 /// The unsafe constructs in some code. A span is an `unsafe fn` or an `unsafe` block.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,39 +58,50 @@ pub struct FunctionCounts {
 /// Counts the unsafe constructs in every `.rs` file. An editor may pass one file alone, at the
 /// price of the types that it takes from others.
 pub fn metrics(files: &Files) -> Metrics {
-    count(&Semantics::new(files))
+    let parsed = parse_all(files);
+    let count = |semantics: &mut Semantics, unit: usize| {
+        semantics.read(unit);
+        count_file(semantics, &semantics.items.units[unit])
+    };
+    parallel::map(parsed.len(), || Semantics::of_items(&parsed), count).into_iter().sum()
 }
 
 pub(super) fn count(semantics: &Semantics) -> Metrics {
-    let mut metrics = Metrics::default();
-    for unit in &semantics.items.units {
-        let lines = Lines::new(&unit.text);
-        let mut counter =
-            Counter { semantics, lines: &lines, counts: Counts::default(), last_line: 0 };
-        let mut walk = unit.root.preorder();
-        while let Some(event) = walk.next() {
-            let ra_ap_syntax::WalkEvent::Enter(node) = event else { continue };
-            if matches!(node.kind(), SyntaxKind::FN | SyntaxKind::MACRO_CALL)
-                || Expr::can_cast(node.kind())
-            {
-                walk.skip_subtree();
-                counter.visit(&node, Context::default());
-                let counts = std::mem::take(&mut counter.counts);
-                metrics.total += counts;
-                if let Some(function) = ast::Fn::cast(node).and_then(|it| Function::of(&it, &lines))
-                {
-                    let (file, name) = (unit.path.clone(), function.qualified_name());
-                    metrics.functions.push(FunctionCounts {
-                        file,
-                        name,
-                        line: function.first_line,
-                        counts,
-                    });
-                }
-            }
+    semantics.items.units.iter().map(|unit| count_file(semantics, unit)).sum()
+}
+
+fn count_file(semantics: &Semantics, unit: &Unit) -> Metrics {
+    let (mut metrics, lines) = (Metrics::default(), Lines::new(&unit.text));
+    let mut counter = Counter { semantics, lines: &lines, counts: Counts::default(), last_line: 0 };
+    let mut walk = unit.root.preorder();
+    while let Some(event) = walk.next() {
+        let WalkEvent::Enter(node) = event else { continue };
+        let kind = node.kind();
+        if !matches!(kind, SyntaxKind::FN | SyntaxKind::MACRO_CALL) && !Expr::can_cast(kind) {
+            continue;
+        }
+        walk.skip_subtree();
+        counter.visit(&node, Context::default());
+        let counts = std::mem::take(&mut counter.counts);
+        metrics.total += counts;
+        if let Some(function) = ast::Fn::cast(node).and_then(|it| Function::of(&it, &lines)) {
+            let (file, name, line) =
+                (unit.path.clone(), function.qualified_name(), function.first_line);
+            metrics.functions.push(FunctionCounts { file, name, line, counts });
         }
     }
     metrics
+}
+
+impl Sum for Metrics {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            whole.total += part.total;
+            whole.functions.extend(part.functions);
+        }
+        whole
+    }
 }
 
 impl Counts {

@@ -1,23 +1,23 @@
 //! The items of a crate by name, and the types that their declarations spell.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ra_ap_syntax::ast::{self, HasGenericArgs, HasName};
-use ra_ap_syntax::{AstNode, Edition, SmolStr, SourceFile, SyntaxKind, SyntaxNode};
+use ra_ap_syntax::{AstNode, SmolStr, SyntaxKind, SyntaxNode};
+use rustc_hash::FxHashMap as HashMap;
 
 use super::{Signature, Ty};
-use crate::rust::Files;
 use crate::rust::outline::owner;
-use crate::rust::source::{is_export, sources, symbol};
+use crate::rust::source::{Parsed, is_export, symbol};
 
 type Names = HashMap<SmolStr, SyntaxNode>;
 
 /// One file.
 pub(crate) struct Unit {
     pub path: String,
-    pub text: String,
+    pub text: Arc<str>,
     pub root: SyntaxNode,
     /// The types declared here, outside functions.
     pub types: Names,
@@ -38,12 +38,11 @@ pub(crate) struct Items {
 }
 
 impl Items {
-    pub(super) fn new(files: &Files) -> Self {
-        let mut macros = Names::new();
-        let units = sources(files).map(|(path, text)| {
-            let root = SourceFile::parse(&text, Edition::Edition2021).syntax_node();
-            let (path, types, values, imports) =
-                (path.to_owned(), Names::new(), Names::new(), HashMap::new());
+    pub(super) fn new(parsed: &[Parsed]) -> Self {
+        let mut macros = Names::default();
+        let units = parsed.iter().map(|Parsed { path, text, tree }| {
+            let (path, text, root) = (path.clone(), Arc::clone(text), tree.syntax_node());
+            let (types, values, imports) = Default::default();
             let mut unit = Unit { path, text, root: root.clone(), types, values, imports };
             unit.collect(&root, &mut macros);
             unit

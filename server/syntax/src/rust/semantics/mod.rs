@@ -8,14 +8,15 @@ mod items;
 mod library;
 mod ty;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ra_ap_syntax::{AstNode, SyntaxNode, ast};
+use rustc_hash::FxHashMap as HashMap;
 
 pub(super) use items::{Items, Unit};
 pub(super) use ty::{Int, Signature, Ty};
 
-use super::source::{Files, symbol};
+use super::source::{Files, Parsed, parse_all, symbol};
 
 /// A parsed crate, with the type of each expression and the declaration behind each name.
 pub(super) struct Semantics {
@@ -37,12 +38,18 @@ struct Facts {
 
 impl Semantics {
     pub(super) fn new(files: &Files) -> Self {
-        let items = Items::new(files);
-        let mut facts = Facts::default();
-        for unit in &items.units {
-            infer::file(&items, unit, &mut facts);
-        }
-        Self { items, facts }
+        let mut semantics = Self::of_items(&parse_all(files));
+        (0..semantics.items.units.len()).for_each(|unit| semantics.read(unit));
+        semantics
+    }
+
+    /// Knows the items of every file, and nothing of what is inside them until it is [`Self::read`].
+    pub(super) fn of_items(parsed: &[Parsed]) -> Self {
+        Self { items: Items::new(parsed), facts: Facts::default() }
+    }
+
+    pub(super) fn read(&mut self, unit: usize) {
+        infer::file(&self.items, &self.items.units[unit], &mut self.facts);
     }
 
     /// The type of an expression or a binding.
