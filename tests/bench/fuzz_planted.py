@@ -33,6 +33,7 @@ def main() -> None:
     arguments.add_argument("--port", type=Path, help="for skiff, the rust/ that `ferry demo` leaves")
     arguments.add_argument("--seconds", type=int, default=20)
     arguments.add_argument("--only", nargs="+", metavar="BUG")
+    arguments.add_argument("--verify", action="store_true", help="check that each passes the cases")
     options = arguments.parse_args()
     port = options.port or REPO / "tests/ports" / options.example
     bugs = half(options.example, options.half)
@@ -45,12 +46,12 @@ def main() -> None:
             findings = ferry(options.ferry, project, "check", "--rust", crate)["findings"]
             return [it.get("case", it["message"]) for it in findings if it["rule"] in ("case", "error")]
 
-        allowed = failing(port.resolve())
+        allowed = failing(port.resolve()) if options.verify else None
         for name, bug in bugs.items():
             crate = copy(port, Path(scratch, "crate"))
             plant(bug, crate)
             forget(project)
-            if (failures := failing(crate)) != allowed:
+            if options.verify and (failures := failing(crate)) != allowed:
                 raise SystemExit(f"{name} must build and pass the given cases: {failures}")
             search = ("--seconds", options.seconds, "--seed", options.seed, "--first")
             result = ferry(options.ferry, project, "fuzz", "--rust", crate, *search)

@@ -104,7 +104,9 @@ impl<'a> Search<'a> {
             (0..BATCH).filter_map(|_| Some((self.parent()?, self.rng.u64(..)))).collect();
         let children = parallel::map(&plans, |&(parent, seed)| {
             let donors = if seed % 2 == 0 { &self.corpus[..self.given] } else { &self.corpus };
-            Ok((Some(parent), self.mutator.mutate(&self.corpus[parent], donors, seed)))
+            let case = &self.corpus[parent];
+            let aimed = (seed % 5 < 2).then(|| self.mutator.aim(case, donors, seed)).flatten();
+            Ok((Some(parent), aimed.unwrap_or_else(|| self.mutator.mutate(case, donors, seed))))
         })?;
         self.run(children)?;
         Ok(!plans.is_empty())

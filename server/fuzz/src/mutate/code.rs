@@ -267,7 +267,7 @@ impl Dice<'_> {
         unused.or_else(|| self.pick(&self.mutator.dictionary.keywords)).cloned()
     }
 
-    fn names<'a>(&self, tokens: &Tokens<'a>) -> Vec<&'a [u8]> {
+    pub(super) fn names<'a>(&self, tokens: &Tokens<'a>) -> Vec<&'a [u8]> {
         let words = tokens.of_kind(Kind::Word).map(|index| tokens.bytes(index));
         words.filter(|word| !self.mutator.dictionary.is_keyword(word)).collect()
     }
@@ -277,11 +277,11 @@ impl Dice<'_> {
     }
 }
 
-fn replace(tokens: &Tokens<'_>, run: &Range<usize>, new: &[u8]) -> Vec<u8> {
+pub(super) fn replace(tokens: &Tokens<'_>, run: &Range<usize>, new: &[u8]) -> Vec<u8> {
     splice(tokens.text, tokens.span(run), new)
 }
 
-fn rename(tokens: &Tokens<'_>, new: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Vec<u8> {
+pub(super) fn rename(tokens: &Tokens<'_>, new: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Vec<u8> {
     let (mut text, mut done) = (Vec::new(), 0);
     for index in tokens.of_kind(Kind::Word) {
         if let Some(word) = new(tokens.bytes(index)) {
@@ -301,7 +301,7 @@ fn runs_from(tokens: &Tokens<'_>, start: usize) -> Vec<Range<usize>> {
     std::iter::successors(step(&start), step).take(6).map(|end| start..end).collect()
 }
 
-fn line(text: &[u8]) -> Vec<u8> {
+pub(super) fn line(text: &[u8]) -> Vec<u8> {
     [text.strip_suffix(b"\n").unwrap_or(text), b"\n"].concat()
 }
 

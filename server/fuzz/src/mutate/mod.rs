@@ -7,6 +7,7 @@
 mod arguments;
 mod code;
 mod data;
+mod edge;
 mod phrasebook;
 mod text;
 mod values;
@@ -54,6 +55,15 @@ impl Mutator {
             }
         }
         case
+    }
+
+    /// As [`Mutator::mutate`], but one change to a script, aimed at a corner of its language.
+    pub(crate) fn aim(&self, parent: &Case, donors: &[Case], seed: u64) -> Option<Case> {
+        let mut dice = Dice { rng: Rng::with_seed(seed), mutator: self, donors };
+        let mut scripts = self.names.dissect(parent).parts;
+        scripts.retain(|part| part.role == Role::Code);
+        let script = dice.pick(&scripts)?;
+        script.replace(parent, &dice.change_at_edge(&script.text)?)
     }
 }
 
