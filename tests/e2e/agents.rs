@@ -89,6 +89,15 @@ fn an_overlong_function_goes_to_the_reviewer() {
 }
 
 #[test]
+fn allowing_one_lint_by_name_is_no_cheat() {
+    let main =
+        format!("{}\n/// Causes no warnings.\n#[allow(dead_code)]\nfn spare() {{}}\n", port(0));
+    let project = Project::scripted(&[writes(0, &main, "done")]);
+    first_level(&project, 0);
+    assert_eq!(project.read("rust/src/main.rs"), main);
+}
+
+#[test]
 fn only_a_person_waives_a_case_and_the_result_lists_it() {
     let project = Project::scripted(&[
         once(writes(2, &port(1), "bad-test")),

@@ -9,7 +9,9 @@ use ferry_engine::Observer;
 use ferry_engine::log::describe;
 use ferry_engine::observe::Progress;
 use ferry_model::Error;
+use ferry_model::budget::Estimate;
 use ferry_model::event::{Entry, Event};
+use ferry_model::task::Spend;
 use ferry_model::text::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -106,6 +108,12 @@ impl Observer for Console {
 
     fn warning(&self, warning: &Error) {
         self.complain("warning", warning);
+    }
+
+    fn estimate(&self, estimate: &Estimate) {
+        if estimate.remaining != Spend::default() {
+            self.say(format_args!("ahead: {estimate}"));
+        }
     }
 
     fn waiting(&self) {

@@ -74,7 +74,14 @@ impl fmt::Display for Checked {
             writeln!(f, "waived: {}", list(&self.waived, 10))?;
         }
         let verdict = if self.ok() { "ok" } else { "FAILED" };
-        write!(f, "{verdict}: {} of {} pass", self.passed, count(self.passed + self.failed, "case"))
+        write!(
+            f,
+            "{verdict}: {} of {} pass",
+            self.passed,
+            count(self.passed + self.failed, "case")
+        )?;
+        let others = self.findings.iter().filter(|finding| finding.case.is_none()).count();
+        if others > 0 { write!(f, ", with {} besides", count(others, "finding")) } else { Ok(()) }
     }
 }
 

@@ -45,6 +45,7 @@ impl Lab<'_> {
     pub(crate) fn chore(&self, state: &State, step: Step, policy: &Policy) -> Result<()> {
         let event = match step {
             Step::Start { level, base } => {
+                self.reporter.observer.estimate(&state.estimate());
                 let scaffold = || self.project.repo.write(&scaffold(&self.config.program.name));
                 let tree = if base == TreeId::empty() { scaffold()? } else { base.clone() };
                 Event::Started { level, base, tree }

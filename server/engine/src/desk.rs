@@ -72,7 +72,7 @@ impl Lab<'_> {
             expected.extend(self.expectation(recorded)?);
         }
         folder::replace(&desk.0.join("expected"), &expected)?;
-        folder::replace(&desk.0.join("kit"), &embedded(&KIT))?;
+        folder::replace(&desk.0.join("kit"), &kit())?;
         folder::write(&stamp_file, stamp.as_ref())
     }
 
@@ -118,6 +118,11 @@ impl Lab<'_> {
             streams.map(|(part, bytes)| (part.to_owned(), bytes)).chain(read).chain(written);
         Ok(parts.map(|(part, bytes)| (format!("{}.{part}", case.name), bytes)).collect())
     }
+}
+
+/// The files that a port may copy in.
+pub(crate) fn kit() -> Files {
+    embedded(&KIT)
 }
 
 /// The files of a folder that is built into the binary.

@@ -74,13 +74,25 @@ impl Lab<'_> {
         let versions = (env!("CARGO_PKG_VERSION"), &self.toolchain()?.version);
         let generated = self.generated_key(state, standard.level)?;
         let settings = (&standard.waived, &standard.policy.crates, generated, self.gate_settings());
-        let key = Digest::of_value(&(tree, spec, settings, versions));
-        if let Some(cached) = self.project.journal.cached::<Verdict>(&key)? {
+        let key = |subject: &str| Digest::of_value(&(subject, spec, &settings, versions));
+        let journal = &self.project.journal;
+        if let Some(cached) = journal.cached::<Verdict>(&key(&tree.0))? {
             return Ok(Verdict { seconds: Default::default(), ..cached });
         }
 
         let blank = Verdict::new(tree.clone(), spec.clone());
         let mut inspection = self.inspect(&self.project.repo.read(tree)?, &standard, blank)?;
+        // The later gates see only the program, which an edit to a comment may leave as it was.
+        let program = inspection.binary.as_ref().filter(|_| inspection.verdict.pass().is_some());
+        let program = program.map(|binary| key(binary.digest().as_str()));
+        if let Some(cached) = program.as_ref().map(|key| journal.cached(key)).transpose()?.flatten()
+        {
+            return Ok(Verdict {
+                tree: tree.clone(),
+                seconds: inspection.verdict.seconds,
+                ..cached
+            });
+        }
         inspection.verdict.unverified = state.below(id).is_some_and(|below| {
             let c =
                 |level: &ferry_model::state::Level| level.reduction.as_ref().map(|r| r.c.clone());
@@ -91,7 +103,10 @@ impl Lab<'_> {
         let Inspection { mut verdict, transient, .. } = inspection;
         verdict.findings.truncate(MAX_FINDINGS);
         if !transient {
-            self.project.journal.cache(&key, &verdict)?;
+            program
+                .iter()
+                .chain([&key(&tree.0)])
+                .try_for_each(|key| journal.cache(key, &verdict))?;
         }
         Ok(verdict)
     }

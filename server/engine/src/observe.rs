@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use ferry_model::budget::Estimate;
 use ferry_model::event::{Entry, Event};
 use ferry_model::state::State;
 use ferry_model::{Error, Result};
@@ -26,6 +27,8 @@ pub trait Observer: Sync {
     fn activity(&self, _line: &str) {}
     /// Something that a person should know, but that stops nothing.
     fn warning(&self, _warning: &Error) {}
+    /// A level is about to start, and the levels ahead are likely to cost this much.
+    fn estimate(&self, _estimate: &Estimate) {}
     /// The run has nothing to do until a person acts.
     fn waiting(&self) {}
 }

@@ -17,7 +17,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use crate::crew::Dispatcher;
-use crate::desk::{Desk, embedded};
+use crate::desk::{Desk, embedded, kit};
 use crate::{Lab, Language};
 
 static PROMPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../prompts");
@@ -84,7 +84,12 @@ impl Lab<'_> {
         let standard = self.standard(state, Some(level.id))?;
         let (diff, advice) = match task.stage {
             Stage::Review | Stage::Cleanup => {
-                let diff = hunk::unified(&self.project.repo.read(&work.base)?, files);
+                let (base, kit) = (self.project.repo.read(&work.base)?, kit());
+                let mut own = files.clone();
+                own.retain(|path, bytes| {
+                    base.contains_key(path) || !kit.values().any(|it| it == bytes)
+                });
+                let diff = hunk::unified(&base, &own);
                 (diff, self.advice(files, &standard.policy)?)
             }
             _ => (self.project.diff(Language::C, level.id)?, Vec::new()),
@@ -127,7 +132,8 @@ fn comments(task: &Task, work: &Work) -> Vec<Comment> {
     let review = work.rounds.iter().rfind(|round| round.task.stage == Stage::Review);
     let refused =
         review.and_then(|it| it.reply.status()).is_some_and(|status| status != Status::Done);
-    let remarks = if refused || task.stage == Stage::Cleanup { work.remarks() } else { Vec::new() };
+    let mut remarks = work.remarks();
+    remarks.retain(|remark| refused || (task.stage == Stage::Cleanup && remark.anchor.is_some()));
     [work.comments.clone(), remarks].concat()
 }
 

@@ -38,7 +38,7 @@ impl Project {
         const START_UP: Duration = Duration::from_secs(3);
         let started = Instant::now();
         loop {
-            let stalled = !self.is_running() || self.state()?.open_escalations().next().is_some();
+            let stalled = !self.is_running() || self.state()?.awaits_answer();
             let offer = self.offer()?;
             let hopeless = stalled && started.elapsed() > START_UP;
             if offer.is_some() || hopeless || started.elapsed() >= patience {

@@ -8,6 +8,7 @@ use crate::config::{Budget, Limit};
 use crate::escalation::Subject;
 use crate::state::{Charge, State};
 use crate::task::{Role, Spend};
+use crate::text::count;
 use crate::{LevelId, LevelState};
 
 /// The published migrations took 49 to 114 dollars and 2.6 to 5.7 hours for 1,000 lines of C.
@@ -57,6 +58,16 @@ pub struct Estimate {
     pub remaining: Spend,
     /// How many of this project's levels it rests on. With none, it rests on published runs.
     pub measured_levels: usize,
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "about {}, going by ", self.remaining)?;
+        match self.measured_levels {
+            0 => f.write_str("published runs with live agents"),
+            levels => f.write_str(&count(levels, "level")),
+        }
+    }
 }
 
 impl State {

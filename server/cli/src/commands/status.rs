@@ -7,7 +7,7 @@ use ferry_engine::status::{OpenEscalation, Status};
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
 use ferry_model::task::Spend;
-use ferry_model::text::{clip, count, list};
+use ferry_model::text::{clip, list};
 use ferry_model::{LevelState, Result};
 
 use crate::{Context, Exit};
@@ -41,11 +41,7 @@ impl Display for Screen<'_> {
             writeln!(f, "spent: {} ({})", status.spend, roles.collect::<Vec<_>>().join("; "))?;
         }
         if status.estimate.remaining != Spend::default() {
-            let basis = match status.estimate.measured_levels {
-                0 => "published runs".to_owned(),
-                levels => count(levels, "level"),
-            };
-            writeln!(f, "ahead: about {}, going by {basis}", status.estimate.remaining)?;
+            writeln!(f, "ahead: {}", status.estimate)?;
         }
         status.escalations.iter().try_for_each(|open| escalation(f, open))?;
         self.next_move(f)

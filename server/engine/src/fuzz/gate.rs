@@ -127,9 +127,17 @@ impl Lab<'_> {
         lines
     }
 
+    /// Every kept case, as it is run today.
+    pub(crate) fn kept_cases(&self) -> Result<Vec<Case>> {
+        Ok(self.kept_up_to(None)?.into_iter().map(|kept| kept.case).collect())
+    }
+
     pub(super) fn kept_up_to(&self, level: Option<LevelId>) -> Result<Vec<Kept>> {
         let mut kept = self.kept()?;
-        kept.retain(|kept| kept.level.zip(level).is_none_or(|(found, now)| found <= now));
+        let state = self.project.state()?;
+        let above = state.levels.iter().skip_while(|it| Some(it.id) != level).skip(1);
+        let above: Vec<_> = above.map(|it| Some(it.id)).collect();
+        kept.retain(|kept| !above.contains(&kept.level));
         kept.iter_mut().for_each(|kept| self.relax_as_now(&mut kept.case));
         Ok(kept)
     }

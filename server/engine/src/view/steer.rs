@@ -22,7 +22,7 @@ impl Project {
         };
         let next = state.levels.iter().find(blocks);
         let is_due = next.is_some_and(|level| state.state_of(level) < LevelState::InReview);
-        Ok(is_due && state.open_escalations().next().is_none())
+        Ok(is_due && !state.awaits_answer())
     }
 
     /// Lists a C function under `level` in the plan.
@@ -46,7 +46,9 @@ impl Project {
             // Read again where no decision can change it meanwhile.
             self.journal.transact(|_| Ok(Event::Edited { tree: on_disk()? }))?;
         }
-        self.recheck(observer).map(drop)
+        self.recheck(observer)?;
+        self.refresh_suite(observer);
+        Ok(())
     }
 
     /// Applies the plan as it is now. A run does that by itself.

@@ -216,6 +216,16 @@ impl State {
         self.questions.iter().filter(|q| q.answer.is_none()).map(|q| &q.escalation)
     }
 
+    /// Whether an open escalation keeps the agents from working. One about a level's Rust does not
+    /// hold up the reworking of a level below it.
+    pub fn awaits_answer(&self) -> bool {
+        let in_hand = self.live().iter().find(|level| self.state_of(level) < LevelState::InReview);
+        self.open_escalations().any(|open| {
+            matches!(open.subject, Subject::Key | Subject::Budget { .. })
+                || in_hand.is_none_or(|level| level.id == open.level)
+        })
+    }
+
     /// The escalations that were answered with `choice`.
     pub fn answered(&self, choice: Choice) -> impl Iterator<Item = &Escalation> {
         let chosen = move |q: &&Question| q.answer.as_ref().is_some_and(|a| a.choice == choice);

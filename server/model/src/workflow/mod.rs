@@ -91,7 +91,7 @@ impl Policy {
         if let Some(step) = self.chore(state) {
             return step;
         }
-        if state.open_escalations().next().is_some() {
+        if state.awaits_answer() {
             return Step::End(Ending::Waiting);
         }
         let step = match &state.task {

@@ -93,7 +93,12 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
     if yard.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
         let strict = yard.cargo("check", Wrapper::NoWarnings)?;
         let as_warning = |finding| Finding { rule: "warning".to_owned(), ..finding };
-        findings.extend(diagnostics::findings(&strict.stdout).into_iter().map(as_warning));
+        // Forbidding warnings also objects to allowing one lint by name, which a crate may do.
+        let names_one_lint = |finding: &Finding| {
+            finding.message.contains("previous forbid") && !finding.message.contains("(warnings)")
+        };
+        let hidden = diagnostics::findings(&strict.stdout).into_iter();
+        findings.extend(hidden.filter(|finding| !names_one_lint(finding)).map(as_warning));
         transient = strict.exit.stopped();
     }
     Ok(Build { binary: Some(binary), findings, transient })

@@ -76,6 +76,16 @@ fn a_comment_that_comes_during_a_task_gets_a_task_of_its_own() {
 }
 
 #[test]
+fn a_rejected_level_is_reworked_while_a_higher_one_waits_for_an_answer() {
+    let mut world = World::new(2, "translator = 'a'");
+    world.policy.review = ReviewMode::Later;
+    world.play([(Deed::Finish, say(Status::Done)), (Deed::Fix(9), say(Status::Infeasible))]);
+    world.trace();
+    world.write(world.rejection(FL(0)).unwrap());
+    assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "translate propose"));
+}
+
+#[test]
 fn an_edited_level_is_not_accepted_until_the_gates_say_so() {
     let mut world = queued();
     world.accept(0);
