@@ -248,8 +248,10 @@ step("the report opens in a tab", async (page) => {
   await editor.command("View: Close All Editors");
   await editor.command("Ferry: Open the Report");
   await editor.pick("skiff");
-  const report = page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
-  await showing(report.locator("h1"), "skiff");
+  const [frame, refusal] = [page.locator("iframe.webview.ready"), editor.notification("Ferry: ")];
+  await frame.or(refusal).first().waitFor();
+  assert.deepEqual(await refusal.allInnerTexts(), []);
+  await showing(frame.contentFrame().frameLocator("#active-frame").locator("body"), "exceptions");
   await editor.screenshot("report");
 });
 
