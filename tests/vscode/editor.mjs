@@ -140,15 +140,11 @@ export class Editor {
 
   /** Runs a command through the palette. */
   async command(title) {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.pick(title);
+    await this.#quickOpen(`>${title}`, title);
   }
 
   async openFile(name) {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(name);
-    await this.pick(new RegExp(`^${name}`));
+    await this.#quickOpen(name, new RegExp(`^${name}`));
     await this.activeTab.filter({ hasText: name }).waitFor();
   }
 
@@ -216,6 +212,23 @@ export class Editor {
     if (!folder) return;
     await this.page?.mouse.move(0, 0);
     await this.page?.screenshot({ path: path.join(folder, `${name}.png`) });
+  }
+
+  /** Tries again when an editor that opens late takes the focus, and so closes the box. */
+  async #quickOpen(text, label) {
+    const box = this.page.locator(".quick-input-box input");
+    const row = this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first();
+    await until(`“${text}” is offered`, async () => {
+      if (!(await box.isVisible())) await this.page.keyboard.press("F1");
+      try {
+        await box.fill(text, { timeout: 10_000 });
+        await row.waitFor({ timeout: 10_000 });
+        return true;
+      } catch (error) {
+        if (error.name !== "TimeoutError") throw error;
+      }
+    });
+    await this.pick(label);
   }
 
   /** Its wrapper script would take the first node on PATH, which may be too old for extensions. */

@@ -47,7 +47,7 @@ before(async () => {
   const demo = editor.ferry("demo", skiff, "--interactive");
   await until("the demo is set up", () => fs.existsSync(path.join(skiff, "ferry.toml")));
   // The demo works while the editor starts, but must not reach its escalation before it is watched.
-  paused = until("FL5 is proposed", async () => (await state("FL5")) === "in-review", 2000)
+  paused = proposed("FL1", "FL3", "FL5")
     .then(() => ferry("stop"))
     .then(() => demo);
   await editor.open(workspace);
@@ -78,13 +78,17 @@ step("nothing runs in a workspace that is not trusted", async (page) => {
 step("a missing binary is explained, and found once it is installed", async (page) => {
   const message = editor.notification("the ferry program is not on PATH");
   await message.getByRole("button", { name: "How to Install" }).click();
-  const first = page.locator(".getting-started-step", { hasText: "Install the ferry program" });
-  await until(
-    "the walkthrough is open",
-    async () => (await first.isVisible()) || editor.command("Ferry: Get Started"),
-    3000,
-  );
+  await page.locator(".getting-started-step").first().waitFor();
   await editor.show("Ferry");
+  // The editor reads walkthroughs late, and shows its own until then.
+  await until(
+    "Ferry's walkthrough is open",
+    async () => {
+      if (await page.getByText("Install the ferry program").isVisible()) return true;
+      await page.locator(".sidebar").getByRole("button", { name: "How to Install" }).click();
+    },
+    2000,
+  );
   await editor.screenshot("walkthrough");
 
   editor.installFerry();
@@ -142,6 +146,7 @@ step("the escalation arrives without taking the focus", async (page) => {
   const focused = await page.evaluateHandle("document.activeElement");
   await editor.row("Activity", "replay:").waitFor();
 
+  await editor.row("Ladder", /FL6 strings.*in review/).waitFor();
   await editor.notification("FL8 needs an answer").waitFor();
   await editor.row("Escalations", "FL8").waitFor();
   await page.locator(".review-widget").waitFor({ state: "attached" });
@@ -254,6 +259,13 @@ step("the report opens in a tab", async (page) => {
   await showing(frame.contentFrame().frameLocator("#active-frame").locator("body"), "exceptions");
   await editor.screenshot("report");
 });
+
+/** Waits for each of these levels in turn, so that no single wait is long. */
+async function proposed(...ids) {
+  for (const id of ids) {
+    await until(`${id} is proposed`, async () => /in-review|accepted/.test(await state(id)), 2000);
+  }
+}
 
 /** The row of a proposal, once it is first in line. */
 function nextProposal(id) {
