@@ -1,0 +1,10 @@
+//! The language server, tested as an editor meets it: the real program, over its standard streams.
+
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod client;
+mod documents;
+mod project;
+mod review;
+mod traps;
+mod workspaces;
