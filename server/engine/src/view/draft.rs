@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Place, Viewer};
 use crate::review::Selection;
 
-const INSTRUCTION: &str = "Type below, then choose Send: it is a lens and a code action.";
+const INSTRUCTION: &str = "Type below, then choose Send: it is a lens and a code action. -->";
 
 /// What a draft is about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,8 +26,9 @@ pub enum Topic {
 impl Topic {
     /// The person's own words in a draft's `text`.
     pub fn words(text: &str) -> String {
-        let own = text.lines().filter(|line| !line.contains(INSTRUCTION));
-        own.collect::<Vec<_>>().join("\n").trim().to_owned()
+        let (before, after) = text.split_once(INSTRUCTION).unwrap_or(("", text));
+        let before = before.split("<!--").next().unwrap_or_default();
+        format!("{before}{after}").replace("\r\n", "\n").trim().to_owned()
     }
 }
 
@@ -58,7 +59,7 @@ impl Viewer {
         let place = Place::Draft(format!("{stem}-{}", Digest::of_value(&topic).short()));
         let (words, record) = self.draft_files(&place);
         if !words.exists() {
-            let heading = format!("<!-- {} {INSTRUCTION} -->\n\n", about.replace('\n', " "));
+            let heading = format!("<!-- {} {INSTRUCTION}\n\n", about.replace('\n', " "));
             folder::write(&words, heading.as_bytes())?;
         }
         folder::write(&record, &serde_json::to_vec(&topic).cannot("start a draft")?)?;

@@ -58,7 +58,8 @@ fn second_verdict(old: &State, level: &Level) -> Option<News> {
     let id = level.id;
     match verdict.findings.first().filter(|_| verdict.pass().is_none()) {
         Some(first) => Some(News::Bad(format!("with your changes, {id} {verdict}: {first}"))),
-        None => known.is_none().then(|| News::Good(format!("{id} in rust/ {verdict}"))),
+        None => (known.is_none() && old.work(id).ok()?.landed.is_some())
+            .then(|| News::Good(format!("{id} in rust/ {verdict}"))),
     }
 }
 

@@ -13,6 +13,9 @@ use super::{LineMap, Source, Text};
 use crate::Project;
 use crate::index::{Index, Runs};
 
+/// How many lines of a function's signature can stand above its name.
+const MAX_SPECIFIER_LINES: usize = 2;
+
 /// What recording and planning found out. It is empty before they have run.
 #[derive(Debug, Default)]
 pub struct Program {
@@ -85,7 +88,12 @@ impl Program {
             let namesakes = written.iter().filter(|it| it.name == function.name);
             let distance = |offset| text.line_at(offset).abs_diff(head.start);
             if let Some(found) = namesakes.min_by_key(|it| distance(it.name_range.start)) {
-                return Some((found.name_range.clone(), text.lines_of(&found.extent)));
+                let (lines, named) =
+                    (text.lines_of(&found.extent), text.line_at(found.name_range.start));
+                // Broken code above a function reads as the start of its signature.
+                let start =
+                    if named <= lines.start + MAX_SPECIFIER_LINES { lines.start } else { named };
+                return Some((found.name_range.clone(), start..lines.end));
             }
             let (start, line) = (text.start_of(head.start), text.line(head.start));
             let name = line.find(&function.name).map(|at| at..at + function.name.len());

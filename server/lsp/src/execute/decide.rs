@@ -113,7 +113,7 @@ impl Call<'_> {
         Ok(self.go_on(message, calls_for_a_run).with(json!(decided)))
     }
 
-    /// Has the gates judge whatever a decision has altered.
+    /// Has the gates judge whatever a decision has altered, and a finished crate get its suite.
     fn recheck(&self) -> Result<()> {
         let state = self.project().state()?;
         let is_unjudged = state
@@ -121,7 +121,7 @@ impl Call<'_> {
             .iter()
             .chain(&state.refinement)
             .any(|it| it.work.is_some() && it.verdict().is_none());
-        if is_unjudged && !self.has_run() {
+        if (is_unjudged || state.is_done()) && !self.has_run() {
             self.submit(Job::Recheck);
         }
         Ok(())
@@ -129,6 +129,14 @@ impl Call<'_> {
 
     /// Starts a run if the agents have work and there is none. The decision stands even if that fails.
     fn go_on(&self, message: String, is_wanted: bool) -> Reply {
+        let state = self.project().state().ok().filter(|state| state.awaits_answer());
+        let asked = state.and_then(|state| state.open_escalations().next().cloned());
+        let message = match asked.filter(|_| is_wanted) {
+            Some(open) => {
+                format!("{message}; the agents wait until escalation {} is answered", open.id)
+            }
+            None => message,
+        };
         let options = self.usual_options();
         let is_due = is_wanted && self.manner.resume != Some(false) && !self.has_run();
         let (resumed, message) = match is_due && self.project().has_work(options.review) == Ok(true)

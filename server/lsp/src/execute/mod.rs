@@ -80,7 +80,8 @@ impl Call<'_> {
 
     fn dispatch(&self, command: Command) -> Result<Reply> {
         match command {
-            Command::Init | Command::ShowStatus => Ok(self.view(&Place::Status, 0)),
+            Command::Init => steer::init(self.session, Some(self.migration.root.clone())),
+            Command::ShowStatus => Ok(self.view(&Place::Status, 0)),
             Command::Start { until, agent, review } => self.start(until, agent, review),
             Command::Pause => self.pause(),
             Command::Stop => self.stop(),

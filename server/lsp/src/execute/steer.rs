@@ -79,7 +79,7 @@ impl Call<'_> {
     pub(super) fn refine(&self, function: Option<String>) -> Result<Reply> {
         self.project()
             .detach_refinement(self.session.settings().agent.as_deref(), function.as_deref())?;
-        Ok(Reply::said("the search has started; its result comes as the proposal `refine`"))
+        Ok(Reply::said("the search has started; anything safer comes as the proposal `refine`"))
     }
 
     pub(super) fn usual_options(&self) -> RunOptions {

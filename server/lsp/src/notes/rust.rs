@@ -131,7 +131,13 @@ impl Annotator<'_> {
         let Some(original) = counterparts.c(file, function) else { return };
         let mut hover = vec![format!("Ports `{}`, in {}.", original.name, plain(original.file))];
         if let Some(level) = original.level.and_then(|level| self.snapshot.level(level)) {
-            let lens = offers::inspect(level, Language::Rust).titled(level_line(level));
+            // A lens stands on every function, so it spells out only a verdict that is bad.
+            let verdict = self.snapshot.state.level(level.id).ok().and_then(|it| it.verdict());
+            let title = match verdict.filter(|verdict| verdict.pass().is_none()) {
+                Some(_) => level_line(level),
+                None => format!("{} {} · {}", level.id, level.name, level.state),
+            };
+            let lens = offers::inspect(level, Language::Rust).titled(title);
             self.lenses(function.lines.start, [lens]);
             hover.push(plain(&level_line(level)));
         }
