@@ -159,7 +159,8 @@ fn an_escalation_shows_in_two_editors_and_one_answer_clears_it_in_both() {
         assert!(page.contains(part), "{page}");
     }
     let report = plain.execute("showReport", json!({}));
-    assert!(project.read(report["path"].as_str().unwrap()).contains("needs &lt;a terminal>."));
+    let report = project.read(report["path"].as_str().unwrap());
+    assert!(report.contains("farewell") && !report.contains("<a terminal>"));
     let cases = rich.request("ferry/cases", json!({}));
     let states: Vec<_> = cases.as_array().unwrap().iter().map(|it| &it["state"]).collect();
     assert_eq!(states, ["passing", "passing", "failing"]);
