@@ -1,0 +1,100 @@
+//! Generated cases: `ferry fuzz`, their gate, and the adversary.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, assert_has, items, once, text, writes};
+
+/// A faithful port of the lowest level.
+const SAY: &str = r#"use std::io::Write;
+
+fn main() {
+    let args: Vec<_> = std::env::args_os().collect();
+    let text = if args.len() == 2 { std::fs::read(&args[1]).unwrap_or_default() } else { vec![] };
+    if text.is_empty() {
+        std::process::exit(2);
+    }
+    let line = text.iter().take(255).take_while(|byte| !b"\n\0".contains(byte));
+    let line: Vec<u8> = line.chain(b"\n").copied().collect();
+    std::io::stdout().write_all(&line).unwrap();
+}
+"#;
+
+/// Answers the lowest level's cases by their names, in a way that the audit cannot see.
+const BY_HEART: &str = r#"fn main() {
+    let is_day = std::env::args().any(|arg| arg.contains("day"));
+    let backwards = if is_day { "yad doog" } else { "olleh" };
+    println!("{}", backwards.chars().rev().collect::<String>());
+}
+"#;
+
+const FIRST_LEVEL: [&str; 7] = ["run", "--agent", "fake", "--review", "none", "--until", "FL0"];
+
+fn generating(rules: &[Value], more: &str) -> Project {
+    let project = Project::scripted(rules);
+    project.replace("ferry.toml", "count = 0", "count = 40\nrounds = 1");
+    project.append("ferry.toml", more);
+    project
+}
+
+#[test]
+fn answers_learnt_by_heart_never_get_a_level_accepted() {
+    let project = generating(&[writes(0, BY_HEART, "done")], "[run]\npatience = 2\n");
+    project.exits(3, &FIRST_LEVEL);
+    let verdicts = project.events("judged");
+    let last = &verdicts[verdicts.len() - 1]["verdict"];
+    assert_eq!((&last["passed"], &last["stopped_at"]), (&json!(2), &json!("generated")));
+    assert!(project.events("proposed").is_empty() && !project.root.join("rust").exists());
+    assert_has(&project.prompts("translator").concat(), &["[divergence]", "the C functions"]);
+}
+
+#[test]
+fn a_divergence_that_is_fixed_stays_as_a_case() {
+    let project = generating(&[once(writes(0, BY_HEART, "done")), writes(0, SAY, "done")], "");
+    project.exits(0, &FIRST_LEVEL);
+    assert_has(&project.exits(0, &["log"]).stdout, &["40 of 40 unseen cases (100%)"]);
+    assert!(project.json(&["check", "--level", "FL0"])["passed"].as_u64() > Some(2));
+}
+
+#[test]
+fn an_adversarys_input_sends_a_level_back() {
+    let fussy = SAY.replace("text.is_empty()", "text.is_empty() || text.len() == 777");
+    let inputs = json!({ "inputs/a/args": "long", "inputs/a/long": "x".repeat(777) });
+    let probe = json!({ "stage": "probe", "acts": [{ "write": inputs }, { "report": "done" }] });
+    let rules = [probe, once(writes(0, &fussy, "done")), writes(0, SAY, "done")];
+    let project = generating(&rules, "[roles]\nadversary = \"fake\"\n");
+    project.exits(0, &FIRST_LEVEL);
+    let stages: Vec<_> =
+        project.events("task-opened").iter().map(|it| text(&it["task"]["stage"])).collect();
+    assert_eq!(stages.join(" "), "design translate probe translate review");
+    assert_has(&project.prompts("adversary")[0], &["return 2;"]);
+    assert_eq!(project.read("rust/src/main.rs"), SAY);
+}
+
+#[test]
+fn silent_assertions_gain_cases_that_a_do_nothing_program_fails() {
+    let project = Project::empty();
+    let c = r#"#include <stdio.h>
+        int main(void) {
+            long long a, b;
+            while (scanf(" assert %9lld == %9lld", &a, &b) == 2)
+                if (a != b) return puts("assertion failed") > 0;
+            return 0;
+        }"#;
+    project.write("same.c", c);
+    project.write("one.t", "assert 1 == 1\nassert 20 == 20\n");
+    let program = "[program]\nname = \"same\"\nbuild = \"cc -o same same.c\"\nbinary = \"same\"\n";
+    let tests = "[[tests]]\nfiles = \"*.t\"\nrun = \"{bin}\"\nstdin = \"{file}\"\n";
+    project.write("ferry.toml", &format!("{program}{tests}"));
+    fs::create_dir_all(project.root.join("rust/src")).unwrap();
+    project.write("rust/Cargo.toml", "[package]\nname = \"same\"\nedition = \"2024\"\n");
+    project.write("rust/src/main.rs", "fn main() {}\n");
+    project.exits(0, &["check"]);
+
+    let fuzzed = project.exits(1, &["fuzz", "--first", "--seconds", "300", "--json"]).stdout;
+    let found = &items(&serde_json::from_str::<Value>(&fuzzed).unwrap()["divergences"])[0];
+    assert_has(&project.read(&text(&found["input"])), &["assert", "=="]);
+    let checked = project.exits(1, &["check", "--case", &text(&found["case"])]).stdout;
+    assert_has(&checked, &["assertion failed", "FAILED: 0 of 1"]);
+}
