@@ -189,6 +189,8 @@ step("the escalation is answered in its thread", async (page) => {
 
 step("a hunk is rejected with a comment", async (page) => {
   for (const level of ["FL2", "FL3", "FL4", "FL5"]) await acceptLevel(level);
+  // A replayed task that came after the rework could put the recorded code back.
+  await proposed("FL8");
   await nextProposal("FL6").waitFor();
   await editor.row("Proposals", "builtins.rs").locator(".monaco-tl-twistie").click();
   await editor.row("Proposals", "fn str(").click();
@@ -219,9 +221,12 @@ step("the run outlives the editor, and the comment reaches the agent", async () 
 });
 
 step("the rest is accepted, and the Rust passes", async () => {
-  for (const level of ["FL6", "FL7", "FL8"]) await acceptLevel(level);
+  for (const level of ["FL6", "FL7", "FL8"]) {
+    await acceptLevel(level);
+    const builtins = fs.readFileSync(rust("src/builtins.rs"), "utf8");
+    assert.ok(builtins.includes("fn stringify("), `${level} lacks the rework`);
+  }
   await showing(editor.statusBar, "Ferry done");
-  assert.match(fs.readFileSync(rust("src/builtins.rs"), "utf8"), /fn stringify\(/);
   const check = await ferry("check", "--json");
   assert.equal(check.status, 0, check.stdout + check.stderr);
   // All 78 cases but the 3 that are waived, and the generated ones that were kept.
