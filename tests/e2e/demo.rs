@@ -1,10 +1,9 @@
 //! The demo, as a new user first runs it.
 
-use std::process::Command;
-
 use serde_json::json;
 
-use crate::project::{Project, assert_has};
+use crate::project::{Project, assert_has, items, text};
+use crate::result::cargo_test;
 
 #[test]
 fn the_demo_ends_with_a_safe_crate_that_stands_alone() {
@@ -19,12 +18,11 @@ fn the_demo_ends_with_a_safe_crate_that_stands_alone() {
     let checked = project.json(&["check"]);
     assert_eq!((&project.json(&["status"])["done"], &checked["failed"]), (&json!(true), &json!(0)));
     assert_eq!(checked["waived"].as_array().unwrap().len(), 3);
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args(["run", "--quiet", "--offline", "--", "../tests/print/hello.sk"])
-        .current_dir(project.root.join("rust"));
-    assert_eq!(
-        cargo.env("CARGO_TARGET_DIR", project.outside("target")).output().unwrap().stdout,
-        b"Hello, world!\n"
-    );
+
+    let (passes, said) = cargo_test(&project);
+    assert!(passes, "{said}");
+    assert_has(&said, &[&format!("{0} of {0} cases pass", checked["passed"])]);
+    assert_has(&project.read("rust/tests/ferry/cases.pack"), &["\ngenerated/"]);
+    let record = project.read("rust/tests/ferry/README.md");
+    items(&checked["waived"]).iter().for_each(|case| assert_has(&record, &[&text(case)]));
 }

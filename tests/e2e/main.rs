@@ -3,9 +3,13 @@
 mod agents;
 mod bad_input;
 mod demo;
+mod generated;
 mod ladder;
 mod mcp;
 mod migration;
 mod project;
 mod recovery;
+mod reference;
+mod report;
+mod result;
 mod review;

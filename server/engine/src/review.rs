@@ -195,6 +195,9 @@ impl Project {
                 self.spare_unsaved_rust(&on_disk, &merged.files)?;
             }
             let tree = self.repo.write(&merged.files)?;
+            if level != LevelId::REFINE {
+                self.remove_suite()?;
+            }
             folder::update(&self.paths.rust(), &on_disk, &merged.files)?;
             decided = Decided::Landed { altered: tree != proposal.result };
             Ok(Event::Accepted { level, proposal: proposal.hash(), before, tree, by })

@@ -220,6 +220,10 @@ impl Run<'_> {
                     continue;
                 }
                 Step::End(Ending::Done) if lab.take_in_edits()? => continue,
+                Step::End(Ending::Done) => {
+                    lab.write_suite().unwrap_or_else(|it| self.reporter.observer.warning(&it));
+                    return Ok(Some(Ending::Done));
+                }
                 Step::End(ending) => return Ok(Some(ending)),
                 Step::Open(assignment) => self.open(&lab, &state, assignment),
                 Step::Resume(task) if is_wanted(&policy, &task) => {

@@ -19,6 +19,7 @@ impl Project {
             if let Some((before, after)) = &decision.rust {
                 self.rewind(after, before)?;
             }
+            self.remove_suite()?;
             what.clone_from(&decision.what);
             Ok(Event::Undone { decision: decision.seq })
         })?;
@@ -47,6 +48,7 @@ impl Project {
                 true => self.rewind(&landed, &work.base)?,
                 false => (landed.clone(), landed),
             };
+            self.remove_suite()?;
             Ok(Event::RolledBack { level: id, before, tree })
         })?;
         Ok(first)

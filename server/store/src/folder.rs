@@ -12,8 +12,11 @@ pub const MAX_BYTES: u64 = 256 << 20;
 /// The most files that a crate may have.
 pub const MAX_FILES: usize = 50_000;
 
-/// The regular files under `dir`, without cargo's `target`, `.git` and editors' swap files.
-/// Links are not followed. A folder that does not exist is empty.
+/// Where a finished crate carries the cases. Ferry writes it, so it is no part of the crate's tree.
+pub const SUITE: &str = "tests/ferry";
+
+/// The regular files under `dir`, without cargo's `target`, the [`SUITE`], `.git` and editors' swap
+/// files. Links are not followed. A folder that does not exist is empty.
 pub fn read(dir: &Path) -> Result<Files> {
     let (mut files, mut room) = (Files::new(), MAX_BYTES);
     let mut folders = vec![String::new()];
@@ -27,7 +30,7 @@ pub fn read(dir: &Path) -> Result<Files> {
             let entry = entry.cannot(&action)?;
             let Ok(name) = entry.file_name().into_string() else { continue };
             let (path, kind) = (format!("{folder}{name}"), entry.file_type().cannot(&action)?);
-            if path == "target" || is_litter(&name) {
+            if path == "target" || path == SUITE || is_litter(&name) {
                 continue;
             }
             if kind.is_dir() {
@@ -115,6 +118,7 @@ mod tests {
         let new = Files::from([("a".into(), vec![3]), ("kept.rs".into(), vec![2])]);
         replace(dir.path(), &old).unwrap();
         write(&dir.path().join("target/debug/x"), b"built").unwrap();
+        write(&dir.path().join(SUITE).join("main.rs"), b"Ferry's").unwrap();
         std::os::unix::fs::symlink("kept.rs", dir.path().join("link.rs")).unwrap();
         assert_eq!(read(dir.path()).unwrap(), old);
 

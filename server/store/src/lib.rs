@@ -9,4 +9,4 @@ mod repo;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use merge::{Merged, merge};
-pub use repo::Repo;
+pub use repo::{Repo, checked_out};

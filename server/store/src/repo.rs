@@ -73,6 +73,11 @@ impl Repo {
     }
 }
 
+/// The commit that the git repository around `dir` has checked out, if there is one.
+pub fn checked_out(dir: &Path) -> Option<String> {
+    Some(Repository::discover(dir).ok()?.head().ok()?.target()?.to_string())
+}
+
 fn create(path: &Path) -> Result<(), git2::Error> {
     let git = Repository::init_opts(
         path,

@@ -48,11 +48,19 @@ pub(crate) struct Check {
     /// Run only this case.
     #[arg(long, value_name = "NAME")]
     case: Option<String>,
+    /// Also write the result as JUnit XML, for a CI service.
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 impl Check {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         if let Some(mailbox) = own_mailbox(context) {
+            if self.junit.is_some() {
+                return Err(
+                    Error::usage("a task's check writes no JUnit").hint("leave out `--junit`")
+                );
+            }
             return Ok(relay(context, &mailbox.request(&Request::Check { case: self.case })?));
         }
         let project = context.project()?;
@@ -60,6 +68,9 @@ impl Check {
         let checked =
             Lab::open(&project, &context.console)?.check(&candidate, self.case.as_deref())?;
         context.console.report(&checked, &checked);
+        if let Some(file) = self.junit {
+            checked.write_junit(&context.dir.join(file))?;
+        }
         Ok(Exit::verdict(checked.ok()))
     }
 }

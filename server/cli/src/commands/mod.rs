@@ -1,6 +1,7 @@
 //! The commands. Each parses its arguments, calls the engine once or twice, and prints.
 
 mod check;
+mod completions;
 mod control;
 mod demo;
 mod doctor;
@@ -10,6 +11,7 @@ mod lsp;
 mod metrics;
 mod record;
 mod refine;
+mod report;
 mod review;
 mod run;
 mod show;
@@ -44,7 +46,10 @@ pub(crate) enum Command {
     Stop,
     /// Show what a level adds, in C or in Rust.
     Diff(show::Diff),
-    /// Write a level as a tree that builds alone.
+    /// Write the ladder, sizes, cases, speed and spend as one HTML page.
+    Report(report::Report),
+    /// Write a level as a tree that builds alone, or the levels as a git history.
+    #[command(subcommand)]
     Export(show::Export),
     /// Merge a level, or some of its hunks, into rust/.
     Accept(review::Accept),
@@ -77,6 +82,8 @@ pub(crate) enum Command {
     Gc,
     /// Serve an editor, on standard input and output.
     Lsp(lsp::Lsp),
+    /// Print a script that completes commands in a shell.
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -92,6 +99,7 @@ impl Command {
             Self::Pause => control::pause(context),
             Self::Stop => control::stop(context),
             Self::Diff(diff) => diff.run(context),
+            Self::Report(report) => report.run(context),
             Self::Export(export) => export.run(context),
             Self::Accept(accept) => accept.run(context),
             Self::Reject(reject) => reject.run(context),
@@ -108,6 +116,7 @@ impl Command {
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),
             Self::Lsp(lsp) => lsp.run(context),
+            Self::Completions(completions) => Ok(completions.run(context)),
         }
     }
 }

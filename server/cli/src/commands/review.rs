@@ -37,6 +37,7 @@ impl Accept {
         let decided = decide(&project, &Selection { level, proposal, hunks })?;
         let changed = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
         let rechecked = changed && project.recheck(&context.console)?;
+        project.refresh_suite(&context.console);
         let state = project.state()?;
         let verdict = state.level(level)?.verdict().filter(|_| rechecked);
         let text = match decided {
@@ -147,7 +148,9 @@ impl Rollback {
 }
 
 pub(super) fn undo(context: &Context) -> Result<Exit> {
-    let what = context.project_as_it_is()?.undo()?;
+    let project = context.project_as_it_is()?;
+    let what = project.undo()?;
+    project.refresh_suite(&context.console);
     context.console.report(&json!({ "undone": what }), format_args!("undid {what}"));
     Ok(Exit::Success)
 }

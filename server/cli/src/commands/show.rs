@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use clap::Args;
+use clap::{Args, Subcommand};
 use ferry_engine::log::describe;
 use ferry_engine::review::{Review, Reviewed};
-use ferry_engine::{Lab, Language, Project};
+use ferry_engine::{HISTORY_BRANCH, Lab, Language, Project};
 use ferry_model::event::Entry;
+use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result};
 use serde_json::json;
 
@@ -113,10 +114,25 @@ fn hunk_list(review: &Review) -> String {
     text
 }
 
+#[derive(Debug, Subcommand)]
+pub(crate) enum Export {
+    /// Write a level's reduced C, with a ferry.toml that names its cases.
+    C(Tree),
+    /// Write a level's crate.
+    Rust(Tree),
+    /// Write a bare git repository with one commit for each accepted level, to fetch or clone.
+    History {
+        /// A new or empty folder.
+        #[arg(value_name = "DIR")]
+        to: PathBuf,
+    },
+}
+
 #[derive(Debug, Args)]
-pub(crate) struct Export {
-    #[command(flatten)]
-    side: Side,
+pub(crate) struct Tree {
+    /// The level, such as FL3.
+    #[arg(value_name = "FLn")]
+    level: LevelId,
     /// A new or empty folder.
     #[arg(value_name = "DIR")]
     to: PathBuf,
@@ -124,15 +140,23 @@ pub(crate) struct Export {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let (project, Side { language, level }) = (self.side.project(context)?, self.side);
-        let to = context.dir.join(&self.to);
-        match language {
-            Language::C => Lab::open(&project, &context.console)?.export_c(level, &to)?,
-            Language::Rust => project.export_rust(level, &to)?,
-        }
-        context
-            .console
-            .report(&json!({ "dir": to }), format_args!("wrote {level} to {}", self.to.display()));
+        let (what, to) = match self {
+            Self::C(Tree { level, to }) => {
+                let project = Side { language: Language::C, level }.project(context)?;
+                Lab::open(&project, &context.console)?.export_c(level, &context.dir.join(&to))?;
+                (level.to_string(), to)
+            }
+            Self::Rust(Tree { level, to }) => {
+                context.project()?.export_rust(level, &context.dir.join(&to))?;
+                (level.to_string(), to)
+            }
+            Self::History { to } => {
+                let commits = context.project()?.export_history(&context.dir.join(&to))?;
+                (format!("{} on the branch `{HISTORY_BRANCH}`", count(commits, "commit")), to)
+            }
+        };
+        let text = format!("wrote {what} to {}", to.display());
+        context.console.report(&json!({ "dir": context.dir.join(to) }), text);
         Ok(Exit::Success)
     }
 }

@@ -86,7 +86,7 @@ impl Viewer {
 
     /// Writes the report, and says where.
     pub fn show_report(&self) -> Result<Place> {
-        Err(Error::refused("there is no report yet"))
+        self.show("report.html", self.project.report()?.as_bytes())
     }
 
     /// Writes the trees of the latest refinement's searches, and says where.

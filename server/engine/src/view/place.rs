@@ -1,6 +1,9 @@
 //! What each file of a project is to Ferry.
 
+use std::path::Path;
+
 use ferry_model::{LevelId, config, plan};
+use ferry_store::folder::SUITE;
 
 use crate::Language;
 
@@ -41,6 +44,7 @@ impl Place {
         let known = match path {
             config::FILE => Some(Self::Config),
             plan::FILE => Some(Self::Plan),
+            _ if within("rust").is_some_and(|file| Path::new(file).starts_with(SUITE)) => None,
             _ => (within("rust").map(|file| Self::Rust(file.to_owned())))
                 .or_else(|| Some(Self::Draft(within(DRAFTS)?.strip_suffix(".md")?.to_owned())))
                 .or_else(|| Self::of_view(within(VIEW)?)),

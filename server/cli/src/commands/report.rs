@@ -1,0 +1,24 @@
+//! `ferry report`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ferry_model::Result;
+use serde_json::json;
+
+use crate::{Context, Exit};
+
+#[derive(Debug, Args)]
+pub(crate) struct Report {
+    /// Where to write it. By default .ferry/report.html.
+    file: Option<PathBuf>,
+}
+
+impl Report {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let wanted = self.file.map(|file| context.dir.join(file));
+        let file = context.project_as_it_is()?.write_report(wanted.as_deref())?;
+        context.console.report(&json!({ "file": file }), format_args!("wrote {}", file.display()));
+        Ok(Exit::Success)
+    }
+}
