@@ -104,7 +104,7 @@ impl Context {
                 let record = ast::RecordExpr::cast(parent.parent()?.parent()?)?;
                 Some(items.field(
                     self.ty(&record),
-                    &ast::RecordExprField::cast(parent)?.name_ref()?.text(),
+                    ast::RecordExprField::cast(parent)?.name_ref()?.text(),
                 ))
             }
             ARG_LIST => {

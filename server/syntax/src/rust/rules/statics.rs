@@ -27,7 +27,7 @@ fn is_sync(context: &Context, ty: &Ty) -> bool {
             let mut fields = record.descendants().filter_map(ast::RecordField::cast).peekable();
             fields.peek().is_some()
                 && fields.filter_map(|field| field.name()).all(|name| {
-                    let field = context.semantics.items.field(ty, &name.text());
+                    let field = context.semantics.items.field(ty, name.text());
                     field != *ty && is_sync(context, &field)
                 })
         }

@@ -93,7 +93,7 @@ impl Inference<'_> {
             }
             Expr::FieldExpr(field) => {
                 let of = self.of(field.expr()).autoderef();
-                self.items.field(&of, &field.name_ref()?.text())
+                self.items.field(&of, field.name_ref()?.text())
             }
             Expr::IndexExpr(index) => match (self.of(index.base()), self.of(index.index())) {
                 (base, Ty::Int(_) | Ty::AnyInt) => base.element(),
@@ -170,14 +170,14 @@ impl Inference<'_> {
         let name = call.name_ref()?;
         if let Ty::Declared(owner) = receiver.autoderef()
             && let Some(owner) = owner.children().find_map(ast::Name::cast)
-            && let Some(method) = self.items.method(&owner.text(), &name.text())
+            && let Some(method) = self.items.method(owner.text(), name.text())
             && let Ty::Function(signature) = self.items.declared(&method)
         {
             self.facts.declarations.insert(call.syntax().clone(), method);
             return Some(signature.result.clone());
         }
         let generics = self.items.arguments(self.unit, Some(call.clone()));
-        Some(library::method(&receiver, &name.text(), &generics))
+        Some(library::method(&receiver, name.text(), &generics))
     }
 
     fn choice(&mut self, choice: &ast::MatchExpr) -> Option<Ty> {
