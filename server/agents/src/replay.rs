@@ -6,6 +6,7 @@ use std::path::Path;
 use ferry_model::task::{Reply, Report, Spend, Status, Task};
 use ferry_model::{Context, Files, Result};
 use serde::{Deserialize, Serialize};
+use similar::TextMergeConfig;
 use walkdir::WalkDir;
 
 use crate::files::{read_json, write_under};
@@ -23,6 +24,8 @@ struct Choice {
     task: u32,
     /// The step whose files to put in place.
     step: Option<usize>,
+    /// Keep what the crate has beyond the recording, where the step does not touch it.
+    merge: bool,
     reply: Reply,
 }
 
@@ -46,12 +49,13 @@ impl Replay {
         let say = |step, status, message| Choice {
             task,
             step,
+            merge: false,
             reply: Reply::Report(Report { status, message }),
         };
 
         // Of steps that tie, the earlier ones led nowhere, and playing one would do so for ever.
         if let Some((index, step)) = asked().rfind(|(_, step)| step.before == now) {
-            return Choice { task, step: Some(index), reply: step.reply.clone() };
+            return Choice { task, step: Some(index), merge: false, reply: step.reply.clone() };
         }
         if !stage.writes() {
             return say(None, Status::Done, format!("{STRAYED}: nobody has read this code."));
@@ -60,8 +64,9 @@ impl Replay {
         if steps().all(|(_, step)| step.after != *files)
             && let Some((index, Step { reply: Reply::Report(report), .. })) = asked().next()
         {
-            let note = format!("{STRAYED}: the recorded code replaces what was here.");
-            return say(Some(index), report.status, format!("{}\n\n{note}", report.message));
+            let note = format!("{STRAYED}: the recorded edits are merged into what was here.");
+            let message = format!("{}\n\n{note}", report.message);
+            return Choice { merge: true, ..say(Some(index), report.status, message) };
         }
         match steps().next_back().filter(|_| stage.is_round()) {
             Some((last, _)) => {
@@ -86,7 +91,10 @@ impl Agent for Replay {
         write_under(&job.home, NOTE, note.as_bytes()).cannot("note the replay's step")?;
 
         let step = choice.step.and_then(|index| self.tape.steps.get(index));
-        if let Some(Step { after, .. }) = step.filter(|_| job.writable) {
+        if let Some(step) = step.filter(|_| job.writable) {
+            let mut trees = self.tape.steps.iter().map(|earlier| &earlier.after);
+            let before = trees.find(|tree| choice.merge && tape::digest(tree) == step.before);
+            let after = &merged(before.unwrap_or(&files), &files, &step.after);
             for path in files.keys().filter(|path| !after.contains_key(*path)) {
                 watch.activity(&format!("replay: remove {}", path.escape_debug()));
                 fs::remove_file(job.dir.join(path)).cannot(format_args!("remove {path}"))?;
@@ -100,6 +108,26 @@ impl Agent for Replay {
     }
 }
 
+/// `after`, with what `ours` has changed since `before`. In a file where they collide, `after` wins.
+fn merged(before: &Files, ours: &Files, after: &Files) -> Files {
+    let mut files = after.clone();
+    for (path, own) in ours.iter().filter(|(path, own)| before.get(*path) != Some(own)) {
+        match (before.get(path), after.get(path)) {
+            (None, None) => drop(files.insert(path.clone(), own.clone())),
+            (Some(base), Some(recorded)) => {
+                let merge =
+                    TextMergeConfig::default().merge_lines(&base[..], &own[..], &recorded[..]);
+                let mut text = Vec::new();
+                if !merge.is_conflicted() && merge.to_writer(&mut text).is_ok() {
+                    files.insert(path.clone(), text);
+                }
+            }
+            _ => {}
+        }
+    }
+    files
+}
+
 fn read_crate(dir: &Path) -> Result<Files> {
     let name = |path: &Path| path.strip_prefix(dir).unwrap_or(path).to_string_lossy().into_owned();
     let walk = WalkDir::new(dir).min_depth(1).into_iter();
@@ -111,4 +139,17 @@ fn read_crate(dir: &Path) -> Result<Files> {
         }
     }
     Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Files, merged};
+
+    #[test]
+    fn a_rework_below_survives_the_recorded_edits() {
+        let file = |text: &str| Files::from([("a.rs".to_owned(), text.into())]);
+        let (before, after) = (file("a\nb\nc\n"), file("a\nb\nc\nd\n"));
+        assert_eq!(merged(&before, &file("A\nb\nc\n"), &after), file("A\nb\nc\nd\n"));
+        assert_eq!(merged(&before, &file("a\nb\nc\nD\n"), &after), after);
+    }
 }

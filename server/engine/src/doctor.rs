@@ -78,8 +78,8 @@ impl Project {
         let root = &self.paths.root;
         let cases = cases::discover(root, &config.program, &config.tests);
         let journal = self.state().and_then(|state| {
-            let trees = state.reviewable().filter_map(|level| level.work.as_ref());
-            trees.map(|work| self.repo.read(&work.tree).map(drop)).collect::<Result<()>>()?;
+            let mut trees = state.reviewable().filter_map(|level| level.work.as_ref());
+            trees.try_for_each(|work| self.repo.read(&work.tree).map(drop))?;
             Ok(count(state.seq as usize, "event"))
         });
         let free = rustix::fs::statvfs(root).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);

@@ -97,7 +97,8 @@ impl Program {
             }
             let (start, line) = (text.start_of(head.start), text.line(head.start));
             let name = line.find(&function.name).map(|at| at..at + function.name.len());
-            let name = name.unwrap_or(0..line.len());
+            // A name that a macro makes is not in the text, but the macro's call is.
+            let name = name.or_else(|| line.contains('(').then_some(0..line.len()))?;
             let lines = map.lines(first..function.last_line.max(function.first_line) as usize);
             (!head.is_empty()).then_some((start + name.start..start + name.end, lines))
         };
