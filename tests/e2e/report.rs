@@ -36,7 +36,8 @@ fn the_report_has_charts_and_an_agents_words_stay_text() {
     assert_has(&project.read(".ferry/report.html"), &["The migration has not started."]);
 
     project.migrate(3, "none");
-    let file = text(&project.json(&["report", "../page.html"])["file"]);
+    let file = project.outside("page.html").display().to_string();
+    project.exits(0, &["report", &file]);
     let page = in_a_browser(&project, &file);
     assert_has(
         &page,

@@ -80,7 +80,7 @@ cwd = "tests/say"
 stdin = "{file}"
 env = { WORD = "été" }
 run = '''
-cat >in; {bin} in >{file}; rm hello.txt; echo $WORD $PWD; echo at $(date +%N) sharp
+cat >in; {bin} in >said; rm hello.txt; echo $WORD $PWD; echo at $(date +%N) sharp
 printf 'a\nb\nc\nd\n' | shuf >lines; date +%N >noise.log; date +%N >&2; exit 7'''
 relax = [{ filters = ['at \d+', '^[a-d]$'], ignore_stderr = true, ignore_files = ["**/*.log"] }]
 
@@ -98,7 +98,7 @@ relax = [{ unordered = true }]
     project.replace("rust/src/main.rs", "println!(\"{text}\")", "println!(\"<{text}\\x01\")");
     let (passes, said) = cargo_test(&project);
     assert!(!passes, "{said}");
-    assert_has(&said, &["2 of 7 cases pass", "tests/say/day.txt line 1: expected"]);
+    assert_has(&said, &["2 of 7 cases pass", "tests/say/said line 1: expected"]);
 
     project.exits(1, &["check", "--junit", "../out/junit.xml"]);
     let read = "import xml.etree.ElementTree as tree\n\
