@@ -6,9 +6,9 @@ The hash of a bug's name puts it in the half that the mutator may be tuned on, o
 
 import hashlib
 import tempfile
-import tomllib
 from pathlib import Path
 
+import tomllib
 from fuzz_common import REPO, copy, example, ferry, forget, load, parser
 
 
@@ -30,7 +30,9 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("example", choices=["skiff", "tally"])
     arguments.add_argument("half", choices=["tuning", "held"])
-    arguments.add_argument("--port", type=Path, help="for skiff, the rust/ that `ferry demo` leaves")
+    arguments.add_argument(
+        "--port", type=Path, help="for skiff, the rust/ that `ferry demo` leaves"
+    )
     arguments.add_argument("--seconds", type=int, default=20)
     arguments.add_argument("--only", nargs="+", metavar="BUG")
     arguments.add_argument("--verify", action="store_true", help="check that each passes the cases")
@@ -44,7 +46,9 @@ def main() -> None:
 
         def failing(crate: Path) -> list[str]:
             findings = ferry(options.ferry, project, "check", "--rust", crate)["findings"]
-            return [it.get("case", it["message"]) for it in findings if it["rule"] in ("case", "error")]
+            return [
+                it.get("case", it["message"]) for it in findings if it["rule"] in ("case", "error")
+            ]
 
         allowed = failing(port.resolve()) if options.verify else None
         for name, bug in bugs.items():

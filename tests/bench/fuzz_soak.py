@@ -10,10 +10,10 @@ import shlex
 import subprocess
 import tempfile
 import time
-import tomllib
 from itertools import cycle
 from pathlib import Path
 
+import tomllib
 from fuzz_common import REPO, copy, example, ferry, load, parser
 
 

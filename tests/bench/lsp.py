@@ -15,11 +15,12 @@ import sys
 import tempfile
 import threading
 import time
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
+
+import tomllib
 
 Json = dict[str, Any]
 
@@ -76,7 +77,9 @@ class Server:
             lenses = self.request("textDocument/codeLens", document)
             at = lenses[len(samples) % len(lenses)]["range"]
             self.request("textDocument/hover", {**document, "position": at["start"]})
-            self.request("textDocument/codeAction", {**document, "range": at, "context": {"diagnostics": []}})
+            self.request(
+                "textDocument/codeAction", {**document, "range": at, "context": {"diagnostics": []}}
+            )
             samples.append(1000 * (time.perf_counter() - started))
             time.sleep(0.02)
         return samples
@@ -96,7 +99,9 @@ class Ferry:
         self.command = [program, "-C", str(root), "--json"]
 
     def __call__(self, *arguments: str, check: bool = True) -> Json:
-        done = subprocess.run([*self.command, *arguments], capture_output=True, text=True)
+        done = subprocess.run(
+            [*self.command, *arguments], capture_output=True, text=True, check=False
+        )
         if check and done.returncode:
             sys.exit(f"ferry {' '.join(arguments)}: {done.stdout}{done.stderr}")
         return json.loads(done.stdout) if done.returncode == 0 else {}
@@ -130,7 +135,9 @@ def during_a_run(ferry: Ferry, server: Server) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("project", type=Path)
     parser.add_argument("file")
     parser.add_argument("--ferry", default="target/release/ferry")
@@ -138,7 +145,10 @@ def main() -> None:
     options = parser.parse_args()
     program = os.path.abspath(options.ferry)
     with tempfile.TemporaryDirectory() as scratch:
-        ours, theirs = (Path(shutil.copytree(options.project, Path(scratch, name), symlinks=True)) for name in "ab")
+        ours, theirs = (
+            Path(shutil.copytree(options.project, Path(scratch, name), symlinks=True))
+            for name in "ab"
+        )
         ferry = Ferry(program, ours)
         ferry("run", "--until", "reduce")
         # clangd needs the headers that the build generates.
@@ -160,7 +170,9 @@ def main() -> None:
             server = start_ours()
             assert server.diagnostics, "Ferry had nothing to say of the file"
             figures = (server.milliseconds, server.close())
-            server = Server([options.clangd, "--background-index=false"], theirs, theirs / options.file)
+            server = Server(
+                [options.clangd, "--background-index=false"], theirs, theirs / options.file
+            )
             rounds.append((*figures, server.milliseconds, server.close()))
 
     our_time, our_memory, their_time, their_memory = map(median, zip(*rounds))
@@ -169,9 +181,13 @@ def main() -> None:
     missed = False
     for (name, target), (figure, base), other in zip(TARGETS.items(), pairs, against):
         missed |= figure / base > target
-        print(f"{name:25} {figure:8.1f}; {other} {base:.1f}; ratio {figure / base:.2f}, target {target}")
+        print(
+            f"{name:25} {figure:8.1f}; {other} {base:.1f}; ratio {figure / base:.2f}, target {target}"
+        )
     slow_busy, slow_idle = (sorted(it)[len(it) * 95 // 100] for it in (busy, idle))
-    print(f"{'  95th percentile':25} {slow_busy:8.1f}; with no run {slow_idle:.1f}; load {os.getloadavg()[0]:.1f}")
+    print(
+        f"{'  95th percentile':25} {slow_busy:8.1f}; with no run {slow_idle:.1f}; load {os.getloadavg()[0]:.1f}"
+    )
     sys.exit(int(missed))
 
 

@@ -24,21 +24,23 @@ TOLERANCE = 0.05
 TIME_SHARE = 0.25
 ROUNDS = 7
 
-SECTION = re.compile(r"^    (\w+): \[\n(.*?)^    \],", re.M | re.S)
+SECTION = re.compile(r"^    (\w+): \[\n(.*?)^    \],", re.MULTILINE | re.DOTALL)
 EXPRESSION = re.compile(
     r"^        Expr \{\n +kind: (\w+)(.*?)^            ty: (.*?),\n.*?^            span: (.*?),$",
-    re.M | re.S,
+    re.MULTILINE | re.DOTALL,
 )
 # The variable's own type, inside `Binding`: that of `ref p` is a reference, whatever it matches.
 POINTER_BINDING = re.compile(
     r"^( +)span: .*\(#0\),\n(?:\1(?!kind: ).*\n)*\1kind: Binding \{\n(?:\1 .*\n)*?\1    ty: \*",
-    re.M,
+    re.MULTILINE,
 )
 
 
 def run(command: list[str], cwd: Path) -> str:
     environment = {**os.environ, "RUSTC_BOOTSTRAP": "1", "CARGO_TARGET_DIR": str(cwd / "target")}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
     return done.stdout

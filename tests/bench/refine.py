@@ -25,7 +25,7 @@ def refine(ferry: Path, project: Path) -> tuple[Counts, Counts]:
         copy = Path(scratch, project.name)
         shutil.copytree(project, copy, symlinks=True, ignore=shutil.ignore_patterns(".ferry"))
         command = [ferry, "-C", copy, "refine", "--agent=none", "--review=none", "--json"]
-        done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{project.name} was not refined")
     result = json.loads(done.stdout)
@@ -47,7 +47,9 @@ def main() -> int:
     print("|---" * (len(results) + 1) + "|")
     for name in results[0][0]:
         print(f"| {name} |", " | ".join(cell(old[name], new[name]) for old, new in results), "|")
-    met = all(new["unsafe_casts"] <= (1 - CAST_TARGET) * old["unsafe_casts"] for old, new in results)
+    met = all(
+        new["unsafe_casts"] <= (1 - CAST_TARGET) * old["unsafe_casts"] for old, new in results
+    )
     return 0 if met else 1
 
 

@@ -11,7 +11,7 @@ use super::context::{Context, is_null, method_name};
 use crate::rust::semantics::Ty;
 use crate::rust::source::{callee_name, span};
 
-/// A method, a hand-written function that changes its argument, or one with a safety comment may
+/// A method, a function that changes its argument, or one with a safety comment may
 /// guard an invariant without doing anything unsafe itself, as `Vec::set_len` does.
 pub(super) fn make_safe(context: &Context, node: &SyntaxNode) -> Option<Vec<Edit>> {
     let function = ast::Fn::cast(node.clone())?;
