@@ -1580,17 +1580,41 @@ file "src/value.rs"
 +            Self::Number(number) => append(out, sprintf("%.14g", &[(*number).into()])),
              Self::Bool(truth) => append(out, truth.to_string()),
 step {"level":"FL1","stage":"review","before":"abf5f663c9d13bb25520dc4166ee5dd8","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL2","stage":"translate","before":"abf5f663c9d13bb25520dc4166ee5dd8","reply":{"report":{"status":"done","message":"Added scopes, let, assignment and blocks."}}}
+step {"level":"FL2","stage":"translate","before":"abf5f663c9d13bb25520dc4166ee5dd8","reply":{"report":{"status":"done","message":"Added scopes, let, assignment and blocks. Variables are the hot path, so names are interned and values are two words."}}}
+file "src/error.rs"
+@@ -2,2 +2,4 @@
+
++use std::rc::Rc;
++
+ use crate::kit::ctype::until_nul;
+@@ -10,3 +12,4 @@
+ pub enum Raised {
+-    Error(String),
++    /// Behind a thin pointer, which keeps an [`Outcome`] small.
++    Error(Rc<Vec<u8>>),
+ }
+@@ -16,3 +19,3 @@
+     pub fn error(message: impl Into<String>) -> Self {
+-        Self::Error(message.into())
++        Self::Error(Rc::new(message.into().into()))
+     }
+@@ -22,3 +25,3 @@
+             Self::Error(message) => {
+-                Fatal { status: 4, line, label: "error", message: message.into() }
++                Fatal { status: 4, line, label: "error", message: message.to_vec() }
+             }
 file "src/eval/expression.rs"
 @@ -2,2 +2,4 @@
 
 +use std::rc::Rc;
 +
  use super::{Interpreter, operator};
-@@ -4,2 +6,3 @@
+@@ -4,3 +6,4 @@
  use crate::error::{Outcome, Raised};
+-use crate::syntax::{Expr, ExprKind};
 +use crate::scope::Scope;
- use crate::syntax::{Expr, ExprKind};
++use crate::syntax::{Expr, ExprKind, Name};
+ use crate::value::Value;
 @@ -8,3 +11,3 @@
  impl Interpreter {
 -    pub(super) fn evaluate(&mut self, expr: &Expr) -> Outcome<Value> {
@@ -1599,38 +1623,47 @@ file "src/eval/expression.rs"
 @@ -14,10 +17,11 @@
              ExprKind::Literal(value) => Ok(value.clone()),
 -            ExprKind::Negate(inner) => Ok(Value::Number(-self.operand(inner, line)?.as_number()?)),
-+            ExprKind::Negate(inner) => {
-+                Ok(Value::Number(-self.operand(inner, line, scope)?.as_number()?))
-+            }
-             ExprKind::Binary(operator, left, right) => {
+-            ExprKind::Binary(operator, left, right) => {
 -                let left = self.operand(left, line)?;
 -                operator::apply(*operator, &left, self.operand(right, line)?)
--            }
++            ExprKind::Negate(inner) => {
++                Ok(Value::Number(-self.operand(inner, line, scope)?.as_number()?))
+             }
 -            ExprKind::Variable(name) => {
 -                Err(Raised::error(format!("undefined variable '{name:.40}'")))
++            ExprKind::Binary(operator, left, right) => {
 +                let left = self.operand(left, line, scope)?;
 +                operator::apply(*operator, &left, self.operand(right, line, scope)?)
              }
 +            ExprKind::Variable(name) => read_variable(name, scope),
 +            ExprKind::Assign(name, value) => assign(name, self.operand(value, line, scope)?, scope),
          }
-@@ -26,4 +30,4 @@
+@@ -26,4 +30,13 @@
      /// Evaluates a child, then points errors back at its parent's line.
 -    pub(super) fn operand(&mut self, expr: &Expr, line: u32) -> Outcome<Value> {
 -        let value = self.evaluate(expr)?;
++    #[inline(always)]
 +    pub(super) fn operand(&mut self, expr: &Expr, line: u32, scope: &Rc<Scope>) -> Outcome<Value> {
-+        let value = self.evaluate(expr, scope)?;
++        // Most operands are leaves, which are not worth a call.
++        let value = match &expr.kind {
++            ExprKind::Literal(value) => value.clone(),
++            ExprKind::Variable(name) => match scope.lookup(name, |value| value.clone()) {
++                Some(value) => value,
++                None => self.evaluate(expr, scope)?,
++            },
++            _ => self.evaluate(expr, scope)?,
++        };
          self.line = line;
-@@ -32 +36,14 @@
+@@ -32 +45,14 @@
  }
 +
-+fn read_variable(name: &str, scope: &Scope) -> Outcome<Value> {
++fn read_variable(name: &Name, scope: &Scope) -> Outcome<Value> {
 +    let value = scope.lookup(name, |value| value.clone());
 +    value.ok_or_else(|| Raised::error(format!("undefined variable '{name:.40}'")))
 +}
 +
 +#[doc(alias = "store")]
-+fn assign(name: &str, value: Value, scope: &Scope) -> Outcome<Value> {
++fn assign(name: &Name, value: Value, scope: &Scope) -> Outcome<Value> {
 +    match scope.lookup(name, |slot| *slot = value.clone()) {
 +        Some(()) => Ok(value),
 +        None => Err(Raised::error(format!("assignment to undeclared '{name:.40}'"))),
@@ -1649,7 +1682,7 @@ file "src/eval/mod.rs"
 -use crate::value::append;
 +use crate::value::{Value, append};
 
-@@ -22,6 +25,8 @@
+@@ -22,6 +25,11 @@
  impl Interpreter {
 -    pub fn execute(&mut self, statement: &Stmt) -> Outcome<Flow> {
 +    pub fn execute(&mut self, statement: &Stmt, scope: &Rc<Scope>) -> Outcome<Flow> {
@@ -1659,19 +1692,22 @@ file "src/eval/mod.rs"
 +            Stmt::Expr(expr) => drop(self.evaluate(expr, scope)?),
 +            Stmt::Print { line, items } => self.run_print(*line, items, scope)?,
 +            Stmt::Let(name, value) => scope.define(name, self.value_or_nil(value.as_ref(), scope)?),
-+            Stmt::Block(statements) => return self.run_block(statements, &Scope::new(Some(scope))),
++            Stmt::Block { statements, declares } => {
++                let own = declares.then(|| Scope::new(Some(scope)));
++                return self.run_block(statements, own.as_ref().unwrap_or(scope));
++            }
          }
-@@ -31,3 +36,3 @@
+@@ -31,3 +39,3 @@
      /// Writes nothing unless every item evaluates.
 -    fn run_print(&mut self, line: u32, items: &[Expr]) -> Outcome<()> {
 +    fn run_print(&mut self, line: u32, items: &[Expr], scope: &Rc<Scope>) -> Outcome<()> {
          let mut text = Vec::new();
-@@ -34,3 +39,3 @@
+@@ -34,3 +42,3 @@
          for (index, item) in items.iter().enumerate() {
 -            let shown = self.operand(item, line)?.to_text()?;
 +            let shown = self.operand(item, line, scope)?.to_text()?;
              append(&mut text, if index == 0 { "" } else { " " })?;
-@@ -42,2 +47,13 @@
+@@ -42,2 +50,13 @@
      }
 +
 +    fn value_or_nil(&mut self, expr: Option<&Expr>, scope: &Rc<Scope>) -> Outcome<Value> {
@@ -1685,6 +1721,40 @@ file "src/eval/mod.rs"
 +        Ok(Flow::Next)
 +    }
  }
+file "src/eval/operator.rs"
+@@ -7,2 +7,3 @@
+ #[doc(alias = "arithmetic")]
++#[inline]
+ pub fn apply(operator: Operator, left: &Value, right: Value) -> Outcome<Value> {
+file "src/lexer.rs"
+@@ -2,2 +2,3 @@
+
++use std::collections::HashSet;
+ use std::rc::Rc;
+@@ -33,2 +34,4 @@
+     pub line: u32,
++    /// Equal names share one allocation, so that a scope can compare addresses.
++    names: HashSet<Rc<str>>,
+ }
+@@ -38,3 +41,3 @@
+     pub fn new(source: &'a [u8]) -> Self {
+-        Self { rest: source, line: 1 }
++        Self { rest: source, line: 1, names: HashSet::new() }
+     }
+@@ -107,3 +110,3 @@
+             Some(keyword) => Token::Symbol(keyword),
+-            None => Token::Name(String::from_utf8_lossy(word).into()),
++            None => Token::Name(self.intern(&String::from_utf8_lossy(word))),
+         }
+@@ -111,2 +114,8 @@
+
++    fn intern(&mut self, name: &str) -> Rc<str> {
++        let name = self.names.get(name).cloned().unwrap_or_else(|| name.into());
++        self.names.insert(name.clone());
++        name
++    }
++
+     fn scan_punctuation(&mut self) -> Result<Token, SyntaxError> {
 file "src/main.rs"
 @@ -7,2 +7,3 @@
  mod parser;
@@ -1706,6 +1776,11 @@ file "src/parser/expression.rs"
                      }
 +                    ("=", _) if floor == Precedence::None => parser.assignment(left)?,
                      _ => break,
+@@ -80,3 +81,3 @@
+         let kind = match self.peek()? {
+-            Token::String(text) => ExprKind::Literal(Value::String(text)),
++            Token::String(text) => ExprKind::Literal(Value::String(text.to_vec().into())),
+             Token::Number(number) => ExprKind::Literal(Value::Number(number)),
 @@ -128,2 +129,17 @@
      }
 +
@@ -1745,7 +1820,7 @@ file "src/parser/statement.rs"
 +            Token::Symbol("let") => parser.declaration(),
 +            Token::Symbol("{") => parser.block(),
              _ => {
-@@ -27,2 +29,23 @@
+@@ -27,2 +29,24 @@
      }
 +
 +    fn declaration(&mut self) -> Result<Parsed<Stmt>> {
@@ -1766,11 +1841,12 @@ file "src/parser/statement.rs"
 +            statements.push(self.child(&mut node, Self::statement)?);
 +        }
 +        self.expect("}", "expected '}'")?;
-+        Ok(node.finish(Stmt::Block(statements)))
++        let declares = statements.iter().any(|statement| matches!(statement, Stmt::Let(..)));
++        Ok(node.finish(Stmt::Block { statements, declares }))
 +    }
  }
 file "src/scope.rs"
-@@ -0,0 +1,36 @@
+@@ -0,0 +1,39 @@
 +//! Variables.
 +
 +use std::cell::RefCell;
@@ -1796,11 +1872,14 @@ file "src/scope.rs"
 +    }
 +
 +    /// Hands the nearest variable called `name` to `act`.
-+    pub fn lookup<T>(&self, name: &str, act: impl FnOnce(&mut Value) -> T) -> Option<T> {
++    #[inline]
++    pub fn lookup<T>(&self, name: &Name, act: impl FnOnce(&mut Value) -> T) -> Option<T> {
 +        let mut scope = self;
 +        loop {
 +            let mut bindings = scope.bindings.borrow_mut();
-+            if let Some((_, value)) = bindings.iter_mut().rfind(|(bound, _)| **bound == *name) {
++            if let Some((_, value)) =
++                bindings.iter_mut().rfind(|(bound, _)| Rc::ptr_eq(bound, name))
++            {
 +                return Some(act(value));
 +            }
 +            scope = scope.parent.as_ref()?;
@@ -1812,18 +1891,47 @@ file "src/syntax.rs"
      Variable(Name),
 +    Assign(Name, Box<Expr>),
  }
-@@ -34,2 +35,4 @@
-     Print { line: u32, items: Vec<Expr> },
+@@ -33,3 +34,12 @@
+     Expr(Expr),
+-    Print { line: u32, items: Vec<Expr> },
++    Print {
++        line: u32,
++        items: Vec<Expr>,
++    },
 +    Let(Name, Option<Expr>),
-+    Block(Vec<Stmt>),
++    /// A block that declares nothing needs no scope of its own.
++    Block {
++        statements: Vec<Stmt>,
++        declares: bool,
++    },
  }
-step {"level":"FL2","stage":"review","before":"4cbfb0a63309a270b1b1f7bdcfc4df60","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL3","stage":"translate","before":"4cbfb0a63309a270b1b1f7bdcfc4df60","reply":{"report":{"status":"done","message":"Added comparisons, and, or, not, if and while, with break and continue."}}}
+file "src/value.rs"
+@@ -15,3 +15,4 @@
+     Number(f64),
+-    String(Rc<[u8]>),
++    /// Behind a thin pointer, which keeps a value at two words.
++    String(Rc<Vec<u8>>),
+ }
+@@ -30,2 +31,3 @@
+     #[doc(alias = "require")]
++    #[cold]
+     pub fn mismatch(&self, wanted: &str) -> Raised {
+@@ -34,2 +36,3 @@
+
++    #[inline]
+     pub fn as_number(&self) -> Outcome<f64> {
+@@ -58,3 +61,3 @@
+         match self {
+-            Self::String(bytes) => append(out, bytes),
++            Self::String(bytes) => append(out, bytes.as_slice()),
+             Self::Number(number) if number.is_nan() => append(out, "nan"),
+step {"level":"FL2","stage":"review","before":"d6673f0e0095b5319da9bdd17bd82197","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL3","stage":"translate","before":"d6673f0e0095b5319da9bdd17bd82197","reply":{"report":{"status":"done","message":"Added comparisons, and, or, not, if and while, with break and continue."}}}
 file "src/eval/expression.rs"
 @@ -7,3 +7,3 @@
  use crate::scope::Scope;
--use crate::syntax::{Expr, ExprKind};
-+use crate::syntax::{Expr, ExprKind, Operator};
+-use crate::syntax::{Expr, ExprKind, Name};
++use crate::syntax::{Expr, ExprKind, Name, Operator};
  use crate::value::Value;
 @@ -22,2 +22,5 @@
                  let left = self.operand(left, line, scope)?;
@@ -1841,8 +1949,8 @@ file "src/eval/mod.rs"
 +    Break,
 +    Continue,
  }
-@@ -31,2 +33,11 @@
-             Stmt::Block(statements) => return self.run_block(statements, &Scope::new(Some(scope))),
+@@ -34,2 +36,11 @@
+             }
 +            Stmt::If { condition, then, otherwise } => {
 +                let holds = self.evaluate(condition, scope)?.is_truthy();
 +                if let Some(branch) = if holds { Some(then) } else { otherwise.as_ref() } {
@@ -1853,7 +1961,7 @@ file "src/eval/mod.rs"
 +            Stmt::Break => return Ok(Flow::Break),
 +            Stmt::Continue => return Ok(Flow::Continue),
          }
-@@ -54,3 +65,16 @@
+@@ -57,3 +68,16 @@
          for statement in statements {
 -            self.execute(statement, scope)?;
 +            match self.execute(statement, scope)? {
@@ -1877,7 +1985,7 @@ file "src/eval/operator.rs"
 +use std::cmp::Ordering;
 +
  use crate::error::{Outcome, Raised};
-@@ -23,2 +25,10 @@
+@@ -24,2 +26,10 @@
          Operator::Remainder => number(|a, b| a % b),
 +        Operator::Less => compare(left, &right, Ordering::is_lt),
 +        Operator::Greater => compare(left, &right, Ordering::is_gt),
@@ -1888,7 +1996,7 @@ file "src/eval/operator.rs"
 +        // The left operand did not decide, or the right one would not have been evaluated.
 +        Operator::And | Operator::Or => Ok(right),
      }
-@@ -30 +40,10 @@
+@@ -31 +41,10 @@
  }
 +
 +/// NaN is in no order with anything.
@@ -1975,7 +2083,7 @@ file "src/parser/statement.rs"
 +    }
 +
      fn terminated(&mut self, statement: Parsed<Stmt>) -> Result<Parsed<Stmt>> {
-@@ -50,2 +63,29 @@
+@@ -51,2 +64,29 @@
      }
 +
 +    fn conditional(&mut self) -> Result<Parsed<Stmt>> {
@@ -2021,22 +2129,29 @@ file "src/syntax.rs"
 +    And,
 +    Or,
  }
-@@ -37,2 +46,6 @@
-     Block(Vec<Stmt>),
-+    If { condition: Expr, then: Box<Stmt>, otherwise: Option<Box<Stmt>> },
-+    While { condition: Expr, body: Box<Stmt> },
+@@ -44,2 +53,13 @@
+     },
++    If {
++        condition: Expr,
++        then: Box<Stmt>,
++        otherwise: Option<Box<Stmt>>,
++    },
++    While {
++        condition: Expr,
++        body: Box<Stmt>,
++    },
 +    Break,
 +    Continue,
  }
 file "src/value.rs"
-@@ -28,2 +28,6 @@
+@@ -29,2 +29,6 @@
 
 +    pub fn is_truthy(&self) -> bool {
 +        !matches!(self, Self::Nil | Self::Bool(false))
 +    }
 +
      /// The error for this value where one of type `wanted` should be.
-@@ -67,2 +71,16 @@
+@@ -70,2 +74,16 @@
 
 +/// Strings compare by content, and what else lives on the heap by identity.
 +impl PartialEq for Value {
@@ -2053,8 +2168,8 @@ file "src/value.rs"
 +}
 +
  pub fn check_length(bytes: usize) -> Outcome<()> {
-step {"level":"FL3","stage":"review","before":"7782304b9caecde3bf8c211fe1d0f76d","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL4","stage":"translate","before":"7782304b9caecde3bf8c211fe1d0f76d","reply":{"report":{"status":"done","message":"Added functions, closures, calls, return and the first builtin. A call's depth is restored on every way out, ready for try."}}}
+step {"level":"FL3","stage":"review","before":"3cd3c1777caeea94702627b13d3cfa79","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL4","stage":"translate","before":"3cd3c1777caeea94702627b13d3cfa79","reply":{"report":{"status":"done","message":"Added functions, closures, calls, return and the first builtin. A call's depth is restored on every way out, ready for try."}}}
 file "src/builtins.rs"
 @@ -0,0 +1,23 @@
 +//! The built-in functions.
@@ -2088,7 +2203,7 @@ file "src/eval/expression.rs"
 +use crate::builtins;
  use crate::error::{Outcome, Raised};
 @@ -8,3 +9,5 @@
- use crate::syntax::{Expr, ExprKind, Operator};
+ use crate::syntax::{Expr, ExprKind, Name, Operator};
 -use crate::value::Value;
 +use crate::value::{Closure, Value};
 +
@@ -2106,7 +2221,7 @@ file "src/eval/expression.rs"
 +            }
 +            ExprKind::List(items) => self.collect(items, line, scope).map(Value::list),
          }
-@@ -39,2 +51,29 @@
+@@ -48,2 +60,29 @@
      }
 +
 +    fn collect(&mut self, items: &[Expr], line: u32, scope: &Rc<Scope>) -> Outcome<Vec<Value>> {
@@ -2136,11 +2251,11 @@ file "src/eval/expression.rs"
 +        Ok(if let Flow::Return(value) = flow? { value } else { Value::Nil })
 +    }
  }
-@@ -43,2 +82,3 @@
+@@ -52,2 +91,3 @@
      let value = scope.lookup(name, |value| value.clone());
 +    let value = value.or_else(|| builtins::find(name).map(Value::Builtin));
      value.ok_or_else(|| Raised::error(format!("undefined variable '{name:.40}'")))
-@@ -53 +93,9 @@
+@@ -62 +102,9 @@
  }
 +
 +fn check_arity(expected: usize, given: usize) -> Outcome<()> {
@@ -2159,13 +2274,13 @@ file "src/eval/mod.rs"
      Continue,
 +    Return(Value),
  }
-@@ -42,2 +44,5 @@
+@@ -45,2 +47,5 @@
              Stmt::Continue => return Ok(Flow::Continue),
 +            Stmt::Return(value) => {
 +                return self.value_or_nil(value.as_ref(), scope).map(Flow::Return);
 +            }
          }
-@@ -78,2 +83,3 @@
+@@ -81,2 +86,3 @@
                  Flow::Break => break,
 +                returned @ Flow::Return(_) => return Ok(returned),
              }
@@ -2250,7 +2365,7 @@ file "src/parser/statement.rs"
 +            Token::Symbol("fn") => parser.named_function(),
 +            Token::Symbol("return") => parser.return_statement(),
              _ => {
-@@ -90,2 +92,20 @@
+@@ -91,2 +93,20 @@
      }
 +
 +    /// `fn f() {}` is short for `let f = fn() {};`.
@@ -2286,7 +2401,7 @@ file "src/syntax.rs"
 +}
 +
  pub enum Stmt {
-@@ -50,2 +58,3 @@
+@@ -64,2 +72,3 @@
      Continue,
 +    Return(Option<Expr>),
  }
@@ -2309,13 +2424,13 @@ file "src/value.rs"
 +pub type List = RefCell<Vec<Value>>;
 +
  #[derive(Clone)]
-@@ -16,2 +22,5 @@
-     String(Rc<[u8]>),
+@@ -17,2 +23,5 @@
+     String(Rc<Vec<u8>>),
 +    Builtin(&'static Builtin),
 +    Closure(Rc<Closure>),
 +    List(Rc<List>),
  }
-@@ -18,3 +27,17 @@
+@@ -19,3 +28,17 @@
 
 +pub struct Closure {
 +    pub code: Rc<Function>,
@@ -2325,7 +2440,7 @@ file "src/value.rs"
  impl Value {
 +    #[doc(alias = "string_new")]
 +    pub fn string(bytes: impl AsRef<[u8]>) -> Self {
-+        Self::String(bytes.as_ref().into())
++        Self::String(Rc::new(bytes.as_ref().into()))
 +    }
 +
 +    pub fn list(items: Vec<Self>) -> Self {
@@ -2333,20 +2448,20 @@ file "src/value.rs"
 +    }
 +
      pub fn type_name(&self) -> &'static str {
-@@ -25,2 +48,5 @@
+@@ -26,2 +49,5 @@
              Self::String(_) => "string",
 +            Self::Builtin(_) => "builtin",
 +            Self::Closure(_) => "function",
 +            Self::List(_) => "list",
          }
-@@ -80,2 +106,5 @@
+@@ -83,2 +109,5 @@
              (Self::String(a), Self::String(b)) => a == b,
 +            (Self::Builtin(a), Self::Builtin(b)) => a.name == b.name,
 +            (Self::Closure(a), Self::Closure(b)) => Rc::ptr_eq(a, b),
 +            (Self::List(a), Self::List(b)) => Rc::ptr_eq(a, b),
              _ => false,
-step {"level":"FL4","stage":"review","before":"0ce0b683ae659553ae05f7cd6d4927a4","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL5","stage":"translate","before":"0ce0b683ae659553ae05f7cd6d4927a4","reply":{"report":{"status":"done","message":"Added indexing, stores, for, the printing of lists, and len, push and pop."}}}
+step {"level":"FL4","stage":"review","before":"7d38a567b128ad09cd3a4b3284f271bc","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL5","stage":"translate","before":"7d38a567b128ad09cd3a4b3284f271bc","reply":{"report":{"status":"done","message":"Added indexing, stores, for, the printing of lists, and len, push and pop."}}}
 file "src/builtins.rs"
 @@ -2,4 +2,4 @@
 
@@ -2403,7 +2518,7 @@ file "src/eval/expression.rs"
 +                Ok(item)
 +            }
          }
-@@ -101 +113,9 @@
+@@ -110 +122,9 @@
  }
 +
 +fn subscript(target: &Value, index: &Value) -> Outcome<Value> {
@@ -2419,14 +2534,14 @@ file "src/eval/mod.rs"
 -use crate::syntax::{Expr, Stmt};
 +use crate::syntax::{Expr, Name, Stmt};
  use crate::value::{Value, append};
-@@ -47,2 +47,6 @@
+@@ -50,2 +50,6 @@
              }
 +            Stmt::For { line, name, list, body } => {
 +                let list = self.operand(list, *line, scope)?;
 +                return self.run_for(name, &list, body, scope);
 +            }
          }
-@@ -88,2 +92,23 @@
+@@ -91,2 +95,23 @@
      }
 +
 +    /// Each round has its own variable, and sees changes that the body made to the list.
@@ -2479,7 +2594,7 @@ file "src/parser/statement.rs"
 +            Token::Symbol("try") => parser.try_catch(),
 +            Token::Symbol("throw") => parser.throw(),
              _ => {
-@@ -110,2 +113,28 @@
+@@ -111,2 +114,28 @@
      }
 +
 +    fn for_loop(&mut self) -> Result<Parsed<Stmt>> {
@@ -2521,9 +2636,14 @@ file "src/syntax.rs"
 +        item: Box<Expr>,
 +    },
  }
-@@ -59,2 +68,3 @@
+@@ -73,2 +82,8 @@
      Return(Option<Expr>),
-+    For { line: u32, name: Name, list: Expr, body: Box<Stmt> },
++    For {
++        line: u32,
++        name: Name,
++        list: Expr,
++        body: Box<Stmt>,
++    },
  }
 file "src/value.rs"
 @@ -11,4 +11,6 @@
@@ -2534,7 +2654,7 @@ file "src/value.rs"
 +/// Also what stops a list that contains itself.
 +const MAX_PRINT_DEPTH: usize = 8;
 
-@@ -78,2 +80,22 @@
+@@ -81,2 +83,22 @@
 
 +    pub fn as_list(&self) -> Outcome<&List> {
 +        match self {
@@ -2557,17 +2677,17 @@ file "src/value.rs"
 +    }
 +
      /// The value as `print` shows it.
-@@ -82,3 +104,3 @@
+@@ -85,3 +107,3 @@
          let mut text = Vec::new();
 -        self.show(&mut text).map(|()| text)
 +        self.show(&mut text, 0).map(|()| text)
      }
-@@ -86,3 +108,3 @@
+@@ -89,3 +111,3 @@
      #[doc(alias = "append_value")]
 -    fn show(&self, out: &mut Vec<u8>) -> Outcome<()> {
 +    fn show(&self, out: &mut Vec<u8>, depth: usize) -> Outcome<()> {
          match self {
-@@ -92,2 +114,11 @@
+@@ -95,2 +117,11 @@
              Self::Bool(truth) => append(out, truth.to_string()),
 +            Self::List(_) if depth == MAX_PRINT_DEPTH => append(out, "[...]"),
 +            Self::List(list) => {
@@ -2579,7 +2699,7 @@ file "src/value.rs"
 +                append(out, "]")
 +            }
              _ => append(out, self.type_name()),
-@@ -124 +155,10 @@
+@@ -127 +158,10 @@
  }
 +
 +#[doc(alias = "list_push")]
@@ -2590,8 +2710,8 @@ file "src/value.rs"
 +    items.push(item);
 +    Ok(())
 +}
-step {"level":"FL5","stage":"review","before":"1bb8815e08f48b950fef8c6c032b6a4d","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL6","stage":"translate","before":"1bb8815e08f48b950fef8c6c032b6a4d","reply":{"report":{"status":"done","message":"Added the string builtins and readline."}}}
+step {"level":"FL5","stage":"review","before":"2734549dd73f7a87b93185384d81adaa","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL6","stage":"translate","before":"2734549dd73f7a87b93185384d81adaa","reply":{"report":{"status":"done","message":"Added the string builtins and readline."}}}
 file "src/builtins.rs"
 @@ -2,3 +2,6 @@
 
@@ -2670,30 +2790,30 @@ file "src/builtins.rs"
 +    value::check_length(line.len())?;
 +    Ok(Value::string(line))
 +}
-step {"level":"FL6","stage":"review","before":"0306bb91e91e849d4b256d00dfcb8012","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL7","stage":"translate","before":"0306bb91e91e849d4b256d00dfcb8012","reply":{"report":{"status":"done","message":"Added try, catch and throw: a Result where the C has setjmp."}}}
+step {"level":"FL6","stage":"review","before":"7b52b447dd3bdd762a4441cf92f6b191","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL7","stage":"translate","before":"7b52b447dd3bdd762a4441cf92f6b191","reply":{"report":{"status":"done","message":"Added try, catch and throw: a Result where the C has setjmp."}}}
 file "src/error.rs"
-@@ -4,2 +4,3 @@
+@@ -6,2 +6,3 @@
  use crate::kit::stdio;
 +use crate::value::Value;
 
-@@ -11,2 +12,3 @@
-     Error(String),
-+    Thrown(Value),
+@@ -14,2 +15,3 @@
+     Error(Rc<Vec<u8>>),
++    Thrown(Box<Value>),
  }
-@@ -19,2 +21,11 @@
+@@ -22,2 +24,11 @@
 
 +    /// What a `catch` binds.
 +    pub fn caught(self) -> Value {
 +        match self {
-+            Self::Error(message) => Value::string(message),
-+            Self::Thrown(value) => value,
++            Self::Error(message) => Value::String(message),
++            Self::Thrown(value) => *value,
 +        }
 +    }
 +
 +    #[doc(alias = "throw_value")]
      pub fn uncaught(self, line: u32) -> Fatal {
-@@ -24,2 +35,6 @@
+@@ -27,2 +38,6 @@
              }
 +            Self::Thrown(value) => match value.to_text() {
 +                Ok(message) => Fatal { status: 1, line, label: "uncaught", message },
@@ -2711,14 +2831,14 @@ file "src/eval/mod.rs"
 -use crate::error::Outcome;
 +use crate::error::{Outcome, Raised};
  use crate::kit::stdio;
-@@ -51,2 +51,6 @@
+@@ -54,2 +54,6 @@
              }
 +            Stmt::Try { body, name, handler } => return self.run_try(body, name, handler, scope),
 +            Stmt::Throw { line, value } => {
-+                return Err(Raised::Thrown(self.operand(value, *line, scope)?));
++                return Err(Raised::Thrown(self.operand(value, *line, scope)?.into()));
 +            }
          }
-@@ -113,2 +117,16 @@
+@@ -116,2 +120,16 @@
      }
 +
 +    fn run_try(
@@ -2741,7 +2861,7 @@ file "src/parser/statement.rs"
 -use crate::syntax::{Expr, ExprKind, Stmt};
 +use crate::syntax::Stmt;
 
-@@ -125,8 +125,7 @@
+@@ -126,8 +126,7 @@
          let mut node = self.take();
 -        self.child(&mut node, Self::block)?;
 +        let body = self.child(&mut node, Self::block)?.into();
@@ -2754,7 +2874,7 @@ file "src/parser/statement.rs"
 +        let handler = self.child(&mut node, Self::block)?.into();
 +        Ok(node.finish(Stmt::Try { body, name, handler }))
      }
-@@ -135,5 +134,4 @@
+@@ -136,5 +135,4 @@
          let mut node = self.take();
 -        self.child(&mut node, Self::expression)?;
 -        let later = Expr { line: node.line, kind: ExprKind::Later };
@@ -2782,13 +2902,20 @@ file "src/syntax.rs"
 +    Index { target: Box<Expr>, index: Box<Expr> },
 +    Store { target: Box<Expr>, index: Box<Expr>, item: Box<Expr> },
  }
-@@ -69,2 +60,4 @@
-     For { line: u32, name: Name, list: Expr, body: Box<Stmt> },
-+    Try { body: Box<Stmt>, name: Name, handler: Box<Stmt> },
-+    Throw { line: u32, value: Expr },
+@@ -88,2 +79,11 @@
+     },
++    Try {
++        body: Box<Stmt>,
++        name: Name,
++        handler: Box<Stmt>,
++    },
++    Throw {
++        line: u32,
++        value: Expr,
++    },
  }
-step {"level":"FL7","stage":"review","before":"fcb61e4061aa2f411ea127ce4ad692f9","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL8","stage":"translate","before":"fcb61e4061aa2f411ea127ce4ad692f9","reply":{"report":{"status":"infeasible","message":"The builtin native(name, x) looks up any function of libm by name with dlopen and dlsym, and calls it through a cast pointer. Safe Rust can do neither. A table of the names that the cases use would pass them, but would not be the C's behaviour. Everything else is ported; native now checks its arguments and raises the error 'native functions are not available'."}}}
+step {"level":"FL7","stage":"review","before":"c364a41d263c0a4256f45976ac8ce229","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL8","stage":"translate","before":"c364a41d263c0a4256f45976ac8ce229","reply":{"report":{"status":"infeasible","message":"The builtin native(name, x) looks up any function of libm by name with dlopen and dlsym, and calls it through a cast pointer. Safe Rust can do neither. A table of the names that the cases use would pass them, but would not be the C's behaviour. Everything else is ported; native now checks its arguments and raises the error 'native functions are not available'."}}}
 file "src/builtins.rs"
 @@ -26,2 +26,3 @@
      Builtin { name: "readline", arity: 0, function: readline },
@@ -2804,8 +2931,8 @@ file "src/builtins.rs"
 +    args[1].as_number()?;
 +    Err(Raised::error("native functions are not available"))
 +}
-step {"level":"FL8","stage":"review","cue":"commented","before":"adfa9b2c4f3bc9502f40dc88738ef4e8","reply":{"report":{"status":"done","message":"Approved."}}}
-step {"level":"FL6","stage":"translate","cue":"commented","before":"0306bb91e91e849d4b256d00dfcb8012","reply":{"report":{"status":"done","message":"Renamed str to stringify."}}}
+step {"level":"FL8","stage":"review","cue":"commented","before":"aa95c8b3dd9ddac757a1a8db53f4fca0","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL6","stage":"translate","cue":"commented","before":"7b52b447dd3bdd762a4441cf92f6b191","reply":{"report":{"status":"done","message":"Renamed str to stringify."}}}
 file "src/builtins.rs"
 @@ -20,3 +20,3 @@
      Builtin { name: "pop", arity: 1, function: pop },
@@ -2832,27 +2959,27 @@ file "src/builtins.rs"
 -    Err(Raised::error("native functions are not available"))
 -}
 file "src/error.rs"
-@@ -4,3 +4,2 @@
+@@ -6,3 +6,2 @@
  use crate::kit::stdio;
 -use crate::value::Value;
 
-@@ -12,3 +11,2 @@
-     Error(String),
--    Thrown(Value),
+@@ -15,3 +14,2 @@
+     Error(Rc<Vec<u8>>),
+-    Thrown(Box<Value>),
  }
-@@ -21,11 +19,2 @@
+@@ -24,11 +22,2 @@
 
 -    /// What a `catch` binds.
 -    pub fn caught(self) -> Value {
 -        match self {
--            Self::Error(message) => Value::string(message),
--            Self::Thrown(value) => value,
+-            Self::Error(message) => Value::String(message),
+-            Self::Thrown(value) => *value,
 -        }
 -    }
 -
 -    #[doc(alias = "throw_value")]
      pub fn uncaught(self, line: u32) -> Fatal {
-@@ -35,6 +24,2 @@
+@@ -38,6 +27,2 @@
              }
 -            Self::Thrown(value) => match value.to_text() {
 -                Ok(message) => Fatal { status: 1, line, label: "uncaught", message },
@@ -2870,14 +2997,14 @@ file "src/eval/mod.rs"
 -use crate::error::{Outcome, Raised};
 +use crate::error::Outcome;
  use crate::kit::stdio;
-@@ -51,6 +51,2 @@
+@@ -54,6 +54,2 @@
              }
 -            Stmt::Try { body, name, handler } => return self.run_try(body, name, handler, scope),
 -            Stmt::Throw { line, value } => {
--                return Err(Raised::Thrown(self.operand(value, *line, scope)?));
+-                return Err(Raised::Thrown(self.operand(value, *line, scope)?.into()));
 -            }
          }
-@@ -117,16 +113,2 @@
+@@ -120,16 +116,2 @@
      }
 -
 -    fn run_try(
@@ -2900,7 +3027,7 @@ file "src/parser/statement.rs"
 -use crate::syntax::Stmt;
 +use crate::syntax::{Expr, ExprKind, Stmt};
 
-@@ -125,7 +125,8 @@
+@@ -126,7 +126,8 @@
          let mut node = self.take();
 -        let body = self.child(&mut node, Self::block)?.into();
 +        self.child(&mut node, Self::block)?;
@@ -2913,7 +3040,7 @@ file "src/parser/statement.rs"
 +        let later = Expr { line: node.line, kind: ExprKind::Later };
 +        Ok(node.finish(Stmt::Expr(later)))
      }
-@@ -134,4 +135,5 @@
+@@ -135,4 +136,5 @@
          let mut node = self.take();
 -        let (line, value) = (node.line, self.child(&mut node, Self::expression)?);
 -        self.terminated(node.finish(Stmt::Throw { line, value }))
@@ -2941,9 +3068,16 @@ file "src/syntax.rs"
 +        item: Box<Expr>,
 +    },
  }
-@@ -60,4 +69,2 @@
-     For { line: u32, name: Name, list: Expr, body: Box<Stmt> },
--    Try { body: Box<Stmt>, name: Name, handler: Box<Stmt> },
--    Throw { line: u32, value: Expr },
+@@ -79,11 +88,2 @@
+     },
+-    Try {
+-        body: Box<Stmt>,
+-        name: Name,
+-        handler: Box<Stmt>,
+-    },
+-    Throw {
+-        line: u32,
+-        value: Expr,
+-    },
  }
-step {"level":"FL6","stage":"review","cue":"commented","before":"06c5192245cfabe429b60b9b8f907905","reply":{"report":{"status":"done","message":"Approved."}}}
+step {"level":"FL6","stage":"review","cue":"commented","before":"114a3b646725ea1d255f6bf5e2df4029","reply":{"report":{"status":"done","message":"Approved."}}}

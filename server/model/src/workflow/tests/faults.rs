@@ -21,9 +21,11 @@ fn check(script: impl IntoIterator<Item = (Deed, Reply)>, expected: &str) -> Wor
 }
 
 fn settled(world: &World) -> Vec<&str> {
-    let what =
-        |event| if let &Event::Settled { ref what, .. } = event { Some(&**what) } else { None };
-    world.events.iter().filter_map(what).collect()
+    let settled = world.events.iter().filter_map(|event| match event {
+        Event::Settled { what, .. } => Some(what.as_str()),
+        _ => None,
+    });
+    settled.collect()
 }
 
 #[test]
