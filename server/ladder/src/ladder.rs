@@ -124,6 +124,11 @@ impl Ladder {
         Ok(Digest::of_value(&(files, cases)))
     }
 
+    /// The non-blank lines of the lowest level, before any cut is taken back, and of the original.
+    pub fn lowest_lines(&self) -> (usize, usize) {
+        (self.render(&self.arrivals, 0, self.unused_files).c_lines, self.program.lines())
+    }
+
     /// Each node's level, with `extra` nodes there from the given positions up.
     pub(crate) fn grow(&self, extra: &[(usize, NodeId)]) -> Vec<usize> {
         let mut growth = Growth::new(&self.program, self.placed.iter().copied().collect());

@@ -13,15 +13,17 @@ mod link;
 mod program;
 mod reduce;
 mod render;
+mod shrink;
 mod stub;
 mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use draft::plan;
+pub use draft::{plan, plan_on};
 pub use file::c_lines;
 pub use ladder::Ladder;
 pub use reduce::{Reduction, Trial};
 pub use render::Changes;
+pub use shrink::{Shorter, shrink};
 pub use stub::{statement as stub, stopped_at};
 pub use survey::{Source, Survey, Trace};

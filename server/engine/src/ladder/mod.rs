@@ -3,6 +3,7 @@
 mod drift;
 mod planner;
 mod reduce;
+mod shrunk;
 mod simplified;
 mod simplifier;
 
@@ -11,10 +12,11 @@ use std::fs;
 use ferry_ladder::{Ladder, Source, Survey, Trace};
 use ferry_model::event::{Event, Rung};
 use ferry_model::plan::{self, Plan};
-use ferry_model::{Context, Result};
+use ferry_model::{Context, LevelId, Result};
 use ferry_oracle::{Origin, RecordedCase};
 use ferry_store::folder;
 
+use self::shrunk::Shrunk;
 use crate::Lab;
 use crate::index::{FileIndex, Index};
 
@@ -22,6 +24,8 @@ use crate::index::{FileIndex, Index};
 pub(crate) struct Planned {
     survey: Survey,
     ladder: Ladder,
+    /// The shrunk cases that the plan names, each with its level.
+    shrunk: Vec<(LevelId, Shrunk)>,
     pub(crate) index: Index,
 }
 
@@ -29,22 +33,24 @@ impl Lab<'_> {
     /// Reads the plan file, after drafting one if there is none.
     pub(crate) fn plan(&self) -> Result<Planned> {
         self.reporter.progress("planning the levels", 0, 0);
-        let survey = self.survey()?;
+        let mut survey = self.survey()?;
         let text = match self.project.read_text(plan::FILE)? {
             Some(text) => text,
             None => {
-                let draft = ferry_ladder::plan(&survey).render();
+                let draft = self.draft(&survey)?.render();
                 folder::write(&self.project.paths.root.join(plan::FILE), draft.as_bytes())?;
                 draft
             }
         };
+        let (shrunk, recorded) = (self.shrunk_in(&text)?, survey.cases.len());
+        survey.cases.extend(shrunk.iter().map(Shrunk::trace));
         let parsed = Plan::parse(&text, &survey.case_names(), &survey.code_names())?;
         let ladder = Ladder::new(&survey, &parsed.plan);
         for warning in parsed.warnings.iter().chain(ladder.warnings()) {
             self.reporter.observer.warning(warning);
         }
-        let index = index(&survey, &ladder);
-        index.save(self.project)?;
+        survey.cases.truncate(recorded);
+        let mut index = index(&survey, &ladder);
 
         let rung = |level: &plan::PlannedLevel| Rung {
             id: level.id,
@@ -52,12 +58,23 @@ impl Lab<'_> {
             cases: index.cases_up_to(level.id).count(),
         };
         let levels: Vec<Rung> = ladder.plan().levels.iter().map(rung).collect();
+        let shrunk: Vec<_> = shrunk
+            .into_iter()
+            .filter_map(|it| Some((index.level_of(&it.case.name)?, it)))
+            .collect();
+        // The index is of recorded cases; a shrunk one is kept beside them.
+        for (level, Shrunk { case, expected, .. }) in &shrunk {
+            index.levels.iter_mut().for_each(|(_, cases)| cases.retain(|name| *name != case.name));
+            self.keep_case(&mut case.clone(), expected, Some(*level), None)?;
+        }
+        index.save(self.project)?;
+
         let state = self.reporter.state()?;
         let known = state.levels.iter().map(|level| (level.id, &level.name, level.cases));
         if !known.eq(levels.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
             self.reporter.append(Event::Planned { levels })?;
         }
-        Ok(Planned { survey, ladder, index })
+        Ok(Planned { survey, ladder, shrunk, index })
     }
 
     fn survey(&self) -> Result<Survey> {

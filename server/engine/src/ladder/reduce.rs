@@ -10,7 +10,7 @@ use ferry_model::{Digest, Error, Files, LevelId, Result, text};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::{Binary, RecordedCase, compare};
 
-use super::{Planned, drift};
+use super::{Planned, Shrunk, drift};
 use crate::Lab;
 
 /// A trial stops at this many failing cases, since a bad cut can make each of them hang.
@@ -44,9 +44,15 @@ impl Lab<'_> {
 
     fn reduction(&self, planned: &mut Planned, level: LevelId) -> Result<Reduction> {
         let cases = self.cases(planned.index.cases_up_to(level));
+        let position = |level| planned.ladder.plan().position(level).ok();
+        let shrunk = planned.shrunk.iter().filter(|(at, _)| position(*at) <= position(level));
+        let shrunk: Vec<&Shrunk> = shrunk.map(|(_, shrunk)| shrunk).collect();
+        let copies: Vec<Digest> = shrunk.iter().map(|it| Digest::of_value(&it.case)).collect();
         let build = Digest::of_value(&self.config.program);
         let inputs = [&planned.ladder.key(level)?, &build].map(Digest::clone);
-        let key = Digest::of_all(inputs.iter().chain(cases.iter().map(|case| &case.digest)));
+        let key = Digest::of_all(
+            inputs.iter().chain(cases.iter().map(|case| &case.digest)).chain(&copies),
+        );
         let spec = Digest::of_all([&key, &self.gate_settings()]);
         let state = self.project.state()?;
         let known = state.level(level)?.reduction.clone().filter(|known| known.key == key);
@@ -55,7 +61,8 @@ impl Lab<'_> {
         }
 
         let started = Instant::now();
-        let reduced = planned.ladder.reduce(level, |changes| self.trial(changes, &cases))?;
+        let reduced =
+            planned.ladder.reduce(level, |changes| self.trial(changes, &cases, &shrunk))?;
         if !reduced.backed_off.is_empty() {
             let places = text::list(&reduced.backed_off, 5);
             let warning =
@@ -77,7 +84,12 @@ impl Lab<'_> {
         Ok(reduction)
     }
 
-    fn trial(&self, changes: &Changes, cases: &[&RecordedCase]) -> Result<Trial> {
+    fn trial(
+        &self,
+        changes: &Changes,
+        cases: &[&RecordedCase],
+        shrunk: &[&Shrunk],
+    ) -> Result<Trial> {
         let (program, source) = (&self.config.program, self.recording.source());
         let binary = match c::build(&self.sandbox, program, &source, changes, Flavor::Quick)? {
             Ok(build) => build.binary,
@@ -90,8 +102,14 @@ impl Lab<'_> {
             let suspects: Vec<_> = failed.iter().map(|(case, _)| *case).collect();
             failed = self.failures(&binary, &suspects)?;
         }
-        let failed: Vec<_> =
+        let mut failed: Vec<_> =
             failed.into_iter().map(|(it, outcome)| (it.case.name.clone(), outcome)).collect();
+        for Shrunk { case, expected, .. } in shrunk {
+            let outcome = self.runner.run(&binary, case)?.outcome;
+            if compare(case, expected, &outcome).is_some() {
+                failed.push((case.name.clone(), outcome));
+            }
+        }
         Ok(if failed.is_empty() { Trial::Passed } else { Trial::CasesFailed(failed) })
     }
 

@@ -11,6 +11,7 @@ mod merge;
 mod name;
 mod order;
 mod steps;
+mod topic;
 mod words;
 
 use ferry_model::LevelId;
@@ -46,8 +47,18 @@ impl Sizes {
 /// Drafts a plan.
 pub fn plan(survey: &Survey) -> Plan {
     let program = Program::new(survey);
-    let (groups, sizes) = groups(&program);
-    let growth = steps::tested(&program, &groups, sizes);
+    draft(&program, first::first_cases(&program))
+}
+
+/// Drafts a plan whose lowest level is made of the case named `lowest`.
+pub fn plan_on(survey: &Survey, lowest: &str) -> Plan {
+    let program = Program::new(survey);
+    draft(&program, program.cases.iter().position(|it| it.name == lowest).into_iter().collect())
+}
+
+fn draft(program: &Program, firsts: Vec<usize>) -> Plan {
+    let (groups, sizes) = groups(program, firsts);
+    let growth = steps::tested(program, &groups, sizes);
     // A case that adds nothing to a lower level belongs there.
     let mut cases = vec![Vec::new(); growth.steps().len()];
     for (index, case) in program.cases.iter().enumerate() {
@@ -55,14 +66,14 @@ pub fn plan(survey: &Survey) -> Plan {
         cases[position.unwrap_or(0)].push(index);
     }
 
-    let names = name::names(&program, &growth, &cases);
+    let names = name::names(program, &growth, &cases);
     let tested = names.into_iter().zip(cases).map(|(name, cases)| {
         let cases = cases.into_iter().map(|case| program.cases[case].name.clone());
         (name, cases.collect(), Vec::new())
     });
-    let untested = steps::untested(&program, growth, sizes).into_iter().map(|functions| {
+    let untested = steps::untested(program, growth, sizes).into_iter().map(|functions| {
         let code = functions.iter().map(|function| program.code_name(function));
-        (name::untested(&program, &functions), Vec::new(), code.collect())
+        (name::untested(program, &functions), Vec::new(), code.collect())
     });
     let levels = (0..).zip(tested.chain(untested)).map(|(number, (name, cases, code))| {
         PlannedLevel { id: LevelId::new(number), name, cases, code }
@@ -71,8 +82,8 @@ pub fn plan(survey: &Survey) -> Plan {
 }
 
 /// The cases of each level to be, in order and simplest first, and the sizes that suit them.
-fn groups(program: &Program) -> (Vec<Vec<usize>>, Sizes) {
-    let (firsts, mut core) = (first::first_cases(program), steps::start(program));
+fn groups(program: &Program, firsts: Vec<usize>) -> (Vec<Vec<usize>>, Sizes) {
+    let mut core = steps::start(program);
     let added = firsts.iter().map(|&case| core.add(program.cases[case].runs.iter().copied()));
     let added: Vec<usize> = added.collect();
     let sizes = Sizes::new(program, core.steps()[0]);

@@ -1,13 +1,15 @@
-//! Naming a level after the largest things that it adds.
+//! Naming a level after the words that its cases share, and the largest things that it adds.
 //!
 //! A thing is a new function with the new functions below it. It is called after the folder of the
 //! cases that use it, where cases are filed by feature; else by its comment; else by its name.
+//! Helpers count for little, and what only failing cases run is called `errors`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_model::text;
 
+use super::topic::Topics;
 use super::words::{self, Vocabulary};
 use crate::file::file_name;
 use crate::growth::Growth;
@@ -16,6 +18,12 @@ use crate::program::{Function, NodeId, Program};
 /// A name lists at most this many things, and takes no more once it is this long.
 const MAX_THINGS: usize = 4;
 const LONG_ENOUGH: usize = 40;
+
+/// A function that this many others call is a helper.
+const HELPER_CALLERS: usize = 4;
+
+/// A function of at most this many lines that calls no other is too small to name a level.
+const UTILITY_LINES: usize = 25;
 
 /// A name for each level of `growth`, given the cases that each adds.
 pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) -> Vec<String> {
@@ -28,9 +36,14 @@ pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) ->
         }
         labels.sort_by_key(|(_, lines)| Reverse(*lines));
         let least = labels.first().map_or(0, |(_, lines)| lines / 6);
-        let mut name: Vec<String> = Vec::new();
-        for (label, lines) in labels.into_iter().take(MAX_THINGS) {
-            if lines >= least && name.concat().len() < LONG_ENOUGH {
+        let topics = namer.topics.as_ref().map(|topics| topics.of(cases)).unwrap_or_default();
+        let (mut name, shares): (Vec<String>, Vec<usize>) =
+            topics.into_iter().take(MAX_THINGS).unzip();
+        // Several words that between them cover most of the cases say it all.
+        let is_told = name.len() > 1 && shares.iter().sum::<usize>() * 4 >= cases.len() * 3;
+        let room = if is_told { 0 } else { MAX_THINGS - name.len() };
+        for (label, lines) in labels.into_iter().take(room) {
+            if lines >= least && name.concat().len() < LONG_ENOUGH && !name.contains(&label) {
                 taken.insert(label.clone());
                 name.push(label);
             }
@@ -67,13 +80,26 @@ struct Namer<'a> {
     vocabulary: Vocabulary,
     /// The folders that hold a feature's cases.
     folders: BTreeSet<&'a str>,
+    /// Only where folders do not already say what the cases are about.
+    topics: Option<Topics<'a>>,
+    /// For the code of each function, the code of the others that call it.
+    callers: BTreeMap<NodeId, BTreeSet<NodeId>>,
 }
 
 impl<'a> Namer<'a> {
     fn new(program: &'a Program, growth: &'a Growth) -> Self {
         let folders = words::feature_folders(program);
         let vocabulary = Vocabulary::new(program.functions.iter().map(|it| it.name.as_str()));
-        Self { program, growth, vocabulary, folders }
+        let topics = folders.is_empty().then(|| Topics::new(program));
+        let mut callers: BTreeMap<NodeId, BTreeSet<NodeId>> = BTreeMap::new();
+        for caller in &program.functions {
+            let needs = program.subtree(caller.code).flat_map(|it| &program.nodes[it].needs);
+            let callees = needs.filter_map(|&it| program.function_of(it));
+            for callee in callees.filter(|callee| callee.code != caller.code) {
+                callers.entry(callee.code).or_default().insert(caller.code);
+            }
+        }
+        Self { program, growth, vocabulary, folders, topics, callers }
     }
 
     /// What a level adds, each with its lines.
@@ -82,6 +108,11 @@ impl<'a> Namer<'a> {
         for (node, (function, lines)) in self.things(level) {
             let (label, lines) = match self.folder_of(node, cases) {
                 Some(folder) => (file_name(folder).replace(is_separator, " "), lines),
+                None if self.is_for_errors(node) => ("errors".to_owned(), lines),
+                None if self.is_utility(function) => continue,
+                None if node == function.code && self.is_helper(function) => {
+                    (self.describe(function), lines / 4)
+                }
                 None if node == function.code && self.folders.is_empty() => {
                     (self.describe(function), lines)
                 }
@@ -96,6 +127,27 @@ impl<'a> Namer<'a> {
         }
         labels.retain(|label, lines| !label.trim().is_empty() && *lines > 0);
         labels
+    }
+
+    fn is_helper(&self, function: &Function) -> bool {
+        self.callers.get(&function.code).is_some_and(|callers| callers.len() >= HELPER_CALLERS)
+    }
+
+    fn is_utility(&self, function: &Function) -> bool {
+        let nodes = &self.program.nodes[self.program.subtree(function.code)];
+        self.callers.contains_key(&function.code)
+            && nodes.iter().map(|node| node.lines).sum::<usize>() <= UTILITY_LINES
+            && !self.callers.values().any(|callers| callers.contains(&function.code))
+    }
+
+    /// Whether nearly all cases that run `node` fail, in a suite where most succeed.
+    fn is_for_errors(&self, node: NodeId) -> bool {
+        let cases = &self.program.cases;
+        let users =
+            cases.iter().filter(|case| !case.driver && case.runs.binary_search(&node).is_ok());
+        let (sound, failing): (Vec<_>, Vec<_>) = users.partition(|case| case.succeeds);
+        failing.len() > sound.len() * 4
+            && cases.iter().filter(|case| case.succeeds).count() * 3 >= cases.len() * 2
     }
 
     /// The new functions that are not mere helpers, and the new branches of old functions.
@@ -125,6 +177,7 @@ impl<'a> Namer<'a> {
             if is_new(function.code) {
                 let mut seen = BTreeSet::from([function.code]);
                 while let Some(&Some(caller)) = callers.get(&function.code)
+                    && !self.is_helper(function)
                     && seen.insert(caller.code)
                 {
                     function = caller;

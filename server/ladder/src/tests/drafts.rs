@@ -77,6 +77,19 @@ fn the_lowest_level_is_the_smallest_case_that_succeeds_and_prints() {
 }
 
 #[test]
+fn a_level_is_named_by_the_words_of_its_cases_and_errors_are_called_errors() {
+    let names = ["main", "overwrite_outfile", "FATAL"].map(|name| (name.to_owned(), 130));
+    let plain = (0..9).map(|n| (format!("t/plain{n}"), vec![0]));
+    let others = [("overin", 1), ("overwrite", 1), ("outdir", 1), ("outfile", 1), ("x", 2)];
+    let cases = plain.chain(others.map(|(name, runs)| (format!("t/{name}"), vec![0, runs])));
+    let mut survey = program(&names, &cases.collect::<Vec<_>>());
+    survey.cases[13].succeeds = false;
+    let mut names: Vec<String> = plan(&survey).levels.into_iter().map(|it| it.name).collect();
+    names.sort();
+    assert_eq!(names, ["core", "errors", "outfile, overwrite"]);
+}
+
+#[test]
 fn a_survey_with_nothing_in_it_has_one_level() {
     assert_eq!(summary(&plan(&Survey::default())), ["FL0 core = "]);
 }
