@@ -180,16 +180,12 @@ impl<'a> Shrinker<'a> {
         ferry_ladder::shrink(text, judge).map(drop)
     }
 
-    /// Whether a case still succeeds and prints, runs no new line, and does the same in both builds.
+    /// Whether a case still succeeds and prints, runs no more lines, and ends alike in both builds.
     fn holds(&self, case: &Case, outcome: &Outcome, coverage: &Coverage) -> Result<bool> {
-        let is_within = coverage.0.iter().all(|(path, lines)| {
-            lines.is_empty() || self.coverage.0.get(path).is_some_and(|best| lines.is_subset(best))
-        });
         Ok(outcome.exit.success()
             && !outcome.stdout.trim_ascii().is_empty()
             && (self.complains || outcome.stderr.is_empty())
-            && is_within
-            && !coverage.is_empty()
+            && (1..=self.coverage.len()).contains(&coverage.len())
             && compare(case, outcome, &self.lab.runner.run(&self.plain, case)?.outcome).is_none())
     }
 }
