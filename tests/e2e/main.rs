@@ -13,3 +13,4 @@ mod reference;
 mod report;
 mod result;
 mod review;
+mod stored;
