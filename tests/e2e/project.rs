@@ -172,7 +172,8 @@ impl Project {
 
     #[track_caller]
     pub(crate) fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.root.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+        let bytes = fs::read(self.root.join(path)).unwrap_or_else(|why| panic!("{path}: {why}"));
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     pub(crate) fn write(&self, path: &str, text: &str) {
