@@ -49,6 +49,8 @@ pub fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Merged> {
 }
 
 fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<(Vec<u8>, bool)> {
+    // `merge_file` does not set libgit2 up, as most of git2 does.
+    drop(git2::Buf::new());
     let mut inputs = [MergeFileInput::new(), MergeFileInput::new(), MergeFileInput::new()];
     for (input, text) in inputs.iter_mut().zip([base, ours, theirs]) {
         input.content(text);

@@ -167,10 +167,10 @@ fn with_faulty_agents_only_infeasibility_and_exhausted_remedies_reach_a_person()
     }
     insta::assert_debug_snapshot!(counts, @r#"
     {
-        "asked: infeasible": 959,
+        "asked: infeasible": 937,
         "asked: stuck": 30,
-        "faulty replies": 23343,
-        "replies": 43952,
+        "faulty replies": 22808,
+        "replies": 43182,
     }
     "#);
 }
