@@ -131,9 +131,9 @@ pub(super) fn judge<'a>(
     checks: impl Iterator<Item = &'a Checked>,
 ) {
     let waived = state.waived_cases();
-    let verdicts =
+    let mut verdicts =
         state.levels.iter().filter_map(|it| Some((it.id, it.work.as_ref()?.verdict.as_ref()?)));
-    if let Some((level, verdict)) = verdicts.filter(|(_, it)| ran_cases(it)).next_back() {
+    if let Some((level, verdict)) = verdicts.rfind(|(_, it)| ran_cases(it)) {
         let due = program.index.cases_up_to(level).map(String::as_str);
         let due: BTreeSet<_> = due.filter(|name| !waived.contains(name)).collect();
         // The gates give up on a port that hangs, and do not say which cases they ran until then.
