@@ -131,6 +131,7 @@ step("hunks are accepted one by one, by lens and by key", async (page) => {
   await left(hunks - 2).waitFor();
   await editor.screenshot("review");
 
+  await editor.row("Ladder", /FL2 variables.*in review/).waitFor();
   await page.locator(".editor-actions").getByRole("button", { name: "Accept Level" }).click();
   await editor.row("Ladder", /FL1 arithmetic.*accepted/).waitFor();
   await showing(editor.activeTab, "(FL2 variables)");
