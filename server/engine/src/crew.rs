@@ -40,25 +40,6 @@ impl Lab<'_> {
         let Self { project, config, sandbox, reporter, .. } = self;
         Dispatcher { project, config, sandbox, reporter, lab: Some(self) }
     }
-
-    /// See [`Dispatcher::open_task`].
-    pub(crate) fn open_task(&self, task: &Task, files: &Files, prompt: &str) -> Result<()> {
-        self.dispatcher().open_task(task, files, prompt)
-    }
-
-    /// See [`Dispatcher::attend`].
-    pub(crate) fn attend(
-        &self,
-        task: &Task,
-        meanwhile: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<Option<(Reply, Files)>> {
-        self.dispatcher().attend(task, meanwhile)
-    }
-
-    /// See [`Dispatcher::abandon`].
-    pub(crate) fn abandon(&self, task: &Task) -> Result<()> {
-        self.dispatcher().abandon(task)
-    }
 }
 
 impl Dispatcher<'_> {

@@ -227,10 +227,10 @@ impl Run<'_> {
                 Step::End(ending) => return Ok(Some(ending)),
                 Step::Open(assignment) => self.open(&lab, &state, assignment),
                 Step::Resume(task) if is_wanted(&policy, &task) => {
-                    lab.attend(&task, &mut || lab.do_chores(&policy)).map(drop)
+                    lab.dispatcher().attend(&task, &mut || lab.do_chores(&policy)).map(drop)
                 }
                 Step::Resume(task) if task.stage == Stage::Probe => lab.probe(&task),
-                Step::Resume(task) => lab.abandon(&task),
+                Step::Resume(task) => lab.dispatcher().abandon(&task),
                 chore => lab.chore(&state, chore, &policy),
             };
             worked = true;
@@ -275,7 +275,7 @@ impl Run<'_> {
         if !now.work(task.level).is_ok_and(|now| std::ptr::eq(now, work)) {
             return Ok(());
         }
-        lab.open_task(&task, &files, &prompt)
+        lab.dispatcher().open_task(&task, &files, &prompt)
     }
 
     /// Returns when the journal has moved on from `state`, or the user's files from `inputs`.

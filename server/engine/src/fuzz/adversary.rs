@@ -50,7 +50,9 @@ impl Lab<'_> {
 
     /// Has the adversary do the open task, runs its inputs, and judges the level again.
     pub(crate) fn probe(&self, task: &Task) -> Result<()> {
-        let Some((_, written)) = self.attend(task, &mut || Ok(()))? else { return Ok(()) };
+        let Some((_, written)) = self.dispatcher().attend(task, &mut || Ok(()))? else {
+            return Ok(());
+        };
         let (state, level) = (self.project.state()?, task.level);
         let inputs = inputs(&self.config.program, &written);
         let standard = self.standard(&state, Some(level))?;
