@@ -95,6 +95,9 @@ impl Manager<'_> {
         if let Some(comment) = self.speed_round(verdict) {
             return Step::write(Event::Commented { level: level.id, comments: vec![comment] });
         }
+        if !state.clears(level.id, verdict) {
+            return questions::unverified(state, level).into();
+        }
         let reviews = self.reports(Stage::Review).count();
         let last = work.recent().last().map(|round| round.task.stage);
         let reworked = last.is_some() || work.proposal.is_none();
@@ -107,9 +110,6 @@ impl Manager<'_> {
         let remarked = work.remarks().iter().any(|remark| remark.anchor.is_some());
         if last == Some(Stage::Review) && work.approved.is_some() && remarked {
             return Step::Open(self.assign(Stage::Cleanup));
-        }
-        if !state.clears(level.id, verdict) {
-            return questions::unverified(state, level).into();
         }
         propose(level.id, Proposal::new(work.against().clone(), passed))
     }

@@ -12,6 +12,7 @@ use crate::config::{Budget, ReviewMode, Roles};
 use crate::escalation::{Answer, Choice};
 use crate::event::{Ending, Event, Reduction, Rung};
 use crate::gate::{Gate, Verdict};
+use crate::measure::Speed;
 use crate::review::Author;
 use crate::state::State;
 use crate::task::{Fault, FaultKind, Reply, Report, Spend, Stage, Status, Task};
@@ -74,6 +75,15 @@ struct World {
     waited: Duration,
     /// What trying a `bad-test` claim finds.
     c_misbehaves: bool,
+    oddities: Oddities,
+}
+
+/// What the later gates find at a level, each at one or at none.
+#[derive(Debug, Clone, Copy, Default)]
+struct Oddities {
+    untested: Option<u16>,
+    slow: Option<u16>,
+    quirky: Option<u16>,
 }
 
 impl World {
@@ -81,9 +91,15 @@ impl World {
         let roles: Roles = toml::from_str(roles).unwrap();
         let (review, budget) = (ReviewMode::None, Budget::default());
         let policy = Policy { roles, review, patience: 5, budget, until: None };
-        let (state, waited) = (State::default(), Duration::ZERO);
-        let mut world =
-            Self { state, policy, trace: vec![], events: vec![], waited, c_misbehaves: false };
+        let mut world = Self {
+            state: State::default(),
+            policy,
+            trace: vec![],
+            events: vec![],
+            waited: Duration::ZERO,
+            c_misbehaves: false,
+            oddities: Oddities::default(),
+        };
         world.plan(&(0..levels).collect::<Vec<_>>());
         world
     }
@@ -206,6 +222,13 @@ impl World {
         verdict.passed = port.passes.min(level.cases);
         if port.uses_crate && self.state.crates(Choice::Accept).next().is_none() {
             verdict.unlisted_crates = vec!["regex".into()];
+        }
+        let here = |oddity: Option<u16>| oddity.map(LevelId::new) == Some(id);
+        verdict.unverified = here(self.oddities.untested);
+        let slow = Speed { time: 2.0, memory: 1.0, slow: true, inputs: vec![] };
+        verdict.speed = here(self.oddities.slow).then_some(slow);
+        if here(self.oddities.quirky) && !verdict.failing.is_empty() {
+            verdict.quirks = vec!["error text".into()];
         }
         if port.cheats || !verdict.unlisted_crates.is_empty() {
             (verdict.stopped_at, verdict.faults) = (Some(Gate::Audit), 1);

@@ -88,9 +88,14 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 300, ..Default::default() })]
 
     #[test]
-    fn no_level_is_offered_or_accepted_unless_that_very_tree_passes(moves in moves()) {
-        let mut world = World::new(3, CREW);
+    fn no_level_is_offered_or_accepted_unless_that_very_tree_passes(
+        moves in moves(),
+        [untested, slow, quirky] in prop::array::uniform3(prop::option::of(0..3u16)),
+        more in select(vec!["", "adversary = 'a'", "manager = 'a'"]),
+    ) {
+        let mut world = World::new(3, &format!("{CREW}\n{more}"));
         world.policy.review = ReviewMode::Later;
+        world.oddities = Oddities { untested, slow, quirky };
         for next in moves {
             world.attempt(next);
             for level in world.state.live().iter().filter(|level| world.state.state_of(level) >= LevelState::InReview) {

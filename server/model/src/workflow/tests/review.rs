@@ -154,3 +154,15 @@ fn untested_code_needs_a_waiver() {
     assert!(world.state.check(&world.acceptance(FL(0)).unwrap()).is_err());
     assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "ask:unverified"));
 }
+
+#[test]
+fn an_untested_level_is_waived_before_it_is_reviewed() {
+    let mut world = World::new(1, "translator = 'a'\nreviewer = 'a'");
+    world.oddities.untested = Some(0);
+    assert_eq!(
+        (world.play([]), world.trace().as_str()),
+        (Ending::Waiting, "translate ask:unverified")
+    );
+    world.answer(Choice::Accept, false);
+    assert_eq!((world.play([]), world.trace().as_str()), (Ending::Done, "review propose"));
+}
