@@ -124,13 +124,17 @@ impl Warden {
         let (mut elapsed, mut read_at, mut next_count) = (Duration::ZERO, started, TICK);
 
         let exit = loop {
-            let [tether_ended, _, can_feed, has_output @ ..] = wait([
-                (Some(self.lifeline.as_fd()), PollFlags::IN),
-                (ended.is_none().then(|| running.as_fd()), PollFlags::IN),
-                (feed.pipe.as_ref().map(AsFd::as_fd), PollFlags::OUT),
-                (streams[0].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
-                (streams[1].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
-            ])?;
+            let left = job.timeout.checked_sub(elapsed).filter(|_| ended.is_none());
+            let [tether_ended, _, can_feed, has_output @ ..] = wait(
+                left.unwrap_or(TICK).min(TICK),
+                [
+                    (Some(self.lifeline.as_fd()), PollFlags::IN),
+                    (ended.is_none().then(|| running.as_fd()), PollFlags::IN),
+                    (feed.pipe.as_ref().map(AsFd::as_fd), PollFlags::OUT),
+                    (streams[0].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
+                    (streams[1].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
+                ],
+            )?;
             if tether_ended {
                 return Err(io::Error::other("Ferry has ended"));
             }
@@ -175,12 +179,15 @@ fn lower(resource: Resource, limit: u64) -> io::Result<()> {
     Ok(process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
-/// Waits at most a tick, and says which of the descriptors are ready.
-fn wait<const N: usize>(wanted: [(Option<BorrowedFd<'_>>, PollFlags); N]) -> io::Result<[bool; N]> {
+/// Waits for one of the descriptors, and says which are ready.
+fn wait<const N: usize>(
+    at_most: Duration,
+    wanted: [(Option<BorrowedFd<'_>>, PollFlags); N],
+) -> io::Result<[bool; N]> {
     let open = wanted.iter().filter_map(|&(fd, event)| Some(PollFd::from_borrowed_fd(fd?, event)));
     let mut open: Vec<_> = open.collect();
-    let tick = Timespec::try_from(TICK).map_err(io::Error::other)?;
-    retry_on_intr(|| poll(&mut open, Some(&tick)))?;
+    let at_most = Timespec::try_from(at_most).map_err(io::Error::other)?;
+    retry_on_intr(|| poll(&mut open, Some(&at_most)))?;
     let mut ready = open.iter().map(|fd| !fd.revents().is_empty());
     Ok(wanted.map(|(fd, _)| fd.is_some() && ready.next() == Some(true)))
 }
