@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, assert_has, items, once, text, writes};
+use crate::project::{Project, assert_has, items, once, port, text, writes};
 
 /// A faithful port of the lowest level.
 const SAY: &str = r#"use std::io::Write;
@@ -97,4 +97,83 @@ fn silent_assertions_gain_cases_that_a_do_nothing_program_fails() {
     assert_has(&project.read(&text(&found["input"])), &["assert", "=="]);
     let checked = project.exits(1, &["check", "--case", &text(&found["case"])]).stdout;
     assert_has(&checked, &["assertion failed", "FAILED: 0 of 1"]);
+}
+
+#[test]
+fn an_adversary_writes_the_cases_of_a_project_that_has_none() {
+    let probe = |files: Value| {
+        once(json!({ "stage": "probe", "acts": [{ "write": files }, { "report": "done" }] }))
+    };
+    let inputs = json!({
+        "inputs/say/args": "'a line'", "inputs/say/a line": "hello\n",
+        "inputs/say again/args": "text", "inputs/say again/text": "hello again\n",
+        "inputs/-flip/args": "/dev/stdin", "inputs/-flip/stdin": "flip abc\n",
+        "inputs/half-quoted/args": "'; touch gotcha",
+    });
+    let project = Project::scripted(&[probe(json!({ "notes": "" })), probe(inputs)]);
+    let tests = "[[tests]]\nfiles = \"tests/*/*.txt\"\nrun = \"{bin} {file}\"\n";
+    project.replace("ferry.toml", tests, "");
+    fs::remove_file(project.root.join("ferry.plan.toml")).unwrap();
+    assert_has(&project.exits(2, &["run", "--until", "plan"]).stderr, &["`adversary`"]);
+
+    project.append("ferry.toml", "[roles]\nadversary = \"fake\"\n");
+    project.exits(0, &["run", "--until", "reduce"]);
+    assert_has(&project.prompts("adversary")[1], &["there is no file inputs/NAME/args"]);
+    assert_has(&project.exits(0, &["log"]).stdout, &["adversary's 3 inputs, 2 became cases"]);
+    assert_eq!(project.json(&["record"])["cases"], 2);
+
+    let exported = project.outside("exported");
+    project.exits(0, &["export", "c", "FL0", exported.to_str().unwrap()]);
+    assert_eq!(project.run_in(&exported, &["record"]).status, 0);
+    project.script(&[0, 1].map(|level| writes(level, &port(2), "done")));
+    project.migrate(0, "none");
+    assert_eq!(project.json(&["check"])["passed"], 2);
+}
+
+#[test]
+fn the_wording_of_errors_is_one_question() {
+    let reworded = SAY.replace("std::process::exit", "eprintln!(\"empty\");\nstd::process::exit");
+    let project = generating(&[writes(0, &reworded, "done")], "");
+    project.replace("ferry.toml", "rounds = 1", "rounds = 0\nthreshold = 100");
+    project.replace("src/words.c", "return 2;", "return fputs(\"no text\\n\", stderr), 2;");
+    project.exits(3, &FIRST_LEVEL);
+    let question = &project.json(&["status"])["escalations"][0]["question"];
+    assert_has(&text(question), &["error text", "Relax that?"]);
+
+    project.exits(0, &["answer", "1", "--accept"]);
+    project.exits(0, &FIRST_LEVEL);
+    assert_eq!(project.events("escalated").len(), 1);
+}
+
+#[test]
+fn generated_cases_verify_a_level_that_has_no_case() {
+    let c = r#"#include <stdio.h>
+static int usage(void) {
+    puts("no arguments");
+    return 2;
+}
+int main(int argc, char **argv) {
+    if (argc > 1)
+        return usage();
+    puts("hello");
+    return 0;
+}
+"#;
+    let hello = "fn main() {\n    println!(\"hello\");\n}\n";
+    let usage = "{\n    if std::env::args_os().len() > 1 {\n        println!(\"no arguments\");\n        \
+                 std::process::exit(2);\n    }";
+    let whole = hello.replacen('{', usage, 1);
+    let project = Project::scripted(&[writes(0, hello, "done"), writes(1, &whole, "done")]);
+    project.write("src/words.c", c);
+    project.replace("ferry.toml", "{bin} {file}", "{bin}");
+    let levels = "[[level]]\nid = 'FL0'\nname = 'hello'\ncases = ['tests/*/*']\n\
+                  [[level]]\nid = 'FL1'\nname = 'usage'\ncases = []\ncode = ['src/words.c:usage']\n";
+    project.write("ferry.plan.toml", &format!("version = 1\n{levels}"));
+    project.migrate(3, "none");
+    let question = &project.json(&["status"])["escalations"][0]["question"];
+    assert_has(&text(question), &["Nothing tests the code that FL1"]);
+
+    project.replace("ferry.toml", "count = 0", "count = 40");
+    project.migrate(0, "none");
+    assert_eq!(project.read("rust/src/main.rs"), whole);
 }

@@ -13,4 +13,5 @@ mod reference;
 mod report;
 mod result;
 mod review;
+mod speed;
 mod stored;

@@ -196,6 +196,10 @@ impl Lab<'_> {
         let mismatch = compare(&case, &c, &rust);
         match &mismatch {
             None => text.push_str("== Rust: the same"),
+            Some(_) if c.exit.crashed() => text.extend([
+                &describe("Rust", &rust),
+                "== The C crashed. Unless this is one of the cases, the Rust need only not hang.",
+            ]),
             Some(it) => text.extend([
                 &describe("Rust", &rust),
                 "== They differ: ",

@@ -66,7 +66,6 @@ impl<'a> Lab<'a> {
         if known.as_ref() != Some(&summary.fingerprint) {
             reporter.append(Event::Recorded { record: figures(summary, started) })?;
         }
-        let builds = Builds::new(&sandbox, &recording);
         let (runner, toolchain) = (Runner::new(&sandbox, &recording), OnceLock::new());
         let lab = Self {
             project,
@@ -75,7 +74,7 @@ impl<'a> Lab<'a> {
             just_recorded,
             sandbox,
             runner,
-            builds,
+            builds: Builds::default(),
             reporter,
             toolchain,
         };

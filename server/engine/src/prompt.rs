@@ -73,11 +73,6 @@ impl Dispatcher<'_> {
 }
 
 impl Lab<'_> {
-    /// See [`Dispatcher::render`].
-    pub(crate) fn render(&self, name: &str, task: &Task, values: Value) -> Result<String> {
-        self.dispatcher().render(name, task, values)
-    }
-
     /// The prompt for a round of a level's translation.
     pub(crate) fn round_prompt(&self, state: &State, task: &Task, files: &Files) -> Result<String> {
         let (level, work) = (state.level(task.level)?, state.work(task.level)?);
@@ -114,7 +109,7 @@ impl Lab<'_> {
             "history": recalled.iter().map(Round::to_string).collect::<Vec<_>>(),
             "last": work.rounds.iter().rfind(|round| round.reply.status().is_some()).map(last_round),
         });
-        self.render(&format!("{}.md", task.stage), task, values)
+        self.dispatcher().render(&format!("{}.md", task.stage), task, values)
     }
 }
 

@@ -169,8 +169,16 @@ impl Run<'_> {
     fn migrate(&mut self) -> Result<Option<Ending>> {
         let (project, until) = (self.project, self.options.until);
         let mut inputs = self.inputs();
-        let lab = Lab::with(project, Arc::clone(&self.reporter))?;
         let roles = project.crew(self.options)?;
+        if let Some(agent) = roles.of(Role::Adversary).first()
+            && project.config()?.tests.is_empty()
+        {
+            return match project.seed(agent, &self.reporter)? {
+                Ok(()) => Ok(None),
+                Err(ending) => self.end_or_wait(ending, &inputs),
+            };
+        }
+        let lab = Lab::with(project, Arc::clone(&self.reporter))?;
         let planner = roles.of(Role::Planner).first().map(|agent| lab.consult_planner(agent));
         if let Some(Err(ending)) = planner.transpose()? {
             return self.end_or_wait(ending, &inputs);
@@ -229,7 +237,11 @@ impl Run<'_> {
                 Step::Resume(task) if is_wanted(&policy, &task) => {
                     lab.dispatcher().attend(&task, &mut || lab.do_chores(&policy)).map(drop)
                 }
-                Step::Resume(task) if task.stage == Stage::Probe => lab.probe(&task),
+                Step::Resume(task)
+                    if task.stage == Stage::Probe && state.work(task.level).is_ok() =>
+                {
+                    lab.probe(&task)
+                }
                 Step::Resume(task) => lab.dispatcher().abandon(&task),
                 chore => lab.chore(&state, chore, &policy),
             };

@@ -19,9 +19,10 @@ pub(crate) fn map<T: Sync, U: Send>(
             done.push((index, work(item)));
         }
     };
-    let cores = thread::available_parallelism().map_or(1, usize::from);
+    // A thread mostly waits for a sandbox, and the one more fills the gaps between its turns.
+    let threads = thread::available_parallelism().map_or(1, usize::from) + 1;
     let mut done: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (0..threads.min(items.len())).map(|_| scope.spawn(worker)).collect();
         let joined = workers.into_iter().map(thread::ScopedJoinHandle::join);
         joined.flat_map(|done| done.unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()
     });

@@ -15,7 +15,9 @@ use ferry_model::case::{Case, Outcome};
 use ferry_model::config::Program;
 use ferry_sandbox::Sandbox;
 
+use crate::scratch::{self, Scratch};
 use crate::slot::Slot;
+use crate::tree::{self, Entry, Kind};
 use crate::{Binary, Hits, Mismatch, RecordedCase, Recording, compare};
 
 /// Runs cases, from any number of threads.
@@ -27,6 +29,7 @@ pub struct Runner {
     sandbox: Sandbox,
     program: Program,
     stage: PathBuf,
+    scratch: fn() -> Result<Scratch>,
     idle: Mutex<Vec<Slot>>,
 }
 
@@ -53,9 +56,32 @@ impl Runner {
         Self::on_stage(sandbox, &recording.program, &recording.stage())
     }
 
+    /// Runners that work in memory if the machine has room for all of them, and else like any other.
+    ///
+    /// File systems differ in such things as the order of a folder's entries, so compare what these
+    /// runners show only with each other, and never with the recording.
+    pub fn in_memory<const N: usize>(sandbox: &Sandbox, recording: &Recording) -> [Self; N] {
+        let size = |entry: Entry| match entry.kind {
+            Kind::File(metadata) => metadata.len(),
+            Kind::Folder | Kind::Link(_) => 0,
+        };
+        let copies = (2 * N * cores()) as u64;
+        let fits = tree::list_built(&recording.stage()).is_ok_and(|entries| {
+            scratch::fits_in_memory(copies * entries.into_iter().map(size).sum::<u64>())
+        });
+        let scratch = if fits { Scratch::in_memory } else { Scratch::new };
+        [(); N].map(|()| Self { scratch, ..Self::new(sandbox, recording) })
+    }
+
     pub(crate) fn on_stage(sandbox: &Sandbox, program: &Program, stage: &Path) -> Self {
         let (sandbox, program) = (sandbox.clone(), program.clone());
-        Self { sandbox, program, stage: stage.into(), idle: Mutex::default() }
+        Self {
+            sandbox,
+            program,
+            stage: stage.into(),
+            scratch: Scratch::new,
+            idle: Mutex::default(),
+        }
     }
 
     /// Runs one case, which need not be a recorded one: set its `files` and `stdin` at will.
@@ -67,7 +93,7 @@ impl Runner {
         };
         let mut slot = match idle {
             Some(slot) => slot,
-            None => Slot::new(&self.sandbox, &self.program, &self.stage)?,
+            None => Slot::new(&self.sandbox, &self.program, &self.stage, (self.scratch)()?)?,
         };
         let (run, reusable) = slot.run(&self.program, binary, case)?;
         if reusable {
@@ -92,7 +118,7 @@ impl Runner {
         cases: &[&Case],
         mut each: impl FnMut(usize, Run) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let workers = thread::available_parallelism().map_or(1, NonZero::get).min(cases.len());
+        let workers = cores().min(cases.len());
         let next = &AtomicUsize::new(0);
         thread::scope(|scope| {
             let (sender, runs) = mpsc::sync_channel(workers);
@@ -142,4 +168,8 @@ impl Runner {
     fn idle(&self) -> MutexGuard<'_, Vec<Slot>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
 }

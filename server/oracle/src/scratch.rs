@@ -6,8 +6,14 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use ferry_model::{Context, Result};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 
 use crate::files;
+
+const MEMORY: &str = "/dev/shm";
+
+/// What must stay free in memory, for the files that programs write and for everyone else.
+const HEADROOM: u64 = 2 << 30;
 
 /// A folder with a `tmp` in it, fit to be a sandbox's workspace. It is locked while in use, and
 /// whoever next makes one removes those that are not.
@@ -19,16 +25,22 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
-        Self::claim().cannot(format_args!("make a folder in {}", std::env::temp_dir().display()))
+        let temporary = std::env::temp_dir();
+        Self::claim(&temporary).cannot(format_args!("make a folder in {}", temporary.display()))
+    }
+
+    /// One in memory, where files are made and removed several times faster. Ask [`fits_in_memory`].
+    pub(crate) fn in_memory() -> Result<Self> {
+        Self::claim(Path::new(MEMORY)).cannot(format_args!("make a folder in {MEMORY}"))
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    fn claim() -> io::Result<Self> {
+    fn claim(within: &Path) -> io::Result<Self> {
         let user = rustix::process::geteuid().as_raw();
-        let shelf = std::env::temp_dir().canonicalize()?.join(format!("ferry-{user}"));
+        let shelf = within.canonicalize()?.join(format!("ferry-{user}"));
         DirBuilder::new().recursive(true).mode(0o700).create(&shelf)?;
         if shelf.symlink_metadata()?.uid() != user {
             return Err(io::Error::other(format!("{} is another user's", shelf.display())));
@@ -47,6 +59,15 @@ impl Scratch {
         fs::create_dir(path.join("tmp"))?;
         Ok(Self { path, _lock: lock })
     }
+}
+
+/// Whether this many bytes of files and programs can be kept in memory, and run from there.
+pub(crate) fn fits_in_memory(bytes: u64) -> bool {
+    let barred = StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY;
+    let has_room = statvfs(MEMORY).is_ok_and(|it| {
+        !it.f_flag.intersects(barred) && it.f_bavail * it.f_frsize > bytes + HEADROOM
+    });
+    has_room && Scratch::in_memory().is_ok()
 }
 
 impl Drop for Scratch {

@@ -52,7 +52,12 @@ pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, S
 }
 
 impl Slot {
-    pub(crate) fn new(sandbox: &Sandbox, program: &Program, stage: &Path) -> Result<Self> {
+    pub(crate) fn new(
+        sandbox: &Sandbox,
+        program: &Program,
+        stage: &Path,
+        scratch: Scratch,
+    ) -> Result<Self> {
         let project = Path::new(PROJECT);
         let binary = project.join(program.binary.as_str());
         let folders = binary.ancestors().skip(1).chain(["bin", PROBES].map(Path::new));
@@ -71,7 +76,6 @@ impl Slot {
             nodes.insert(project.join(path), node);
         }
 
-        let scratch = Scratch::new()?;
         let inside = sandbox.inside(scratch.path()).to_string_lossy().into_owned();
         let session = sandbox.session(&Confinement {
             workspace: Some(scratch.path().into()),

@@ -19,6 +19,10 @@ pub const MAX_FILES: usize = 100_000;
 /// The most bytes that a project's files may hold together.
 pub const MAX_BYTES: u64 = 1 << 30;
 
+/// The cases that an agent wrote for a project that had none. Of all that is Ferry's, only this
+/// folder counts as part of the project.
+pub const SEEDS: &str = ".ferry/seeds";
+
 /// Changed (`Some`) or deleted (`None`) files, by path from the root.
 pub type Overlay = BTreeMap<String, Option<Vec<u8>>>;
 
@@ -123,6 +127,11 @@ fn walk(root: &Path, owner: Owner) -> Result<Vec<Entry>> {
     let real_root = root.canonicalize().cannot(format_args!("read {}", root.display()))?;
     let (mut entries, mut bytes) = (Vec::new(), 0);
     let mut folders = vec![PathBuf::new()];
+    if has_seeds(&real_root, owner) {
+        let way = Path::new(SEEDS).ancestors().filter(|folder| folder.parent().is_some());
+        entries.extend(way.map(|folder| Entry { path: folder.into(), kind: Kind::Folder }));
+        folders.push(SEEDS.into());
+    }
     while let Some(folder) = folders.pop() {
         let reading = || format!("read {}", root.join(&folder).display());
         for found in fs::read_dir(real_root.join(&folder)).cannot(reading())? {
@@ -147,6 +156,16 @@ fn walk(root: &Path, owner: Owner) -> Result<Vec<Entry>> {
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(entries)
+}
+
+fn has_seeds(root: &Path, owner: Owner) -> bool {
+    let seeds = root.join(SEEDS);
+    let is_trusted = match owner {
+        Owner::User => true,
+        Owner::Build => seeds.canonicalize().is_ok_and(|real| real == seeds),
+        Owner::Agent => false,
+    };
+    is_trusted && fs::read_dir(seeds).is_ok_and(|mut entries| entries.next().is_some())
 }
 
 fn classify(root: &Path, path: &Path, owner: Owner) -> Option<Kind> {

@@ -3,30 +3,22 @@
 //! Nothing that it says counts. Its inputs are run, and only those that add coverage or diverge
 //! are kept.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ferry_fuzz::{Findings, MAX_BYTES, Search};
-use ferry_model::case::{Bytes, Case};
-use ferry_model::config::{Program, decode};
+use ferry_fuzz::{Findings, Search};
+use ferry_model::config::decode;
 use ferry_model::coverage::Coverage;
 use ferry_model::event::Event;
 use ferry_model::state::State;
 use ferry_model::task::Task;
 use ferry_model::text::count;
 use ferry_model::{Files, Result};
-use ferry_oracle::cases;
 use serde_json::json;
 
 use super::gate::{MAX_SHOWN, TIMEOUT};
+use super::input::{Input, MAX_INPUTS};
 use super::{Trial, without};
 use crate::Lab;
-
-/// The folder of the crate in which the adversary writes, a folder for each input.
-const INPUTS: &str = "inputs/";
-
-/// How many inputs of one task are run.
-const MAX_INPUTS: usize = 200;
 
 /// How many unreached lines a prompt lists.
 const MAX_LISTED: usize = 300;
@@ -45,7 +37,7 @@ impl Lab<'_> {
             "example": standard.cases.last().map(|recorded| &recorded.case.command),
             "most": MAX_INPUTS,
         });
-        self.render("adversary.md", task, values)
+        self.dispatcher().render("adversary.md", task, values)
     }
 
     /// Has the adversary do the open task, runs its inputs, and judges the level again.
@@ -54,7 +46,8 @@ impl Lab<'_> {
             return Ok(());
         };
         let (state, level) = (self.project.state()?, task.level);
-        let inputs = inputs(&self.config.program, &written);
+        let program = &self.config.program;
+        let inputs: Vec<_> = Input::all(program, &written).map(|it| it.case(program)).collect();
         let standard = self.standard(&state, Some(level))?;
         // The crate that is judged is the level's, whatever the adversary did to its copy.
         let files = self.project.repo.read(&state.work(level)?.tree)?;
@@ -83,27 +76,6 @@ impl Lab<'_> {
         self.reporter.append(Event::Settled { level, what })?;
         self.reporter.append(Event::Judged { level, verdict: self.judge(&state, level)? }).map(drop)
     }
-}
-
-/// The inputs in an adversary's folder. One whose `args` are missing or half-quoted is left out.
-fn inputs(program: &Program, written: &Files) -> Vec<Case> {
-    let mut folders = BTreeMap::<&str, BTreeMap<String, Bytes>>::new();
-    for (path, bytes) in written.iter().filter(|(_, bytes)| bytes.len() <= MAX_BYTES) {
-        if let Some((name, file)) = path.strip_prefix(INPUTS).and_then(|rest| rest.split_once('/'))
-        {
-            folders.entry(name).or_default().insert(file.to_owned(), Bytes(bytes.clone()));
-        }
-    }
-    let case = |mut files: BTreeMap<String, Bytes>| {
-        let args = shlex::split(&decode(&files.remove("args")?.0).replace(['\r', '\0'], ""))?;
-        let stdin = files.remove("stdin").unwrap_or_default();
-        // Only plain names, and not the program's own, so that no file displaces part of the project.
-        let top = program.binary.as_str().split('/').next();
-        files.retain(|name, _| !name.contains('/') && Some(name.as_str()) != top);
-        let file = args.iter().find(|arg| files.contains_key(*arg)).cloned().unwrap_or_default();
-        Some(Case { file, stdin, files, timeout: TIMEOUT, ..cases::ad_hoc(program, "", &args) })
-    };
-    folders.into_values().filter_map(case).take(MAX_INPUTS).collect()
 }
 
 /// Each line as `path:line: text`.

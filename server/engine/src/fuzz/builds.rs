@@ -10,35 +10,36 @@ use ferry_model::coverage::Coverage;
 use ferry_model::{Digest, Error, Files, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::tree::Overlay;
-use ferry_oracle::{Binary, Recording, Runner, compare};
-use ferry_sandbox::Sandbox;
+use ferry_oracle::{Binary, Runner, compare};
 
 use crate::Lab;
 
-/// Builds of the original C, and a runner for each binary that runs often.
+/// Builds of the original C, and the runners of generated cases.
+#[derive(Default)]
 pub(crate) struct Builds {
     traced: OnceLock<Result<Binary>>,
     sanitized: OnceLock<Result<Binary>>,
-    traced_runner: Runner,
-    c_runner: Runner,
+    /// In the order of [`Build`].
+    runners: OnceLock<[Runner; 5]>,
 }
 
 impl Builds {
-    pub(crate) fn new(sandbox: &Sandbox, recording: &Recording) -> Self {
-        let [traced_runner, c_runner] = [(); 2].map(|()| Runner::new(sandbox, recording));
-        Self { traced: OnceLock::new(), sanitized: OnceLock::new(), traced_runner, c_runner }
+    /// Changing a runner's binary costs as much as running it, so each build has its own.
+    fn runner(&self, lab: &Lab<'_>, build: Build) -> &Runner {
+        &self.runners.get_or_init(|| Runner::in_memory(&lab.sandbox, &lab.recording))
+            [build as usize]
     }
 
     /// The lines of the original C that a case executes.
     pub(super) fn lines(&self, lab: &Lab<'_>, case: &Case) -> Result<Coverage> {
-        let run = self.traced_runner.run(self.traced(lab)?, case)?;
+        let run = self.runner(lab, Build::Traced).run(self.traced(lab)?, case)?;
         Ok(run.hits.map(|hits| hits.lines()).unwrap_or_default())
     }
 
     /// The lines that any of the cases executes.
     pub(super) fn all_lines(&self, lab: &Lab<'_>, cases: &[Case]) -> Result<Coverage> {
         let (cases, mut lines) = (cases.iter().collect::<Vec<_>>(), Coverage::default());
-        self.traced_runner.run_all(self.traced(lab)?, &cases, |_, run| {
+        self.runner(lab, Build::Traced).run_all(self.traced(lab)?, &cases, |_, run| {
             run.hits.iter().for_each(|hits| lines.merge(&hits.lines()));
             ControlFlow::Continue(())
         })?;
@@ -102,13 +103,13 @@ pub(super) struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    /// `c` is the level's sources, and `whole` the original's.
-    pub(super) fn new(lab: &'a Lab<'a>, whole: &Files, c: &Files, rust: &Binary) -> Result<Self> {
-        let changed = whole.keys().chain(c.keys()).filter(|path| whole.get(*path) != c.get(*path));
-        let overlay: Overlay = changed.map(|path| (path.clone(), c.get(path).cloned())).collect();
+    /// `reduced` is the level's sources, unless they are the original's.
+    pub(super) fn new(lab: &'a Lab<'a>, reduced: Option<&Files>, rust: &Binary) -> Result<Self> {
         let plain = lab.recording.binary()?;
-        let level =
-            if overlay.is_empty() { plain.clone() } else { lab.saved_c(&overlay, Flavor::Quick)? };
+        let level = match reduced {
+            Some(c) => lab.saved_c(&lab.overlay(c.clone()), Flavor::Quick)?,
+            None => plain.clone(),
+        };
         Ok(Self { lab, plain, level, rust: rust.clone(), deadline: None })
     }
 }
@@ -116,13 +117,14 @@ impl<'a> Pair<'a> {
 impl Programs for Pair<'_> {
     fn run(&self, build: Build, case: &Case) -> Result<Run> {
         let (lab, builds) = (self.lab, &self.lab.builds);
-        let run = match build {
-            Build::Plain => builds.c_runner.run(&self.plain, case),
-            Build::Level => builds.c_runner.run(&self.level, case),
-            Build::Sanitized => builds.c_runner.run(builds.sanitized(lab)?, case),
-            Build::Traced => builds.traced_runner.run(builds.traced(lab)?, case),
-            Build::Rust => lab.runner.run(&self.rust, case),
-        }?;
+        let binary = match build {
+            Build::Plain => &self.plain,
+            Build::Level => &self.level,
+            Build::Sanitized => builds.sanitized(lab)?,
+            Build::Traced => builds.traced(lab)?,
+            Build::Rust => &self.rust,
+        };
+        let run = builds.runner(lab, build).run(binary, case)?;
         let counters = run.hits.iter().flat_map(|hits| hits.counters()).collect();
         Ok(Run { outcome: run.outcome, counters, report: run.sanitizer })
     }

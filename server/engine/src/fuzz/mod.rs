@@ -1,4 +1,4 @@
-//! Generated cases: `ferry fuzz`, the gate at every level, and the adversary.
+//! Generated cases: `ferry fuzz`, the gate at every level, the adversary and its seeds.
 //!
 //! [`ferry_fuzz`] makes and judges them. This module gives it programs to run, and keeps what it
 //! finds under `.ferry/fuzz`.
@@ -6,8 +6,10 @@
 mod adversary;
 mod builds;
 mod gate;
+mod input;
 mod kept;
 mod search;
+mod seeds;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -68,7 +70,7 @@ impl<'a> Trial<'a> {
         }
         Ok(Self {
             lab,
-            pair: Pair::new(lab, &whole, &c, rust)?,
+            pair: Pair::new(lab, Some(&c).filter(|c| **c != whole), rust)?,
             popularity,
             random: random_lines(&whole),
             waived: lab.waived_lines(state)?,

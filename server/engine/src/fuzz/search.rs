@@ -18,7 +18,7 @@ use crate::Lab;
 use crate::check::Candidate;
 
 /// How long the C may take on an input. Endless loops are common, and each costs this much.
-const TIMEOUT: Duration = Duration::from_millis(90);
+const TIMEOUT: Duration = Duration::from_millis(40);
 
 /// How many divergences one search shrinks.
 const MAX_DIVERGENCES: usize = 20;

@@ -55,7 +55,8 @@ pub fn record(
         return Err(Error::usage("the project has no cases").hint(
             "save some typical inputs in tests/, one to a file, and add to ferry.toml:\n  \
              [[tests]]\n  files = \"tests/*\"\n  run = \"{bin} {file}\"\n\
-             They need no expected output: Ferry takes that from the C",
+             They need no expected output: Ferry takes that from the C. Or name an `adversary` \
+             under [roles], and `ferry run` has it write some",
         ));
     }
     let draft = out.with_added_extension("new");
