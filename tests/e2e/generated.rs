@@ -58,6 +58,20 @@ fn a_divergence_that_is_fixed_stays_as_a_case() {
 }
 
 #[test]
+fn a_claim_against_a_generated_case_is_tried_on_that_case() {
+    let rules = [BY_HEART, BY_HEART].into_iter().zip(["done", "bad-test"]);
+    let mut rules: Vec<_> = rules.map(|(main, status)| once(writes(0, main, status))).collect();
+    rules.insert(1, once(json!({ "stage": "investigate", "acts": [{ "report": "more-work" }] })));
+    rules.push(writes(0, SAY, "done"));
+    let project = generating(&rules, "");
+    project.exits(0, &FIRST_LEVEL);
+    let tried = &project.events("claim-tried")[0];
+    let evidence = text(&tried["evidence"]);
+    assert!(evidence.contains("found nothing") && !evidence.contains(" 0 cases"), "{evidence}");
+    assert_has(&project.prompts("translator").concat(), &["report `infeasible` with that line"]);
+}
+
+#[test]
 fn an_adversarys_input_sends_a_level_back() {
     let fussy = SAY.replace("text.is_empty()", "text.is_empty() || text.len() == 777");
     let inputs = json!({ "inputs/a/args": "long", "inputs/a/long": "x".repeat(777) });

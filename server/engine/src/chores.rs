@@ -1,24 +1,14 @@
 //! The steps that need neither an agent nor a person.
 
-use std::fmt::Write;
-
 use ferry_model::config::ReviewMode;
 use ferry_model::event::Event;
 use ferry_model::review::{Author, Comment};
 use ferry_model::state::State;
-use ferry_model::text::count;
 use ferry_model::workflow::{Policy, Step};
 use ferry_model::{Error, ErrorKind, Files, LevelId, Result, TreeId};
-use ferry_oracle::c::{self, Flavor};
-use ferry_oracle::{compare, tree};
 use ferry_store::{Merged, merge};
 
 use crate::Lab;
-
-/// How often a case that is said to be wrong is run again on the C.
-const RERUNS: usize = 5;
-/// How many failing cases one claim can put in doubt.
-const MAX_CLAIMED: usize = 50;
 
 impl Lab<'_> {
     /// Does chores until there are none.
@@ -103,49 +93,6 @@ impl Lab<'_> {
             conflicts: conflicts.into_iter().map(comment).collect(),
         })
     }
-
-    /// A case is wrong only if the C cannot repeat its own result, or breaks the language's rules.
-    fn try_claim(&self, state: &State, level: LevelId) -> Result<Event> {
-        self.reporter.progress("trying a claim against the C", 0, 0);
-        let claim = state.work(level)?.rounds.last().map_or("", |round| round.reply.message());
-        let failing = state.level(level)?.verdict().map_or(&[][..], |verdict| &verdict.failing);
-        let mut cases = self.cases(failing.iter().filter(|name| claim.contains(name.as_str())));
-        if cases.is_empty() {
-            cases = self.cases(failing.iter().take(MAX_CLAIMED));
-        }
-        let (program, source) = (&self.config.program, self.recording.source());
-        let sanitized =
-            c::build(&self.sandbox, program, &source, &tree::Overlay::new(), Flavor::Sanitized)?
-                .ok();
-        let (plain, mut upheld, mut evidence) =
-            (self.recording.binary()?, Vec::new(), String::new());
-        for recorded in &cases {
-            let (case, expected) = (&recorded.case, self.recording.expected(recorded)?);
-            let reruns =
-                (0..RERUNS).map(|_| self.runner.run(&plain, case)).collect::<Result<Vec<_>>>()?;
-            let varies = reruns.iter().find_map(|run| compare(case, &expected, &run.outcome));
-            let report =
-                sanitized.as_ref().map(|build| self.runner.run(&build.binary, case)).transpose()?;
-            let fault = varies.map(|it| format!("the result varies: {}", it.summary));
-            if let Some(fault) = fault.or_else(|| report?.sanitizer.as_deref().map(head)) {
-                let _ = writeln!(evidence, "{}: {fault}", case.name);
-                upheld.push(case.name.clone());
-            }
-        }
-        if upheld.is_empty() {
-            let sanitizers =
-                if sanitized.is_some() { "found nothing" } else { "could not be built" };
-            let tried = count(cases.len(), "case");
-            evidence = format!(
-                "The C repeated its result {RERUNS} times on {tried}, and the sanitizers {sanitizers}."
-            );
-        }
-        Ok(Event::ClaimTried { level, upheld, evidence })
-    }
-}
-
-fn head(report: &str) -> String {
-    report.lines().take(8).collect::<Vec<_>>().join("\n")
 }
 
 /// The crate that the first level starts from.

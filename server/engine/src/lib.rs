@@ -7,6 +7,7 @@
 
 pub mod check;
 mod chores;
+mod claim;
 mod control;
 mod crew;
 pub mod demo;

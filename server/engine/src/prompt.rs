@@ -77,18 +77,19 @@ impl Lab<'_> {
     pub(crate) fn round_prompt(&self, state: &State, task: &Task, files: &Files) -> Result<String> {
         let (level, work) = (state.level(task.level)?, state.work(task.level)?);
         let standard = self.standard(state, Some(level.id))?;
-        let (diff, advice) = match task.stage {
+        let ((old, new), advice) = match task.stage {
             Stage::Review | Stage::Cleanup => {
                 let (base, kit) = (self.project.repo.read(&work.base)?, kit());
                 let mut own = files.clone();
                 own.retain(|path, bytes| {
                     base.contains_key(path) || !kit.values().any(|it| it == bytes)
                 });
-                let diff = hunk::unified(&base, &own);
-                (diff, self.advice(files, &standard.policy)?)
+                ((base, own), self.advice(files, &standard.policy)?)
             }
-            _ => (self.project.diff(Language::C, level.id)?, Vec::new()),
+            _ => (self.project.sides(Language::C, level.id)?, Vec::new()),
         };
+        let diff = hunk::unified(&old, &new);
+        let changed: Vec<_> = new.keys().filter(|path| old.get(*path) != new.get(*path)).collect();
         let ladder = state.levels.iter().map(|it| {
             json!({ "id": it.id, "name": it.name, "c_lines": it.reduction.as_ref().map(|c| c.c_lines) })
         });
@@ -100,6 +101,8 @@ impl Lab<'_> {
             "ladder": ladder.collect::<Vec<_>>(),
             "diff": Some(&diff).filter(|diff| diff.len() <= MAX_DIFF),
             "diff_lines": diff.lines().count(),
+            "changed": changed,
+            "speed": self.config.speed.warn.0,
             "verdict": level.verdict().map(|it| json!({ "summary": it.to_string(), "passes": it.pass().is_some(), "findings": it.findings, "faults": it.faults })),
             "waived": standard.waived,
             "advice": advice,

@@ -269,7 +269,8 @@ fn overlap(few: &Coverage, many: &Coverage) -> bool {
     few.0.iter().any(|(file, few)| many.0.get(file).is_some_and(|many| !many.is_disjoint(few)))
 }
 
-fn patient(case: &Case) -> Case {
+/// `case` with all the time that a busy machine may need.
+pub fn patient(case: &Case) -> Case {
     Case { timeout: (case.timeout * PATIENCE).max(Duration::from_secs(3)), ..case.clone() }
 }
 

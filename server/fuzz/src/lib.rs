@@ -20,7 +20,7 @@ mod token;
 pub use dictionary::Dictionary;
 pub use draw::{Sample, draw, input_digest};
 pub use findings::{BugInC, Findings};
-pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict};
+pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict, patient};
 pub use mutate::Mutator;
 pub use part::{MAX_BYTES, Names};
 pub use search::Search;

@@ -156,6 +156,9 @@ impl fmt::Display for Verdict {
             Some(Gate::Cases) => {
                 write!(f, "passes {} of {}", self.passed, count(self.passed + self.faults, "case"))
             }
+            Some(gate @ Gate::Generated) => {
+                write!(f, "fails the {gate} gate on {}", count(self.faults, "input"))
+            }
             Some(gate) => write!(f, "fails the {gate} gate with {}", count(self.faults, "finding")),
         }
     }

@@ -46,10 +46,11 @@ impl Task {
                     return Ok(Exit::Negative);
                 };
                 let head = format!(
-                    "task {}: {} of {}, in {}",
+                    "task {}: {} of {}, to {}, in {}",
                     offer.id,
                     offer.role,
                     offer.level,
+                    offer.stage,
                     offer.dir.display()
                 );
                 context.console.report(&offer, format_args!("{head}\n\n{}", offer.prompt));

@@ -51,7 +51,7 @@ impl Builds {
         self.traced.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 
-    pub(super) fn sanitized(&self, lab: &Lab<'_>) -> Result<&Binary> {
+    pub(crate) fn sanitized(&self, lab: &Lab<'_>) -> Result<&Binary> {
         let explain = |error: Error| {
             let message = format!("the C does not build with ASan and UBSan: {}", error.message);
             Error { message, ..error }.hint(
