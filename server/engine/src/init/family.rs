@@ -26,12 +26,12 @@ pub(super) struct Family<'a> {
     pub(super) files: Vec<&'a str>,
     /// The folder that holds them all.
     pub(super) folder: &'a str,
-    /// They are in a folder of benchmarks.
+    /// They are in a folder of benchmarks, or their runner times them.
     pub(super) slow: bool,
     pub(super) stdin: Option<String>,
     pub(super) expect: Sidecars,
-    /// The files in `folder` that look like input for all of them.
-    pub(super) data: Vec<&'a str>,
+    /// The files in `folder` that look like input for all of them: each list is one guess.
+    pub(super) data: Vec<Vec<&'a str>>,
 }
 
 /// Whether a folder of this name is likely to hold cases.
@@ -166,7 +166,7 @@ fn family<'a>(
             output: None,
             status: sidecar(STATUS),
         },
-        data: all.iter().copied().filter(is_data).take(2).collect(),
+        data: all.iter().copied().filter(is_data).map(|file| vec![file]).collect(),
         glob,
         folder,
         files,

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::family::Family;
 use super::{Workbench, split};
 
+/// How many guesses at a family's data are tried.
+const MAX_DATA: usize = 2;
+
 /// A `[[tests]]` or `[[bench]]` table.
 #[derive(Debug, Clone, Serialize)]
 pub struct Table {
@@ -85,10 +88,10 @@ pub(super) fn all(
     let tables = ["", family.folder]
         .into_iter()
         .flat_map(|cwd| runs.iter().map(move |run| Table::new(family, cwd, run)));
-    let with_data = family.data.iter().filter(|_| runs.len() > 2).flat_map(|data| {
-        ["{bin} {file}", "{bin} -f {file}"].map(|run| {
-            Table::new(family, family.folder, &format!("{run} {}", quote(split(data).1)))
-        })
+    let with_data = family.data.iter().take(MAX_DATA).filter(|_| runs.len() > 2).flat_map(|data| {
+        let data = data.iter().map(|file| quote(split(file).1)).collect::<Vec<_>>().join(" ");
+        ["{bin} {file}", "{bin} -f {file}"]
+            .map(|run| Table::new(family, family.folder, &format!("{run} {data}")))
     });
     tables.chain(with_data).collect()
 }

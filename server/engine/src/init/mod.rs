@@ -5,6 +5,7 @@ mod family;
 mod guess;
 mod plain;
 mod render;
+mod runner;
 mod trial;
 
 use std::fs::{self, File};
@@ -19,6 +20,7 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 pub use self::guess::Table;
+use self::runner::Runner;
 use crate::Observer;
 use crate::observe::Progress;
 
@@ -59,10 +61,18 @@ pub fn init(dir: &Path, known: &Known, observer: &dyn Observer) -> Result<Setup>
             .hint("`ferry doctor` checks it; to start afresh, move it away"));
     }
     let bench = Workbench::new(&root, observer)?;
-    let (program, other_binaries) = build::find(&bench, known)?;
-    let (slow, families): (Vec<_>, _) =
+    let (mut program, other_binaries) = build::find(&bench, known)?;
+    let (mut slow, mut families): (Vec<_>, Vec<_>) =
         family::find(&bench.files).into_iter().partition(|f| f.slow);
-    let (tests, left_out) = trial::choose(&bench, &program, &families)?;
+    for family in families.iter_mut().take(trial::MAX_FAMILIES) {
+        Runner::of(&bench, family).inform(family);
+    }
+    let timed: Vec<_> = families.extract_if(.., |family| family.slow).collect();
+    runner::build_helpers(&bench, &mut program, &families)?;
+    let (tests, mut left_out) = trial::choose(&bench, &program, &families)?;
+    let unlike = timed.iter().filter(|family| guess::like(family, &tests).is_none());
+    left_out.extend(unlike.map(|family| family.glob.clone()));
+    slow.extend(timed);
     let bench = slow.iter().filter_map(|family| guess::like(family, &tests)).collect();
 
     let setup = Setup { path, program, other_binaries, tests, bench, left_out };

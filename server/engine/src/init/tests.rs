@@ -151,3 +151,36 @@ fn families_keep_benchmarks_and_sidecars_out() {
         ]
     );
 }
+
+#[test]
+fn runners_tell_the_data_and_the_benchmarks_and_a_helper_is_built() {
+    let main = MAIN.replace("argc == 2 ? fopen(argv[1]", "argc > 1 ? fopen(argv[1]").replace(
+        "    return 0;",
+        "    if (argc > 2) {\n        puts(argv[2]);\n        puts(\"is the data\");\n    }\n    return 0;",
+    );
+    let config = check(
+        &[
+            ("Makefile", "len: main.c\n\tcc main.c -o len\n"),
+            ("main.c", &main),
+            ("t/all", "#!/bin/sh\n./compare *.txt\nfor f in *.big\ndo\n  time ../len $f\ndone\n"),
+            ("t/compare", "for f; do\n  # or test.one\n  ../len $f test.two test.two >out\ndone\n"),
+            ("t/test.one", ""),
+            ("t/test.two", ""),
+            ("t/say.c", "#include <stdio.h>\nint main(int n, char **v) { puts(v[1]); }\n"),
+            ("t/unused.c", "int main(void) { }\n"),
+        ],
+        &[
+            ("t/a.txt", "a\n"),
+            ("t/b.txt", "bb\n"),
+            ("t/c.big", "a\n"),
+            ("t/d.big", "bb\n"),
+            ("t/e.sh", "./say x >in && len in"),
+            ("t/f.sh", "./say xyz >in && len in"),
+        ],
+    );
+    assert_eq!(config.program.build, "make && cc t/say.c -o t/say");
+    let tables = tables(&config);
+    assert!(tables.contains(&["t/*.txt", "t", "{bin} {file} test.two test.two"]), "{tables:?}");
+    assert!(tables.contains(&["t/*.sh", "t", "sh {file}"]), "{tables:?}");
+    assert!(tables.iter().all(|[files, ..]| *files != "t/*.big"), "{tables:?}");
+}

@@ -12,7 +12,7 @@ use super::family::{Family, beside};
 use super::guess::{self, Table};
 use super::{Workbench, render};
 
-const MAX_FAMILIES: usize = 12;
+pub(super) const MAX_FAMILIES: usize = 12;
 const SAMPLE: usize = 6;
 const TIMEOUT: Time = Time::seconds(3);
 
