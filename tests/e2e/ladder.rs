@@ -1,4 +1,4 @@
-//! The planner and the simplifier, scripted.
+//! The levels' C, and the planner and the simplifier, scripted.
 
 use serde_json::{Value, json};
 
@@ -86,4 +86,24 @@ fn a_simplifier_must_remove_the_feature_and_nothing_else() {
         (project.prompts("simplifier").len(), &project.json(&["check"])["passed"]),
         (prompts.len(), &json!(6))
     );
+}
+
+#[test]
+fn finer_cuts_in_mid_migration_cost_no_level_and_no_task() {
+    let project = Project::scripted(&[]);
+    let branch =
+        "    if (strncmp(line, \"flip \", 5) == 0)\n        line[255] = 0;\n    line[strcspn";
+    project.replace("src/words.c", "    line[strcspn", branch);
+    project.run_in(&project.root, &["run", "--agent", "fake", "--review", "later"]);
+    project.exits(0, &["accept", "FL0"]);
+    let diff = |language, level| project.exits(0, &["diff", language, level]).stdout;
+    let kept = || (project.states(), diff("rust", "FL1"), project.prompts("translator").len());
+    let before = kept();
+    assert_eq!(before.0, "accepted in-review in-review");
+    assert_has(&diff("c", "FL0"), &["line[255]"]);
+
+    project.replace("ferry.plan.toml", "version = 1", "version = 1\ncuts = 'fine'");
+    project.run_in(&project.root, &["run", "--agent", "fake", "--review", "later"]);
+    assert!(!diff("c", "FL0").contains("line[255]"));
+    assert_eq!(kept(), before);
 }

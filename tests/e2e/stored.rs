@@ -4,14 +4,18 @@ use std::process::Command;
 
 use crate::project::{Project, items, port};
 
-#[test]
-fn a_migration_in_format_1_opens_whole_and_goes_on() {
+fn stored_project() -> Project {
     let project = Project::scripted(&[]);
     let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/stored/format-1.tar.gz");
     let mut tar = Command::new("tar");
     tar.args(["--no-same-owner", "-xzf", archive]).current_dir(&project.root);
-    assert!(tar.status().unwrap().success());
+    assert!(tar.status().expect("tar runs").success());
+    project
+}
 
+#[test]
+fn a_migration_in_format_1_opens_whole_and_goes_on() {
+    let project = stored_project();
     let status = project.json(&["status"]);
     assert_eq!(project.states(), "accepted in-review translating");
     assert_eq!(status["escalations"][0]["subject"]["cases"][0], "tests/flip/abc.txt");
@@ -24,4 +28,13 @@ fn a_migration_in_format_1_opens_whole_and_goes_on() {
     project.migrate(0, "none");
     assert_eq!(project.read("rust/src/main.rs"), port(2));
     assert_eq!(project.prompts("translator").len(), 1);
+}
+
+#[test]
+fn a_migration_in_format_1_keeps_the_c_of_its_levels() {
+    let project = stored_project();
+    let before = project.events("reduced");
+    project.exits(0, &["run", "--until", "reduce"]);
+    assert_eq!((before.len(), project.events("reduced")), (3, before));
+    assert_eq!(project.states(), "accepted in-review translating");
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use ferry_model::case::Case;
 use ferry_model::state::{Level, State};
 use ferry_model::{Context, Error, Files, LevelId, Result, TreeId, config, hunk};
+use ferry_oracle::shell::quote;
 use ferry_oracle::{Origin, tree};
 use ferry_store::folder;
 use serde::{Deserialize, Serialize};
-use toml_edit::{Array, DocumentMut, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 
 use crate::{Lab, Project};
 
@@ -52,7 +54,14 @@ impl Lab<'_> {
         c_of(state.level(level)?)?;
         require_empty(dir)?;
         self.copy_c(&state, Some(level), dir)?;
-        folder::write(&dir.join(config::FILE), self.config_of(&state, level)?.as_bytes())
+        let mut config = self.config_of(&state, level)?;
+        // The top level is the project as it is.
+        if state.levels.last().is_some_and(|top| top.id != level) {
+            for case in self.shrunk_up_to(&state, level)? {
+                config += &write_case(&case, dir)?;
+            }
+        }
+        folder::write(&dir.join(config::FILE), config.as_bytes())
     }
 
     /// Copies the project as it was recorded, with the C of `level` if there is one.
@@ -101,6 +110,26 @@ impl Lab<'_> {
         }
         Ok(document.to_string())
     }
+}
+
+/// Writes a case that is in no file of the project as a script. Returns its `[[tests]]` table.
+fn write_case(case: &Case, dir: &Path) -> Result<String> {
+    let (name, stdin) = (format!("{}.sh", case.name), format!("{}.stdin", case.name));
+    let mut script = String::new();
+    for (path, bytes) in &case.files {
+        let copy = format!("{}.files/{path}", case.name);
+        folder::write(&dir.join(&copy), &bytes.0)?;
+        let parent = path.rsplit_once('/').map(|(parent, _)| quote(format!("./{parent}")));
+        script.extend(parent.map(|parent| format!("mkdir -p {parent}\n")));
+        script += &format!("cat {} >{}\n", quote(&copy), quote(path));
+    }
+    folder::write(&dir.join(&stdin), &case.stdin.0)?;
+    let cwd = quote(format!("./{}", case.cwd));
+    script += &format!("cat {} | {{ cd {cwd} && {}\n}}\n", quote(&stdin), case.command);
+    folder::write(&dir.join(&name), script.as_bytes())?;
+
+    let (files, env) = (Value::from(globset::escape(&name)), InlineTable::from_iter(&case.env));
+    Ok(format!("\n[[tests]]\nfiles = {files}\nrun = \"sh {{file}}\"\nsplit = false\nenv = {env}\n"))
 }
 
 /// The trees that [`Project::sides`] reads.

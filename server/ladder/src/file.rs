@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use ferry_model::plan::Cuts;
 use ferry_model::text::line_at;
 use ferry_syntax::c::{self, Outline};
 
 use crate::program::NodeId;
-use crate::survey::{Source, Survey};
+use crate::survey::{Source, Survey, words};
 
 pub(crate) struct File {
     pub(crate) path: String,
@@ -15,6 +16,8 @@ pub(crate) struct File {
     pub(crate) text: Vec<u8>,
     /// For each line of `text`, its number in the original.
     pub(crate) numbers: Vec<u32>,
+    /// The words in the `#if` lines that `text` is without.
+    pub(crate) tested: BTreeSet<String>,
     /// The original's lines, and the non-blank ones that count as C.
     pub(crate) height: u32,
     pub(crate) c_lines: usize,
@@ -27,9 +30,12 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(crate) fn new(source: &Source, first: NodeId) -> Self {
+    pub(crate) fn new(source: &Source, first: NodeId, cuts: Cuts) -> Self {
         let c::Compiled { text, numbers } = c::compiled(&source.text, &source.uncompiled);
-        let mut outline = c::outline(&text);
+        let mut outline = match cuts {
+            Cuts::Coarse => c::outline(&text),
+            Cuts::Fine => c::fine_outline(&text),
+        };
         let original = |line: &u32| numbers.get(*line as usize - 1).copied().unwrap_or(*line);
         for piece in &mut outline.pieces {
             piece.lines = original(piece.lines.start())..=original(piece.lines.end());
@@ -37,7 +43,11 @@ impl File {
         let (path, nodes) = (source.facts.path.clone(), first..first + outline.pieces.len());
         let height = line_at(&source.text, source.text.len().saturating_sub(1));
         let c_lines = c_lines(&path, &source.text);
-        Self { path, text, numbers, height, c_lines, outline, nodes, owners: Vec::new() }
+        let lines = (1..).zip(source.text.split(|&byte| byte == b'\n'));
+        let dropped = lines.filter(|(number, _)| numbers.binary_search(number).is_err());
+        let conditions = dropped.filter(|(_, line)| line.starts_with(b"#if"));
+        let tested = conditions.flat_map(|(_, line)| words(line)).map(str::to_owned).collect();
+        Self { path, text, numbers, tested, height, c_lines, outline, nodes, owners: Vec::new() }
     }
 
     /// Whether the build leaves some of it out.

@@ -8,6 +8,8 @@ pub(crate) struct Growth<'a> {
     program: &'a Program,
     /// Nodes that a plan places itself, so that they do not just come along with their parents.
     held: HashSet<NodeId>,
+    /// Rows that cases have asked for, and that come as soon as their table does.
+    asked: HashSet<NodeId>,
     /// For each node, the position of the level that it arrived with.
     arrivals: Vec<Option<usize>>,
     /// The non-blank lines that each level so far added. The last is the one being grown.
@@ -18,7 +20,7 @@ impl<'a> Growth<'a> {
     /// Starts on the lowest level.
     pub(crate) fn new(program: &'a Program, held: HashSet<NodeId>) -> Self {
         let arrivals = vec![None; program.nodes.len()];
-        let mut growth = Self { program, held, arrivals, steps: vec![0] };
+        let mut growth = Self { program, held, asked: HashSet::new(), arrivals, steps: vec![0] };
         growth.add(program.roots.iter().copied());
         growth
     }
@@ -46,6 +48,12 @@ impl<'a> Growth<'a> {
         self.steps[level] - before
     }
 
+    /// Adds those of the `rows` whose table is there, and the others when it comes.
+    pub(crate) fn ask(&mut self, rows: &[NodeId]) {
+        self.asked.extend(rows);
+        self.add(rows.iter().copied().filter(|&row| self.joins(row)).collect::<Vec<_>>());
+    }
+
     pub(crate) fn has(&self, node: NodeId) -> bool {
         self.arrivals[node].is_some()
     }
@@ -68,6 +76,7 @@ impl<'a> Growth<'a> {
         let node = &self.program.nodes[id];
         let is_due = match &node.joins {
             Joins::Never => false,
+            _ if self.asked.contains(&id) => true,
             Joins::AfterAll(awaited) => awaited.iter().all(|&it| self.has(it)),
             Joins::AfterAny(awaited) => awaited.iter().any(|&it| self.has(it)),
         };

@@ -20,6 +20,8 @@ pub struct Ladder {
     originals: BTreeMap<String, Digest>,
     /// For each level, the nodes that its cases run and that its `code` names.
     seeds: Vec<Vec<NodeId>>,
+    /// For each level, the rows that its cases ask for.
+    asks: Vec<Vec<NodeId>>,
     /// The code of the functions that the plan names.
     placed: Vec<NodeId>,
     /// For each node, the position of its level.
@@ -34,7 +36,7 @@ impl Ladder {
     ///
     /// A case that the plan leaves out gets the lowest level that has all the code it runs.
     pub fn new(survey: &Survey, plan: &Plan) -> Self {
-        let program = Program::new(survey);
+        let program = Program::new(survey, plan.cuts);
         let cases: HashMap<&str, _> = program.cases.iter().map(|it| (&*it.name, it)).collect();
         let functions: HashMap<String, NodeId> =
             program.functions.iter().map(|it| (program.code_name(it), it.code)).collect();
@@ -54,13 +56,14 @@ impl Ladder {
         let sources = survey.sources.iter();
         let originals = sources.map(|it| (it.facts.path.clone(), Digest::of(&it.text))).collect();
         let (plan, unused_files) = (plan.clone(), UnusedFiles::Delete);
-        let (warnings, arrivals, restored) = Default::default();
+        let (warnings, asks, arrivals, restored) = Default::default();
         let mut ladder = Self {
             program,
             plan,
             warnings,
             originals,
             seeds,
+            asks,
             placed,
             arrivals,
             restored,
@@ -68,6 +71,9 @@ impl Ladder {
         };
         ladder.arrivals = ladder.grow(&[]);
         ladder.place_other_cases();
+        ladder.asks =
+            ladder.plan.levels.iter().map(|level| ladder.asked_by(&level.cases)).collect();
+        ladder.arrivals = ladder.grow(&[]);
         ladder.warnings = ladder.misplaced_code(&functions);
         ladder
     }
@@ -137,6 +143,7 @@ impl Ladder {
                 growth.next_level();
             }
             growth.add(seeds.iter().copied());
+            growth.ask(self.asks.get(position).map_or(&[], |rows| rows));
             growth.add(extra.iter().filter(|(at, _)| *at == position).map(|(_, node)| *node));
         }
         growth.finish()
@@ -152,6 +159,12 @@ impl Ladder {
 
     fn level_of(&self, node: NodeId) -> LevelId {
         self.plan.levels[self.arrivals[node]].id
+    }
+
+    fn asked_by(&self, names: &[String]) -> Vec<NodeId> {
+        let cases = &self.program.cases;
+        let named = names.iter().flat_map(|name| cases.binary_search_by(|it| it.name.cmp(name)));
+        named.flat_map(|case| &cases[case].asks).copied().collect()
     }
 
     fn place_other_cases(&mut self) {

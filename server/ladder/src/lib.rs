@@ -5,6 +5,7 @@
 //! original without the pieces of higher levels (`render`). `draft` chooses the levels, and
 //! `reduce` takes back the cuts that a real build or run refutes.
 
+mod data;
 mod draft;
 mod file;
 mod growth;
@@ -14,6 +15,7 @@ mod program;
 mod reduce;
 mod render;
 mod shrink;
+mod standard;
 mod stub;
 mod survey;
 #[cfg(test)]
@@ -26,4 +28,4 @@ pub use reduce::{Reduction, Trial};
 pub use render::Changes;
 pub use shrink::{Shorter, shrink};
 pub use stub::{statement as stub, stopped_at};
-pub use survey::{Source, Survey, Trace};
+pub use survey::{Source, Survey, Trace, Words, words};

@@ -1,22 +1,26 @@
 //! The whole program as one graph of pieces, with the pieces that each case runs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
+use ferry_model::plan::Cuts;
 use ferry_syntax::c::{Kind, Piece};
 
 use crate::file::{File, is_c, sort_sources};
 use crate::link;
-use crate::survey::{Source, Survey, Trace};
+use crate::survey::{Source, Survey, Trace, Words, words};
 
 /// An index into [`Program::nodes`].
 pub(crate) type NodeId = usize;
 
 pub(crate) struct Program {
+    pub(crate) cuts: Cuts,
     /// The files that can be cut, in order of path.
     pub(crate) files: Vec<File>,
     /// Every file's pieces, each after its parent.
     pub(crate) nodes: Vec<Node>,
+    /// The words of included files that are not C, such as a prelude in the program's language.
+    pub(crate) embedded: BTreeSet<String>,
     /// What every level has, whatever its cases run.
     pub(crate) roots: Vec<NodeId>,
     /// The functions that the compiler saw.
@@ -36,6 +40,8 @@ pub(crate) struct Node {
     pub(crate) lines: usize,
     /// Some case runs it.
     pub(crate) is_run: bool,
+    /// It is cut by the rules of [`crate::data`], which go by names alone.
+    pub(crate) is_data: bool,
     /// What it does not compile without.
     pub(crate) needs: Vec<NodeId>,
     pub(crate) joins: Joins,
@@ -54,6 +60,10 @@ pub(crate) enum Joins {
     AfterAny(Vec<NodeId>),
 }
 
+impl Joins {
+    pub(crate) const ALWAYS: Self = Self::AfterAll(Vec::new());
+}
+
 pub(crate) struct Function {
     pub(crate) name: String,
     /// The top-level piece that defines it.
@@ -70,13 +80,21 @@ pub(crate) struct Case {
     pub(crate) succeeds: bool,
     pub(crate) prints: bool,
     pub(crate) driver: bool,
+    pub(crate) words: Words,
+    /// The rows of keyword tables that its words ask for.
+    pub(crate) asks: Vec<NodeId>,
 }
 
 impl Program {
-    pub(crate) fn new(survey: &Survey) -> Self {
+    pub(crate) fn new(survey: &Survey, cuts: Cuts) -> Self {
         let (cuttable, outside) = sort_sources(survey);
         let (files, nodes, roots, functions, cases) = Default::default();
-        let mut program = Self { files, nodes, roots, functions, cases };
+        let is_embedded = |it: &&Source| {
+            !it.facts.generated && cuttable.iter().all(|file| file.facts.path != it.facts.path)
+        };
+        let embedded = survey.sources.iter().filter(is_embedded).flat_map(|it| words(&it.text));
+        let embedded = embedded.map(str::to_owned).collect();
+        let mut program = Self { cuts, embedded, files, nodes, roots, functions, cases };
         let runners: HashMap<&str, Vec<Option<NodeId>>> =
             cuttable.into_iter().map(|it| (it.facts.path.as_str(), program.add_file(it))).collect();
 
@@ -111,6 +129,22 @@ impl Program {
         &file.outline.pieces[node - file.nodes.start]
     }
 
+    /// A node's text, from its first token to its last.
+    pub(crate) fn code(&self, node: NodeId) -> &[u8] {
+        &self.file(node).text[self.piece(node).code.clone()]
+    }
+
+    /// The first string in a row or a call, by which the program finds it.
+    pub(crate) fn key(&self, node: NodeId) -> Option<&str> {
+        let entry = (self.piece(node).kind == Kind::Entry).then(|| self.code(node))?;
+        str::from_utf8(entry.split(|&byte| byte == b'"').nth(1)?).ok().filter(|it| !it.is_empty())
+    }
+
+    /// The nodes just below this one.
+    pub(crate) fn children(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        self.subtree(node).filter(move |&it| self.nodes[it].parent == Some(node))
+    }
+
     /// A node and its descendants.
     pub(crate) fn subtree(&self, node: NodeId) -> Range<NodeId> {
         node..self.nodes[node].end
@@ -134,7 +168,7 @@ impl Program {
 
     /// Returns, by line number, the innermost node that has run if that line has.
     fn add_file(&mut self, source: &Source) -> Vec<Option<NodeId>> {
-        let mut file = File::new(source, self.nodes.len());
+        let mut file = File::new(source, self.nodes.len(), self.cuts);
         let (outline, first) = (&file.outline, file.nodes.start);
         for (index, piece) in outline.pieces.iter().enumerate() {
             let parent = (index > 0).then_some(first + piece.parent);
@@ -235,6 +269,7 @@ impl Program {
         }
         runs.retain(|&node| !matches!(self.piece(node).kind, Kind::File | Kind::Conditional));
         let Trace { succeeds, prints, driver, .. } = *trace;
-        Case { name: trace.name.clone(), runs, succeeds, prints, driver }
+        let (name, words) = (trace.name.clone(), trace.words.clone());
+        Case { name, runs, succeeds, prints, driver, words, asks: Vec::new() }
     }
 }

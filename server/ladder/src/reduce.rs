@@ -7,7 +7,7 @@ use ferry_model::{Error, LevelId, Result, text};
 use ferry_syntax::c::Kind;
 
 use crate::file::file_name;
-use crate::program::NodeId;
+use crate::program::{Node, NodeId};
 use crate::render::{Changes, Rendered, UnusedFiles};
 use crate::{Ladder, stub};
 
@@ -68,7 +68,9 @@ impl Ladder {
             let is_patient = trials <= PATIENCE;
             let mut culprits = self.suspects(&rendered, &failure);
             if culprits.is_empty() || !is_patient {
-                let cuts: Vec<NodeId> = rendered.cuts.iter().map(|(node, _)| *node).collect();
+                let mut cuts: Vec<NodeId> = rendered.cuts.iter().map(|(node, _)| *node).collect();
+                // What is cut with no stub goes last, to be all that a search gives up on.
+                cuts.sort_by_key(|&node| self.program.nodes[node].is_data);
                 let sound = self.sound_prefix(position, &cuts, &mut trial)?;
                 if sound == 0 && trial(&self.attempt(position, &cuts).changes)? != Trial::Passed {
                     return self.uncut(level, trial);
@@ -83,7 +85,11 @@ impl Ladder {
             for node in culprits {
                 let (path, piece) = (&self.program.file(node).path, self.program.piece(node));
                 backed_off.push(format!("{path}:{}", piece.lines.start()));
-                let nodes = self.program.subtree(node);
+                // A keyword or a member may be found by its place, so its neighbours come back too.
+                let Node { is_data, parent, .. } = self.program.nodes[node];
+                let whole =
+                    parent.filter(|_| is_data && matches!(piece.kind, Kind::Entry | Kind::Member));
+                let nodes = self.program.subtree(whole.unwrap_or(node));
                 self.restored.extend(nodes.map(|node| (position, node)));
             }
         }
@@ -167,7 +173,11 @@ impl Ladder {
             _ => cut..cut + 1,
         };
         let is_named = |&node: &NodeId| {
-            self.program.piece(node).declares.iter().any(|it| names.contains(&**it))
+            self.program
+                .piece(node)
+                .declares
+                .iter()
+                .any(|it| names.contains(it.trim_start_matches('.')))
         };
         rendered.cuts.iter().flat_map(within).filter(is_named).collect()
     }
@@ -188,14 +198,8 @@ impl Ladder {
         let complaint = String::from_utf8_lossy(&outcome.stderr);
         let words: BTreeSet<&str> =
             complaint.split(|it: char| it.is_whitespace() || "'`\"‘’:".contains(it)).collect();
-        let is_quoted = |&node: &NodeId| {
-            let piece = self.program.piece(node);
-            piece.kind == Kind::Entry && {
-                let code =
-                    String::from_utf8_lossy(&self.program.file(node).text[piece.code.clone()]);
-                code.split('"').nth(1).is_some_and(|name| !name.is_empty() && words.contains(name))
-            }
-        };
+        let is_quoted =
+            |&node: &NodeId| self.program.key(node).is_some_and(|key| words.contains(key));
         rendered.cuts.iter().map(|(node, _)| *node).filter(is_quoted).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ferry_model::LevelId;
+use ferry_model::plan::Cuts;
 use ferry_syntax::c;
 
 use crate::file::{File, c_lines};
@@ -53,9 +54,7 @@ pub(crate) fn render(
                 (unused == UnusedFiles::Empty).then(|| text.into_bytes())
             }
             _ => {
-                let stubs =
-                    cuts.iter().map(|&(node, level)| (node - first, stub::statement(level)));
-                let cut = c::cut(&file.text, pieces, &stubs.collect::<Vec<_>>(), &include);
+                let cut = c::cut(&file.text, pieces, &stubs(program, &cuts), &include);
                 let breaks: Vec<usize> =
                     (0..cut.text.len()).filter(|&at| cut.text[at] == b'\n').collect();
                 let lines = cut.offsets.iter().map(|at| breaks.partition_point(|it| it < at) + 1);
@@ -73,6 +72,19 @@ pub(crate) fn render(
         rendered.changes.insert(path, Some(stub::HEADER.into()));
     }
     rendered
+}
+
+/// Each cut as its piece and its stub. In a fine cut, a run of arms of one level has one stub.
+fn stubs(program: &Program, cuts: &[(NodeId, LevelId)]) -> Vec<(usize, String)> {
+    let stub = |(index, &(node, level)): (usize, &(NodeId, LevelId))| {
+        let is_shared = cuts.get(index + 1).is_some_and(|&(next, its_level)| {
+            its_level == level && program.piece(node).falls_into(program.piece(next))
+        });
+        let is_bare = is_shared && program.cuts == Cuts::Fine;
+        let statement = if is_bare { String::new() } else { stub::statement(level) };
+        (node - program.file(node).nodes.start, statement)
+    };
+    cuts.iter().enumerate().map(stub).collect()
 }
 
 fn outermost(

@@ -6,17 +6,19 @@ mod reduce;
 mod shrunk;
 mod simplified;
 mod simplifier;
+mod words;
 
 use std::fs;
 
 use ferry_ladder::{Ladder, Source, Survey, Trace};
 use ferry_model::event::{Event, Rung};
-use ferry_model::plan::{self, Plan};
+use ferry_model::plan::{self, Cuts, Plan};
 use ferry_model::{Context, LevelId, Result};
 use ferry_oracle::{Origin, RecordedCase};
 use ferry_store::folder;
 
 use self::shrunk::Shrunk;
+use self::words::Speller;
 use crate::Lab;
 use crate::index::{FileIndex, Index};
 
@@ -42,9 +44,13 @@ impl Lab<'_> {
                 draft
             }
         };
-        let (shrunk, recorded) = (self.shrunk_in(&text)?, survey.cases.len());
-        survey.cases.extend(shrunk.iter().map(Shrunk::trace));
+        let (shrunk, recorded) = (self.shrunk_in(&text, plan::MAX_LEVELS)?, survey.cases.len());
+        let traces: Vec<Trace> = shrunk.iter().map(|it| self.trace(it, &survey)).collect();
+        survey.cases.extend(traces);
         let parsed = Plan::parse(&text, &survey.case_names(), &survey.code_names())?;
+        if parsed.plan.cuts == Cuts::Coarse {
+            survey.sources.truncate(self.recording.summary.sources.len());
+        }
         let ladder = Ladder::new(&survey, &parsed.plan);
         for warning in parsed.warnings.iter().chain(ladder.warnings()) {
             self.reporter.observer.warning(warning);
@@ -87,6 +93,8 @@ impl Lab<'_> {
             let uncompiled = uncompiled.map(|it| it.first_line..=it.last_line).collect();
             Ok(Source { facts: facts.clone(), text, uncompiled })
         });
+        let sources: Vec<Source> = sources.chain(self.grammars()).collect::<Result<_>>()?;
+        let mut speller = Speller::new(&sources, recording.stage());
         let trace = |recorded: &RecordedCase| {
             Ok(Trace {
                 name: recorded.case.name.clone(),
@@ -94,10 +102,23 @@ impl Lab<'_> {
                 succeeds: recorded.exit.success(),
                 prints: recorded.printed > 0,
                 driver: recorded.origin == Origin::Driver,
+                words: speller.words(&recorded.case, &recorded.inputs),
             })
         };
         let cases = recording.cases.iter().map(trace).collect::<Result<_>>()?;
-        Ok(Survey { sources: sources.collect::<Result<_>>()?, cases })
+        Ok(Survey { sources, cases })
+    }
+
+    /// The yacc grammars that cases run by way of `#line`.
+    fn grammars(&self) -> impl Iterator<Item = Result<Source>> {
+        let (summary, root) = (&self.recording.summary, self.recording.source());
+        let is_compiled = |path: &str| summary.sources.iter().any(|source| source.path == path);
+        let paths =
+            summary.coverage.0.keys().filter(move |it| it.ends_with(".y") && !is_compiled(it));
+        let files = paths.map(move |path| (path, root.join(path))).filter(|(_, it)| it.is_file());
+        files.map(|(path, file)| {
+            Ok(Source::grammar(path.clone(), fs::read(file).cannot(format_args!("read {path}"))?))
+        })
     }
 }
 

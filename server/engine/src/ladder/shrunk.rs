@@ -10,14 +10,16 @@ use ferry_fuzz::{MAX_BYTES, Names};
 use ferry_ladder::{Ladder, Shorter, Survey, Trace};
 use ferry_model::case::{Bytes, Case, Outcome};
 use ferry_model::coverage::Coverage;
-use ferry_model::plan::Plan;
-use ferry_model::{Digest, Result};
+use ferry_model::plan::{self, Plan};
+use ferry_model::state::State;
+use ferry_model::{Digest, LevelId, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::cases::direct_call;
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Binary, RecordedCase, compare, shell};
 use toml_edit::DocumentMut;
 
+use super::Speller;
 use crate::Lab;
 
 const PREFIX: &str = "shrunk/";
@@ -38,13 +40,13 @@ pub(super) struct Shrunk {
     coverage: Coverage,
 }
 
-impl Shrunk {
-    pub(super) fn trace(&self) -> Trace {
-        Trace::new(self.case.name.clone(), self.coverage.clone(), &self.expected)
-    }
-}
-
 impl Lab<'_> {
+    pub(super) fn trace(&self, shrunk: &Shrunk, survey: &Survey) -> Trace {
+        let Shrunk { case, expected, coverage } = shrunk;
+        let words = Speller::new(&survey.sources, self.recording.stage()).words(case, &[]);
+        Trace { words, ..Trace::new(case.name.clone(), coverage.clone(), expected) }
+    }
+
     /// Drafts a plan, which starts from a shrunk case if that takes a tenth off the lowest level.
     pub(super) fn draft(&self, survey: &Survey) -> Result<Plan> {
         let plain = ferry_ladder::plan(survey);
@@ -64,18 +66,26 @@ impl Lab<'_> {
             return Ok(plain);
         }
         let mut survey = survey.clone();
-        survey.cases.push(shrunk.trace());
+        survey.cases.push(self.trace(&shrunk, &survey));
         let plan = ferry_ladder::plan_on(&survey, &shrunk.case.name);
         let is_smaller = Ladder::new(&survey, &plan).lowest_lines().0 * 10 <= lowest * 9;
         Ok(if is_smaller { plan } else { plain })
     }
 
-    /// The shrunk cases that the text of a plan names.
-    pub(super) fn shrunk_in(&self, plan: &str) -> Result<Vec<Shrunk>> {
+    /// The shrunk cases of `level` and of the levels below it.
+    pub(crate) fn shrunk_up_to(&self, state: &State, level: LevelId) -> Result<Vec<Case>> {
+        let plan = self.project.read_text(plan::FILE)?.unwrap_or_default();
+        let count = state.levels.iter().position(|it| it.id == level).map_or(0, |top| top + 1);
+        Ok(self.shrunk_in(&plan, count)?.into_iter().map(|shrunk| shrunk.case).collect())
+    }
+
+    /// The shrunk cases that the first `count` levels in the text of a plan name.
+    pub(super) fn shrunk_in(&self, plan: &str, count: usize) -> Result<Vec<Shrunk>> {
         // What is wrong with the text is for the plan's own parser to say.
         let document: DocumentMut = plan.parse().unwrap_or_default();
         let levels = document.get("level").and_then(|it| it.as_array_of_tables()).into_iter();
-        let entries = levels.flatten().filter_map(|level| level.get("cases")?.as_array()).flatten();
+        let entries =
+            levels.flatten().take(count).filter_map(|it| it.get("cases")?.as_array()).flatten();
         let names = entries.filter_map(|entry| entry.as_str());
         let names = names.filter(|name| self.recording.case(name).is_none());
         names.filter_map(|name| self.shrunk(name.strip_prefix(PREFIX)?).transpose()).collect()
@@ -242,6 +252,10 @@ mod tests {
         Lab::open(&project, &()).unwrap().export_c(lowest, &path("c")).unwrap();
         let c = fs::read_to_string(path("c/sums.c")).unwrap();
         assert!(c.contains("said") && !c.contains("sum += 7"), "{c}");
+        let exported = Project::open(&path("c"), Host::default()).unwrap();
+        let recording = Lab::open(&exported, &()).unwrap().recording;
+        let [case] = &recording.cases[..] else { panic!("{:?}", recording.summary) };
+        assert_eq!(recording.expected(case).unwrap().stdout, b"said\n");
 
         write("r/Cargo.toml", "[package]\nname = 'sums'\nversion = '0.1.0'\nedition = '2024'\n");
         for (word, tally) in [("said", (1, 0)), ("sad", (0, 1))] {

@@ -7,6 +7,7 @@ use ferry_syntax::c::Kind;
 
 use super::words;
 use crate::growth::Growth;
+use crate::link::is_short;
 use crate::program::{Joins, NodeId, Program};
 
 /// A branch with this many lines of its own is a landmark, as functions and arms are.
@@ -89,7 +90,12 @@ fn is_landmark(program: &Program, id: NodeId) -> bool {
     let node = &program.nodes[id];
     match program.piece(id).kind {
         Kind::Action => true,
-        Kind::Block | Kind::Tail if node.lines < LONG_BRANCH => false,
+        Kind::Block | Kind::Tail if node.lines < LONG_BRANCH || is_short(program.piece(id)) => {
+            false
+        }
+        Kind::Arm if node.parent.is_some_and(|it| program.piece(it).kind == Kind::Siblings) => {
+            false
+        }
         kind => kind != Kind::Function && matches!(node.joins, Joins::Never),
     }
 }

@@ -10,12 +10,13 @@ mod likeness;
 mod merge;
 mod name;
 mod order;
+mod spelling;
 mod steps;
 mod topic;
 mod words;
 
 use ferry_model::LevelId;
-use ferry_model::plan::{Plan, PlannedLevel};
+use ferry_model::plan::{Cuts, Plan, PlannedLevel};
 
 use self::atom::Usage;
 use crate::program::Program;
@@ -46,13 +47,13 @@ impl Sizes {
 
 /// Drafts a plan.
 pub fn plan(survey: &Survey) -> Plan {
-    let program = Program::new(survey);
+    let program = Program::new(survey, Cuts::Fine);
     draft(&program, first::first_cases(&program))
 }
 
 /// Drafts a plan whose lowest level is made of the case named `lowest`.
 pub fn plan_on(survey: &Survey, lowest: &str) -> Plan {
-    let program = Program::new(survey);
+    let program = Program::new(survey, Cuts::Fine);
     draft(&program, program.cases.iter().position(|it| it.name == lowest).into_iter().collect())
 }
 
@@ -78,7 +79,7 @@ fn draft(program: &Program, firsts: Vec<usize>) -> Plan {
     let levels = (0..).zip(tested.chain(untested)).map(|(number, (name, cases, code))| {
         PlannedLevel { id: LevelId::new(number), name, cases, code }
     });
-    Plan { levels: levels.collect() }
+    Plan { cuts: program.cuts, levels: levels.collect() }
 }
 
 /// The cases of each level to be, in order and simplest first, and the sizes that suit them.

@@ -2,13 +2,14 @@
 //!
 //! A thing is a new function with the new functions below it. It is called after the folder of the
 //! cases that use it, where cases are filed by feature; else by its comment; else by its name.
-//! Helpers count for little, and what only failing cases run is called `errors`.
+//! Helpers count for little, and what only failing cases run is called `error reporting`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_model::text;
 
+use super::spelling::Spellings;
 use super::topic::Topics;
 use super::words::{self, Vocabulary};
 use crate::file::file_name;
@@ -29,6 +30,9 @@ const UTILITY_LINES: usize = 25;
 pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) -> Vec<String> {
     let namer = Namer::new(program, growth);
     let mut taken = BTreeSet::new();
+    let mut spellings = Spellings::new(program, growth);
+    // What the lowest level's cases spell is no news in any other.
+    spellings.next(0, &cases[0]);
     let higher = cases.iter().enumerate().skip(1).map(|(level, cases)| {
         let mut labels: Vec<(String, usize)> = namer.labels(level, cases).into_iter().collect();
         for (label, lines) in labels.iter_mut().filter(|(label, _)| taken.contains(label)) {
@@ -41,7 +45,10 @@ pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) ->
             topics.into_iter().take(MAX_THINGS).unzip();
         // Several words that between them cover most of the cases say it all.
         let is_told = name.len() > 1 && shares.iter().sum::<usize>() * 4 >= cases.len() * 3;
-        let room = if is_told { 0 } else { MAX_THINGS - name.len() };
+        let mut spellings =
+            if namer.folders.is_empty() { spellings.next(level, cases) } else { Vec::new() };
+        let most = if spellings.is_empty() { MAX_THINGS } else { MAX_THINGS / 2 };
+        let room = if is_told { 0 } else { most.saturating_sub(name.len()) };
         for (label, lines) in labels.into_iter().take(room) {
             if lines >= least && name.concat().len() < LONG_ENOUGH && !name.contains(&label) {
                 taken.insert(label.clone());
@@ -49,10 +56,13 @@ pub(super) fn names(program: &Program, growth: &Growth, cases: &[Vec<usize>]) ->
             }
         }
         let first_case = || cases.first().map(|&case| file_name(&program.cases[case].name));
-        if name.is_empty() {
-            first_case().unwrap_or("more").replace(is_separator, " ")
-        } else {
-            name.join(", ")
+        spellings.retain(|word| !name.contains(word));
+        match (name.join(", "), spellings.join(", ")) {
+            (things, spellings) if things.is_empty() && spellings.is_empty() => {
+                first_case().unwrap_or("more").replace(is_separator, " ")
+            }
+            (things, spellings) if things.is_empty() || spellings.is_empty() => things + &spellings,
+            (things, spellings) => format!("{spellings}: {things}"),
         }
     });
     std::iter::once("core".to_owned()).chain(higher).collect()
@@ -108,7 +118,7 @@ impl<'a> Namer<'a> {
         for (node, (function, lines)) in self.things(level) {
             let (label, lines) = match self.folder_of(node, cases) {
                 Some(folder) => (file_name(folder).replace(is_separator, " "), lines),
-                None if self.is_for_errors(node) => ("errors".to_owned(), lines),
+                None if self.is_for_errors(node) => ("error reporting".to_owned(), lines),
                 None if self.is_utility(function) => continue,
                 None if node == function.code && self.is_helper(function) => {
                     (self.describe(function), lines / 4)

@@ -77,7 +77,7 @@ fn the_lowest_level_is_the_smallest_case_that_succeeds_and_prints() {
 }
 
 #[test]
-fn a_level_is_named_by_the_words_of_its_cases_and_errors_are_called_errors() {
+fn a_level_is_named_by_the_words_of_its_cases_and_errors_are_told_apart() {
     let names = ["main", "overwrite_outfile", "FATAL"].map(|name| (name.to_owned(), 130));
     let plain = (0..9).map(|n| (format!("t/plain{n}"), vec![0]));
     let others = [("overin", 1), ("overwrite", 1), ("outdir", 1), ("outfile", 1), ("x", 2)];
@@ -86,7 +86,32 @@ fn a_level_is_named_by_the_words_of_its_cases_and_errors_are_called_errors() {
     survey.cases[13].succeeds = false;
     let mut names: Vec<String> = plan(&survey).levels.into_iter().map(|it| it.name).collect();
     names.sort();
-    assert_eq!(names, ["core", "errors", "outfile, overwrite"]);
+    assert_eq!(names, ["core", "error reporting", "outfile, overwrite"]);
+}
+
+#[test]
+fn a_level_is_named_by_the_keywords_options_and_signs_that_it_adds() {
+    let work = |case: char| format!("  work(); //@{case}\n").repeat(130);
+    let mut survey = survey(&format!(
+        r#"Row rows[] = {{ {{ "say", SAY }}, {{ "while", WHILE }}, {{ "until", UNTIL }} }};
+void looping(void) {{ //@b
+{}}}
+void reckon(int sign) {{ //@c
+  switch (sign) {{ //@c
+  case '+': case '-': break; //@c
+  case '*': case ';': break; //@c
+  }}
+{}}}
+int main(int flag) {{ return rows[flag == 'v']; }} //@abc"#,
+        work('b'),
+        work('c'),
+    ));
+    for (case, words) in survey.cases.iter_mut().zip(["say", "say while work -v -q", "say"]) {
+        case.words.own = words.split(' ').map(String::from).collect();
+    }
+    let mut names: Vec<String> = plan(&survey).levels.into_iter().map(|it| it.name).collect();
+    names.sort();
+    assert_eq!(names, ["+ - *: reckon", "-v, while: looping", "core"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod back_off;
 mod cuts;
 mod drafts;
+mod fine;
 mod plans;
 
 use std::collections::BTreeMap;
@@ -60,13 +61,18 @@ fn source(path: &str, text: Vec<u8>) -> Source {
 }
 
 fn trace(name: impl ToString, coverage: Coverage) -> Trace {
-    Trace { name: name.to_string(), coverage, succeeds: true, prints: true, driver: false }
+    Trace { name: name.to_string(), coverage, succeeds: true, prints: true, ..Trace::default() }
 }
 
 /// A ladder whose levels are `levels`: the keys of each, after `id` and `name`.
 fn ladder_with(survey: &Survey, levels: &[&str]) -> Ladder {
+    ladder_of("version = 1", survey, levels)
+}
+
+/// The same for a plan that starts with `head`.
+fn ladder_of(head: &str, survey: &Survey, levels: &[&str]) -> Ladder {
     let level = |(id, keys)| format!("[[level]]\nid = 'FL{id}'\nname = 'n'\n{keys}\n");
-    let text = format!("version = 1\n{}", levels.iter().enumerate().map(level).collect::<String>());
+    let text = format!("{head}\n{}", levels.iter().enumerate().map(level).collect::<String>());
     Ladder::new(
         survey,
         &Plan::parse(&text, &survey.case_names(), &survey.code_names()).unwrap().plan,

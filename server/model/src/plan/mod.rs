@@ -23,8 +23,23 @@ const VERSION: i64 = 1;
 /// A level's place is its position here, not its id: ids stay when a person reorders the levels.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Plan {
+    /// How closely each level's C is cut.
+    pub cuts: Cuts,
     /// Lowest first.
     pub levels: Vec<PlannedLevel>,
+}
+
+/// How closely a level's C is cut to what its cases need.
+///
+/// Each keeps its rules for good: other C would send every translated level back to the gates.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cuts {
+    /// Functions, long branches, and the declarations that only they use.
+    #[default]
+    Coarse,
+    /// Also short branches, struct members, stores that nothing reads, and keywords.
+    Fine,
 }
 
 /// What one level adds to the level below it.

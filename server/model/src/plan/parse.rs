@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{FILE, MAX_LEVELS, Parsed, Plan, PlannedLevel, VERSION};
+use super::{Cuts, FILE, MAX_LEVELS, Parsed, Plan, PlannedLevel, VERSION};
 use crate::text::{line_at, nearest};
 use crate::{Error, LevelId, Result, config};
 
@@ -20,6 +20,8 @@ const HINTED_WARNINGS: usize = 20;
 #[serde(deny_unknown_fields)]
 struct Written {
     version: Spanned<i64>,
+    #[serde(default)]
+    cuts: Cuts,
     #[serde(default)]
     level: Vec<Spanned<WrittenLevel>>,
 }
@@ -55,7 +57,8 @@ impl Plan {
             PlannedLevel { id: *id.get_ref(), name: name.get_ref().trim().to_owned(), cases, code }
         });
         let lines = written.level.iter().map(|level| line_at(text, level.span().start)).collect();
-        Ok(Parsed { plan: Plan { levels: levels.collect() }, warnings: reader.warnings, lines })
+        let plan = Plan { cuts: written.cuts, levels: levels.collect() };
+        Ok(Parsed { plan, warnings: reader.warnings, lines })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::parse::WILD;
-use super::{Plan, VERSION};
+use super::{Cuts, Plan, VERSION};
 
 const HEADER: &str = "\
 # The levels, lowest first. Rename, merge, split and reorder them; a level keeps its id.
@@ -21,6 +21,9 @@ impl Plan {
     /// The text that [`Plan::parse`] reads back as this plan, for a project with just its cases.
     pub fn render(&self) -> String {
         let mut text = format!("{HEADER}version = {VERSION}\n");
+        if self.cuts == Cuts::Fine {
+            text.push_str("cuts = \"fine\"\n");
+        }
         for (level, cases) in self.levels.iter().zip(self.case_entries()) {
             let _ = write!(text, "\n[[level]]\nid = \"{}\"\n", level.id);
             let _ = writeln!(text, "name = {}", quoted(&level.name));

@@ -66,7 +66,7 @@ fn plan_of(cases: Vec<Vec<String>>, name: &str) -> Plan {
         cases.sort();
         PlannedLevel { id: LevelId::new(id), name: name.to_owned(), cases, code: Vec::new() }
     });
-    Plan { levels: levels.collect() }
+    Plan { cuts: Cuts::Fine, levels: levels.collect() }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::data::{self, member};
+use super::directive::Macro;
 use super::outline::{Builder, MIN_ENTRIES};
 use super::piece::Kind;
 use super::statement::{self, Block, Statement};
@@ -115,6 +117,11 @@ impl Walk<'_, '_> {
                 self.mention(entry, range);
             } else if looks_like_declaration(self.tokens, statement) {
                 self.local(statement, piece);
+            } else if let Some((kind, name)) = self.detail(statement) {
+                let detail = self.builder.add(kind, piece, range.clone());
+                self.mention(detail, range);
+                self.scope.extend((kind == Kind::Local).then(|| (name.clone(), detail)));
+                self.builder.outline.pieces[detail].declares.push(name);
             } else {
                 let mut rest = range.start;
                 for block in &statement.blocks {
@@ -125,6 +132,20 @@ impl Walk<'_, '_> {
                 self.mention(piece, rest..range.end);
             }
         }
+    }
+
+    /// The kind and the name of a statement that only a fine outline makes a piece of.
+    fn detail(&self, statement: &Statement) -> Option<(Kind, String)> {
+        let (tokens, start) = (self.tokens, statement.tokens.start);
+        if !self.builder.is_fine || statement.tokens.is_empty() || !statement.labels.is_empty() {
+            return None;
+        }
+        if tokens.is(start, Class::Directive) {
+            return Macro::of(tokens.at(start)).map(|it| (Kind::Local, it.name));
+        }
+        let target = data::stored(tokens, statement)?;
+        let name = if target > start { member(tokens.at(target)) } else { tokens.name(target) };
+        self.scope.iter().all(|(local, _)| *local != name).then_some((Kind::Store, name))
     }
 
     fn local(&mut self, statement: &Statement, mut piece: usize) {
@@ -150,8 +171,10 @@ impl Walk<'_, '_> {
                 self.jumps.push((piece, self.tokens.at(index)));
                 continue;
             }
+            self.builder.outline.pieces[piece].is_positional |= data::fills(self.tokens, index);
             let is_tag = matches!(self.tokens.before(index), b"struct" | b"union" | b"enum");
-            for word in self.builder.words(index) {
+            let is_local = |word: &str| self.scope.iter().any(|(name, _)| name == word);
+            for word in self.builder.words(index, is_local) {
                 let user = &mut self.builder.outline.pieces[piece];
                 // Each `#if` branch may declare the name, and the code does not say which counts.
                 let locals = self.scope.iter().filter(|(name, _)| *name == word);

@@ -19,11 +19,14 @@ pub struct Cut {
 /// Takes `cuts` out of `text`: indices into its `pieces`, in order and none inside another, each
 /// with the statement that stands in for it if it is code that runs.
 ///
+/// An arm whose statement is empty shares the line and the statement of the next, which must follow
+/// it at once.
+///
 /// If any such statement is used, `preamble` becomes a line of its own before the first token.
 pub fn cut(text: &[u8], pieces: &[Piece], cuts: &[(usize, String)], preamble: &str) -> Cut {
     let first_line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
     let newline: &[u8] = if first_line.ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
-    let mut writer = Writer { text, newline, out: Vec::new(), at: 0, owes_blank: false };
+    let mut writer = Writer { text, newline, out: Vec::new(), at: 0, owes_blank: false, width: 0 };
     if cuts.iter().any(|(index, _)| pieces[*index].kind.runs()) {
         writer.copy_to(pieces[0].code.start);
         writer.out.extend([preamble.as_bytes(), newline].concat());
@@ -55,6 +58,8 @@ struct Writer<'a> {
     at: usize,
     /// A blank line went with what was just removed, and may still be needed before what follows.
     owes_blank: bool,
+    /// How wide the labels are that wait on the last line for their stub.
+    width: usize,
 }
 
 impl Writer<'_> {
@@ -101,10 +106,10 @@ impl Writer<'_> {
         self.pay_blank();
         let indent = indent(self.text, piece.code.start);
         let has_own_lines = piece.bytes != piece.code;
-        if has_own_lines {
+        let mut width = std::mem::take(&mut self.width);
+        if has_own_lines && width == 0 {
             self.out.extend_from_slice(indent);
         }
-        let mut width = 0;
         for label in &piece.labels {
             if width > 0 && width + label.len() > LABELS_WIDTH {
                 self.out.pop();
@@ -115,7 +120,9 @@ impl Writer<'_> {
             width += label.len() + 1;
         }
         self.out.extend(stub.bytes());
-        if has_own_lines {
+        if stub.is_empty() {
+            self.width = width;
+        } else if has_own_lines {
             self.out.extend_from_slice(self.newline);
         }
     }

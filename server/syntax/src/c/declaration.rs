@@ -8,14 +8,18 @@ use super::item::calls;
 use super::token::Class;
 use super::tokens::Tokens;
 
-pub(super) struct Declarations(Parser);
+pub(super) struct Declarations {
+    parser: Parser,
+    /// Whether the grammar is shown `...` as one token, without which it reads no such prototype.
+    joins_dots: bool,
+}
 
 impl Declarations {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(joins_dots: bool) -> Self {
         let mut parser = Parser::new();
         let language = tree_sitter_c::LANGUAGE.into();
         parser.set_language(&language).expect("the grammar fits the linked tree-sitter");
-        Self(parser)
+        Self { parser, joins_dots }
     }
 
     /// The variables, functions, types and constants declared in `range`; none if it is unclear.
@@ -26,8 +30,11 @@ impl Declarations {
         if is_invocation || directives.iter().any(|(_, directive)| !directive.is_conditional()) {
             return Vec::new();
         }
-        let text = without_initializers(tokens, range.clone());
-        match self.0.parse(&text, None).filter(|tree| !tree.root_node().has_error()) {
+        let mut text = without_initializers(tokens, range.clone());
+        while let Some(at) = text.windows(5).position(|it| self.joins_dots && it == b". . .") {
+            text.splice(at..at + 5, *b"...");
+        }
+        match self.parser.parse(&text, None).filter(|tree| !tree.root_node().has_error()) {
             Some(tree) => declared(tree.root_node(), &text),
             None => prototype_name(tokens, range).map(|at| tokens.name(at)).into_iter().collect(),
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::data::member;
 use super::piece::Paste;
 use super::token::{self, Class};
 
@@ -59,6 +60,8 @@ pub(super) struct Macro {
     pub(super) is_flag: bool,
     /// The words of its replacement, without its parameters.
     pub(super) words: Vec<String>,
+    /// The members that its replacement names, each after a dot.
+    pub(super) members: Vec<String>,
     pub(super) pastes: Vec<Paste>,
 }
 
@@ -80,9 +83,11 @@ impl Macro {
         });
         let pastes = pastes.collect();
         let is_member = |at: usize| at > 0 && matches!(body[at - 1].1, b"." | b"->");
-        let words = body.iter().enumerate().filter(|(at, part)| is_own(part) && !is_member(*at));
-        let words = words.map(|(_, part)| string(part.1)).collect();
-        Some(Self { name, is_flag: rest.is_empty(), words, pastes })
+        let (members, words): (Vec<_>, Vec<_>) =
+            (0..body.len()).filter(|&at| is_own(&body[at])).partition(|&at| is_member(at));
+        let members = members.into_iter().map(|at| member(body[at].1)).collect();
+        let words = words.into_iter().map(|at| string(body[at].1)).collect();
+        Some(Self { name, is_flag: rest.is_empty(), words, members, pastes })
     }
 }
 

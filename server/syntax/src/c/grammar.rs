@@ -40,6 +40,16 @@ impl Builder<'_> {
             pair.is_some_and(|pair| tokens.line(pair[0].end) == tokens.line(pair[1].start - 1))
         };
 
+        // The line of such an action may also run without it, which only brings it early.
+        let is_only_call = |action: &Range<usize>| {
+            let line = tokens.line(action.start);
+            let near = actions
+                .iter()
+                .filter(|it| tokens.line(it.start) <= line && line <= tokens.line(it.end));
+            line == tokens.line(action.end)
+                && near.filter(|it| calls(tokens, (*it).clone()).next().is_some()).count() == 1
+        };
+
         // Actions that differ in a constant, or not at all, are one feature: `+` and `-`, say.
         let mut twins: HashMap<Vec<&[u8]>, usize> = HashMap::new();
         let mut previous: Option<(Vec<&[u8]>, usize)> = None;
@@ -47,7 +57,10 @@ impl Builder<'_> {
             let is_alone = !shares_line(actions.get(index..index + 2))
                 && !shares_line(index.checked_sub(1).and_then(|it| actions.get(it..=index)));
             let builds = calls(tokens, action.clone()).next().is_some();
-            if !is_alone || !builds || !tokens.directives(action.clone()).is_empty() {
+            if !(is_alone || self.is_fine && is_only_call(&action))
+                || !builds
+                || !tokens.directives(action.clone()).is_empty()
+            {
                 self.mention(0, action);
                 continue;
             }

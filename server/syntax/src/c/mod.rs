@@ -5,6 +5,7 @@
 
 mod body;
 mod cut;
+mod data;
 mod declaration;
 mod directive;
 mod grammar;
@@ -22,7 +23,7 @@ use std::ops::Range;
 
 pub use cut::{Cut, cut};
 pub use directive::generated_mentions;
-pub use outline::outline;
+pub use outline::{fine_outline, outline};
 pub use piece::{Kind, Outline, Paste, Piece};
 pub use uncompiled::{Compiled, compiled};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::data::{self, member};
 use super::declaration::Declarations;
 use super::directive::{self, Directive, Macro};
 use super::grammar::Sections;
@@ -18,6 +19,15 @@ pub(super) const MIN_ENTRIES: usize = 3;
 ///
 /// A file is one unknown piece if its brackets or `#if`s do not pair, or `#line` renumbers it.
 pub fn outline(text: &[u8]) -> Outline {
+    build(text, false)
+}
+
+/// The same, and also the members of structs, stores, and macros inside functions.
+pub fn fine_outline(text: &[u8]) -> Outline {
+    build(text, true)
+}
+
+fn build(text: &[u8], is_fine: bool) -> Outline {
     let tokens = Tokens::new(text);
     let mut file = Piece::new(Kind::File, 0, token::start(text)..text.len());
     let all = 0..tokens.len();
@@ -25,7 +35,8 @@ pub fn outline(text: &[u8]) -> Outline {
         file.code = tokens.bytes(all.clone());
     }
     let outline = Outline { pieces: vec![file], ..Outline::default() };
-    let mut builder = Builder { tokens: &tokens, outline, declarations: Declarations::new() };
+    let declarations = Declarations::new(is_fine);
+    let mut builder = Builder { tokens: &tokens, outline, declarations, is_fine };
     let is_renumbered = tokens.directives(all.clone()).iter().any(|(_, it)| *it == Directive::Line);
     if !tokens.sound || !tokens.nests(all.clone()) || is_renumbered {
         builder.unknown(0, all);
@@ -48,6 +59,7 @@ impl Piece {
             lines: 1..=1,
             declares: Vec::new(),
             is_static: false,
+            is_positional: false,
             mentions: BTreeSet::new(),
             needs: BTreeSet::new(),
             labels: Vec::new(),
@@ -59,6 +71,7 @@ pub(super) struct Builder<'a> {
     pub(super) tokens: &'a Tokens<'a>,
     pub(super) outline: Outline,
     pub(super) declarations: Declarations,
+    pub(super) is_fine: bool,
 }
 
 impl Builder<'_> {
@@ -76,24 +89,32 @@ impl Builder<'_> {
         piece.bytes = tokens.whole_lines(range).unwrap_or(piece.code.clone());
     }
 
-    /// The names that the token at `index` uses.
-    pub(super) fn words(&mut self, index: usize) -> Vec<String> {
+    /// The names that the token at `index` uses. A macro's may be any function's locals, unless
+    /// they are local where it is defined.
+    pub(super) fn words(&mut self, index: usize, is_local: impl Fn(&str) -> bool) -> Vec<String> {
         let text = self.tokens.at(index);
         if self.tokens.is(index, Class::Directive) {
             let Some(definition) = Macro::of(text) else { return directive::words(text) };
-            self.outline.macro_words.extend(definition.words.iter().cloned());
+            let is_free = |word: &&String| !self.is_fine || !is_local(word);
+            self.outline.macro_words.extend(definition.words.iter().filter(is_free).cloned());
             self.outline.pastes.extend(definition.pastes);
-            return definition.words;
+            let members = definition.members.into_iter().filter(|_| self.is_fine);
+            return definition.words.into_iter().chain(members).collect();
         }
-        let is_member = matches!(self.tokens.before(index), b"." | b"->");
-        let is_used = self.tokens.is(index, Class::Word) && !is_member;
-        is_used.then(|| self.tokens.name(index)).into_iter().collect()
+        match self.tokens.before(index) {
+            _ if !self.tokens.is(index, Class::Word) => Vec::new(),
+            b"." | b"->" if self.is_fine => vec![member(text)],
+            b"." | b"->" => Vec::new(),
+            _ => vec![self.tokens.name(index)],
+        }
     }
 
     pub(super) fn mention(&mut self, piece: usize, range: impl IntoIterator<Item = usize>) {
         for index in range {
-            let words = self.words(index);
-            self.outline.pieces[piece].mentions.extend(words);
+            let words = self.words(index, |_| false);
+            let piece = &mut self.outline.pieces[piece];
+            piece.mentions.extend(words);
+            piece.is_positional |= data::fills(self.tokens, index);
         }
     }
 
@@ -157,7 +178,7 @@ impl Builder<'_> {
         };
         let piece = self.add(kind, parent, range.clone());
         if directive == Directive::Undefine {
-            self.outline.pieces[piece].declares = self.words(range.start).split_off(1);
+            self.outline.pieces[piece].declares = self.words(range.start, |_| false).split_off(1);
         } else {
             self.outline.pieces[piece].declares.extend(definition.map(|it| it.name));
             self.mention(piece, range);
@@ -172,7 +193,13 @@ impl Builder<'_> {
         let piece = self.add(Kind::Declaration, parent, range.clone());
         let equals = self.tokens.outer(range.clone()).find(|&at| self.tokens.at(at) == b"=");
         let mut rest = equals.unwrap_or(range.end);
-        self.head(piece, range.start..rest, names);
+        let members = if self.is_fine { self.members(piece, range.clone()) } else { Vec::new() };
+        let own = (range.start..rest).filter(|at| !members.iter().any(|it| it.contains(at)));
+        let parts = self.head(piece, own.collect(), names);
+        // The members that are no pieces count as read: a union's are read as one another.
+        if self.is_fine && (range.start..rest).any(|at| self.tokens.at(at) == b"{") {
+            self.outline.pieces[piece].mentions.extend(parts.iter().map(member));
+        }
         for row in rows(self.tokens, rest + 1) {
             self.mention(piece, rest..row.start);
             rest = row.end;
@@ -187,16 +214,23 @@ impl Builder<'_> {
             return self.unknown(parent, range);
         }
         let piece = self.add(Kind::Function, parent, range.clone());
-        let parameters = self.head(piece, range.start..open, vec![self.tokens.name(name)]);
+        let parameters =
+            self.head(piece, (range.start..open).collect(), vec![self.tokens.name(name)]);
         self.body(piece, open, parameters);
     }
 
     /// Reads a declaration up to its initializer or body. Returns its parameters and members.
-    fn head(&mut self, piece: usize, range: Range<usize>, names: Vec<String>) -> Vec<String> {
+    pub(super) fn head(
+        &mut self,
+        piece: usize,
+        own: Vec<usize>,
+        names: Vec<String>,
+    ) -> Vec<String> {
         let tokens = self.tokens;
-        let is_enum = range.clone().any(|at| tokens.at(at) == b"enum");
+        let range = own.first().zip(own.last()).map_or(0..0, |(first, last)| *first..last + 1);
+        let is_enum = own.iter().any(|&at| tokens.at(at) == b"enum");
         let mut subscript_end = 0;
-        let (declared, used): (Vec<usize>, Vec<usize>) = range.clone().partition(|&at| {
+        let (declared, used): (Vec<usize>, Vec<usize>) = own.into_iter().partition(|&at| {
             if tokens.at(at) == b"[" {
                 subscript_end = subscript_end.max(tokens.after(at));
             }

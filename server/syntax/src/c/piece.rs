@@ -38,16 +38,27 @@ pub struct Piece {
     pub code: Range<usize>,
     /// The lines of its code. Those of a piece that runs are run only if it is.
     pub lines: RangeInclusive<u32>,
-    /// The names that it introduces.
+    /// The names that it introduces, or that a store assigns to. A member's starts with a dot.
     pub declares: Vec<String>,
     /// Those names are `static`.
     pub is_static: bool,
+    /// It may fill a struct in the order of its members, without naming them.
+    pub is_positional: bool,
     /// The names from outside its function that it uses, apart from those that its children use.
+    /// A fine outline also has the members, each after a dot.
     pub mentions: BTreeSet<String>,
     /// The pieces that hold the local variables and the labels that it uses.
     pub needs: BTreeSet<usize>,
     /// For arms, the bytes of each label, which a cut leaves in place.
     pub labels: Vec<Range<usize>>,
+}
+
+impl Piece {
+    /// Whether both are arms on lines of their own, and `next` starts where this ends.
+    pub fn falls_into(&self, next: &Self) -> bool {
+        let is_arm = |it: &Self| !it.labels.is_empty() && it.bytes != it.code;
+        is_arm(self) && is_arm(next) && self.bytes.end == next.bytes.start
+    }
 }
 
 /// What a [`Piece`] is, which decides what a cut leaves of it.
@@ -79,10 +90,14 @@ pub enum Kind {
     Siblings,
     /// The statements of an action in a grammar. A cut leaves a stub.
     Action,
-    /// A declaration in a function that does nothing else.
+    /// A declaration in a function that does nothing else. In a fine outline, a macro there too.
     Local,
     /// A table's row or a call, one of several alike, that may give a function a name.
     Entry,
+    /// A member of a struct, other than the first. Only a fine outline has these.
+    Member,
+    /// A statement that only assigns to a global or a member. Only a fine outline has these.
+    Store,
 }
 
 impl Kind {

@@ -85,8 +85,18 @@ fn nesting_too_deep_to_follow_is_one_statement() {
 }
 
 fn statement() -> impl Strategy<Value = String> {
-    let simple =
-        ["f(a);", "int a = 1;", "return; // }", "goto out;", "add(\"x\", f);", "a++; a--;"];
+    let simple = [
+        "f(a);",
+        "int a = 1;",
+        "return; // }",
+        "goto out;",
+        "add(\"x\", f);",
+        "a++; a--;",
+        "g = 1;",
+        "s.b = a; g = a;",
+        "if (a)\ng = 2;",
+        "f(a);\n#define M a\nf(M);",
+    ];
     prop::sample::select(simple.to_vec()).prop_map(str::to_owned).prop_recursive(
         4,
         30,
@@ -109,10 +119,14 @@ fn statement() -> impl Strategy<Value = String> {
 /// The outermost pieces among those that `picks` chooses.
 fn choose(pieces: &[Piece], picks: &[bool]) -> Vec<(usize, String)> {
     let mut gone = vec![false; pieces.len()];
-    let mut cuts = Vec::new();
+    let mut cuts: Vec<(usize, String)> = Vec::new();
     for ((index, piece), &pick) in pieces.iter().enumerate().skip(1).zip(picks.iter().cycle()) {
         gone[index] = pick || gone[piece.parent];
         if pick && !gone[piece.parent] {
+            if let Some((_, stub)) = cuts.last_mut().filter(|(it, _)| pieces[*it].falls_into(piece))
+            {
+                stub.clear();
+            }
             cuts.push((index, "CUT();".to_owned()));
         }
     }
@@ -131,8 +145,10 @@ proptest! {
         body in prop::collection::vec(statement(), 1..4),
         picks in prop::collection::vec(prop::bool::weighted(0.2), 17),
         newline in prop::sample::select(vec!["\n", "\r\n"]),
+        outline in prop::sample::select(vec![outline as fn(&[u8]) -> Outline, fine_outline]),
     ) {
-        let text = format!("int g;\n\n/* f */\nvoid f(int a)\n{{\n{}\n}}\n", body.join("\n"));
+        let head = "int g;\nstruct { int a; int b;\n/* c */\nint c;\n} s;\n\n/* f */\nvoid f(int a)";
+        let text = format!("{head}\n{{\n{}\n}}\n", body.join("\n"));
         let text = text.replace('\n', newline);
         let pieces = outline(text.as_bytes()).pieces;
         let left = cut(text.as_bytes(), &pieces, &choose(&pieces, &picks), "#include \"cut.h\"");
@@ -150,9 +166,10 @@ proptest! {
             "\n", "\n", "{", "}", "{\n", "\n}\n", "(", ")", "()", "[]", ";", ";\n", ":", ",", "=", "a ",
             "M", "f(x)", "if ", "else ", "case ", "do ", "switch ", "struct ", "\"s\"", "'", "/*", "*/",
             "\\", "é", "\n#if 0\n", "\n#else\n", "\n#endif\n", "\n#undef ", "\n#define ", "\n%%\n",
-            "\n%{\n", "int f(void) {\n",
+            "\n%{\n", "int f(void) {\n", "->", "a = 1;", "struct s { int a; int b; }",
         ]), 0..24),
         wrap in any::<bool>(),
+        outline in prop::sample::select(vec![outline as fn(&[u8]) -> Outline, fine_outline]),
         picks in prop::collection::vec(any::<bool>(), 5),
     ) {
         let text = if wrap { format!("void f(void) {{\n{}\n}}", parts.concat()) } else { parts.concat() };
