@@ -33,6 +33,8 @@ fn a_whole_migration_takes_only_standard_lsp() {
 
     let proposals = editor.marks(PLAN, "proposal", 2);
     assert!(!project.path("rust").exists());
+    let first = project.path(".ferry/view/FL0/rust/src/main.rs");
+    assert_eq!(editor.at("implementation", "hi.c", (4, 0))["uri"], uri(&first));
     editor.choose(PLAN, line(&proposals[0]), "Accept FL0");
     assert_eq!(project.read(MAIN), FL0);
     assert_eq!(
@@ -58,11 +60,15 @@ fn a_whole_migration_takes_only_standard_lsp() {
     // All of it outlives the editor.
     drop(editor);
     let reworked = fl1().replace("and bye", "and parting");
-    let prompt = project.translate(&reworked, "done", "");
+    let prompt = project.translate(&reworked, "done", "Renamed.");
     assert!(prompt.contains("src/main.rs:1") && prompt.contains("Call it “parting”."), "{prompt}");
     project.await_status(|status| status["levels"][1]["state"] == "in-review");
     let mut editor = Client::start(&project);
     assert!(editor.refusal(&stale).contains("has changed since you saw it"));
+    let thread = editor.marks(PROPOSED, "comment", 2);
+    assert_eq!(thread[0]["message"], "person: Call it “parting”.");
+    assert_eq!(thread[1]["message"], "ferry: The translator answers: Renamed.");
+    assert_eq!([line(&thread[0]), line(&thread[1])], [0, 0]);
     editor.choose(MAIN, 0, "Accept FL1");
     editor.hear("window/showMessage", says("the migration is done"));
     assert_eq!(project.read(MAIN), reworked);
@@ -195,6 +201,11 @@ fn a_function_is_made_safer_and_the_result_is_a_proposal() {
     assert_eq!(editor.marks("ferry.toml", "proposal", 1)[0]["data"]["level"], "refine");
     let view = editor.choose(MAIN, 21, "Show the search tree");
     assert!(project.read(view["path"].as_str().unwrap()).starts_with("# The search"));
-    editor.choose(MAIN, 21, "Accept refine");
+    project.await_status(|status| status["running"] == false);
+    assert_eq!(editor.choose(MAIN, 21, "Accept refine")["resumed"], false);
     assert!(!project.read(MAIN).contains("unsafe"));
+
+    project.await_status(|status| status["running"] == false);
+    editor.execute("refine", json!({}));
+    editor.hear("window/showMessage", says("found nothing safer"));
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ferry_engine::observe::Progress;
 use ferry_engine::view::{CaseState, News, Snapshot, Source, Tail, Text};
+use ferry_model::event::Ending;
 use ferry_model::{Error, Result};
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{Diagnostic, PublishDiagnosticsParams, Url};
@@ -19,7 +20,7 @@ use crate::jobs::{self, Job};
 use crate::migration::Migration;
 use crate::notes::Notes;
 use crate::session::{Filed, Session, Settings};
-use crate::{extension, to_proto};
+use crate::{extension, lock, to_proto};
 
 /// How often the projects are looked at while the editor is quiet.
 const TICK: Duration = Duration::from_millis(150);
@@ -152,6 +153,12 @@ impl Feed {
                     News::Good(text) => editor.say(text),
                 }
             }
+        }
+        // A search that finds something, or fails, is heard of in other ways.
+        let (seq, ending) = (snapshot.state.seq, &snapshot.state.ending);
+        let ended = lock(&migration.search).take_if(|began| seq >= *began && ending.is_some());
+        if ended.is_some() && *ending == Some(Ending::Done) {
+            editor.say("the search has ended, and found nothing safer");
         }
         if editor.can.notifications {
             let tail =

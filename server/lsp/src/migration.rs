@@ -17,14 +17,16 @@ pub(crate) struct Migration {
     pub viewer: Viewer,
     pub jobs: Jobs,
     pub buffers: Mutex<Buffers>,
+    /// Where the journal stood once a search that the editor started was under way, until it ends.
+    pub search: Mutex<Option<u64>>,
     shown: Mutex<Option<Arc<Snapshot>>>,
 }
 
 impl Migration {
     pub(crate) fn open(root: &Path, host: Host) -> Result<Self> {
         let viewer = Viewer::new(Project::open(root, host)?);
-        let (jobs, buffers, shown) = Default::default();
-        Ok(Self { root: root.to_owned(), viewer, jobs, buffers, shown })
+        let (jobs, buffers, search, shown) = Default::default();
+        Ok(Self { root: root.to_owned(), viewer, jobs, buffers, search, shown })
     }
 
     pub(crate) fn project(&self) -> &Project {

@@ -34,6 +34,9 @@ pub struct CaseStatus {
     pub message: Option<String>,
     /// Expected against actual, in short.
     pub diff: Option<String>,
+    /// Its result comes from a check that the editor asked for, and not from a run's gates.
+    #[serde(skip)]
+    pub(super) checked: bool,
 }
 
 /// A case's result.
@@ -61,7 +64,8 @@ impl fmt::Display for CaseState {
 impl CaseStatus {
     fn new(name: &str, file: String, level: Option<LevelId>) -> Self {
         let (name, state) = (name.to_owned(), CaseState::Untried);
-        Self { name, file, level, state, weak: false, generated: false, message: None, diff: None }
+        let (weak, generated, message, diff, checked) = Default::default();
+        Self { name, file, level, state, weak, generated, message, diff, checked }
     }
 
     fn pass(&mut self) {
@@ -153,6 +157,7 @@ pub(super) fn judge<'a>(
     for checked in checks {
         let failing = checked.findings.iter().filter(|finding| finding.case.is_some()).count();
         for case in cases.iter_mut().filter(|case| checked.cases.contains(&case.name)) {
+            case.checked = true;
             if is_named(&case.name, &checked.findings) {
                 case.fail(&checked.findings);
             } else if checked.failed <= failing {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ferry_model::LevelId;
 
-use super::{Crate, Place, Program, RustFunction, Snapshot, Source, Spot};
+use super::{LevelCrate, Place, Program, RustFunction, Snapshot, Source, Spot};
 
 /// The Rust function that ports a C function.
 #[derive(Debug, Clone)]
@@ -40,12 +40,14 @@ pub struct Counterparts<'a> {
 }
 
 impl Snapshot {
-    /// The counterparts in `rust/`, and in the newest level's crate of what has not landed yet.
+    /// The counterparts in `rust/`, and of what has not landed yet, in the level that brings it.
     pub fn counterparts(&self) -> Counterparts<'_> {
         let mut names = Counterparts::new(&self.program);
         names.add(&self.rust, Place::Rust);
-        if let Some(newest) = self.crates.last() {
-            names.add(&newest.change.result, |file| Place::Result(newest.level, file));
+        for LevelCrate { level, change, .. } in &self.crates {
+            let is_changed = |file: &str| change.hunks.iter().any(|hunk| hunk.path == file);
+            let changed = change.result.iter().filter(|(file, _)| is_changed(file));
+            names.add(changed, |file| Place::Result(*level, file));
         }
         names
     }
@@ -83,8 +85,12 @@ impl<'a> Counterparts<'a> {
         Self { program, c, rust: HashMap::new(), read: RefCell::default() }
     }
 
-    fn add(&mut self, sources: &Crate, place: impl Fn(String) -> Place) {
-        for (file, source) in sources.iter().filter(|(file, _)| file.ends_with(".rs")) {
+    fn add<'s>(
+        &mut self,
+        sources: impl IntoIterator<Item = (&'s String, &'s Arc<Source>)>,
+        place: impl Fn(String) -> Place,
+    ) {
+        for (file, source) in sources.into_iter().filter(|(file, _)| file.ends_with(".rs")) {
             for function in source.functions() {
                 let line = source.text.line_at(function.name_range.start);
                 for (rank, name) in c_names(function).filter(|(_, name)| self.c.contains_key(name))

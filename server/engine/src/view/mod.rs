@@ -9,6 +9,7 @@ mod news;
 pub mod pages;
 mod place;
 mod program;
+mod rework;
 mod snapshot;
 mod source;
 mod steer;
@@ -39,6 +40,7 @@ pub use trial::CaseFiles;
 pub use unsaved::Buffers;
 
 use crate::Project;
+use rework::Rejections;
 use source::Library;
 use trial::Trial;
 
@@ -55,6 +57,7 @@ pub struct Viewer {
 struct Memory {
     latest: Option<(Stamp, Arc<Snapshot>)>,
     library: Library,
+    rejections: Rejections,
     /// What each diff among the view files was last written from.
     written: BTreeMap<Place, (TreeId, TreeId)>,
     /// The checks that a person has asked for since the Rust last changed.
@@ -104,8 +107,7 @@ impl Viewer {
         let status = project.status_in(&state)?;
         let rust = memory.library.of_files(&project.rust_files()?);
         let started = state.live().iter().chain(&state.refinement).filter(|it| it.work.is_some());
-        let crates =
-            started.map(|it| LevelCrate::load(&state, it, &project.repo, &mut memory.library));
+        let crates = started.map(|it| LevelCrate::load(&state, it, project, memory));
         let crates = crates.collect::<Result<_>>()?;
         let mut cases = cases::recorded(&program, &project.paths.root);
         cases.extend(cases::kept(project).map(|(status, _)| status));

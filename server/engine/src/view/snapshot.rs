@@ -10,13 +10,11 @@ use ferry_model::hunk::Hunk;
 use ferry_model::review::{Author, Comment};
 use ferry_model::state::{Level, State};
 use ferry_model::{Digest, Error, LevelId, LevelState, Result};
-use ferry_store::Repo;
 
-use super::source::Library;
-use super::{CaseState, CaseStatus, Change, Crate, LineMap, Place, Program, Source, Text};
-use crate::Language;
+use super::{CaseState, CaseStatus, Change, Crate, LineMap, Memory, Place, Program, Source, Text};
 use crate::export::trees;
 use crate::status::{LevelStatus, Status};
+use crate::{Language, Project};
 
 /// A migration at one moment. Reading it takes no lock and no journal.
 #[derive(Debug)]
@@ -71,8 +69,8 @@ impl LevelCrate {
     pub(super) fn load(
         state: &State,
         level: &Level,
-        repo: &Repo,
-        library: &mut Library,
+        Project { repo, journal, .. }: &Project,
+        Memory { library, rejections, .. }: &mut Memory,
     ) -> Result<Self> {
         let (id, work) = (level.id, state.work(level.id)?);
         let change = library.change(repo, trees(state, Language::Rust, id)?)?;
@@ -87,6 +85,14 @@ impl LevelCrate {
             landed: work.landed.as_ref() == Some(&work.tree) && work.proposal.is_none(),
             origins: Vec::new(),
         };
+        for (comment, tree) in rejections.answered(journal, id, work)? {
+            let origin = library.tree(repo, &tree)?;
+            let spot = comment.anchor.as_ref().and_then(|it| this.spot(&origin, &it.file, it.line));
+            // The rework may have removed the file.
+            let kept = comment.anchor.iter().all(|it| this.change.result.contains_key(&it.file));
+            this.comments.push((comment, spot.filter(|_| kept)));
+            this.origins.push(origin);
+        }
         let remarks = if this.landed { Vec::new() } else { work.remarks() };
         for comment in remarks.into_iter().chain(work.comments.iter().cloned()) {
             let origin = match comment.author {
@@ -98,7 +104,7 @@ impl LevelCrate {
             this.comments.push((comment, spot));
         }
         this.place_findings(level.verdict().map_or(&[], |verdict| &verdict.findings), &latest);
-        this.origins = vec![latest, reviewed];
+        this.origins.extend([latest, reviewed]);
         Ok(this)
     }
 
@@ -222,6 +228,9 @@ impl Snapshot {
         places.extend(self.state.open_escalations().map(|it| Place::Escalation(it.id)));
         places.extend(self.escalated.iter().map(|(_, spot)| spot.place.clone()));
         let failing = self.cases.iter().filter(|case| case.state == CaseState::Failing);
+        // Every level starts with all its cases failing, and that asks nothing of a person.
+        let is_in_hand = self.status.running && self.state.open_escalations().next().is_none();
+        let failing = failing.filter(|case| case.checked || !is_in_hand);
         places.extend(failing.map(|case| Place::of(&case.file)));
         places
     }

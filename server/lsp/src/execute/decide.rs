@@ -91,6 +91,9 @@ impl Call<'_> {
             Decided::Noted { pending } => {
                 format!("noted; {} of {level} still to decide", count(pending, "hunk"))
             }
+            Decided::SentBack if level == LevelId::REFINE => {
+                "the refinement is discarded, and rust/ is untouched".to_owned()
+            }
             Decided::SentBack => format!("{level} goes back to the translator"),
             Decided::Landed { altered: false } => format!("{level} is in rust/"),
             Decided::Landed { altered: true } => {
@@ -105,6 +108,8 @@ impl Call<'_> {
         // Accepting asks nothing of the agents, so it does not take up a run that a person ended.
         let was_waiting = self.project().state()?.ending == Some(Ending::Waiting);
         let calls_for_a_run = match decided {
+            // A run would translate the levels, which nobody asks for by deciding on a refinement.
+            _ if level == LevelId::REFINE => false,
             Decided::SentBack | Decided::Conflicted => true,
             Decided::Landed { .. } => was_waiting,
             Decided::Noted { .. } => false,

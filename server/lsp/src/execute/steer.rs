@@ -79,6 +79,7 @@ impl Call<'_> {
     pub(super) fn refine(&self, function: Option<String>) -> Result<Reply> {
         self.project()
             .detach_refinement(self.session.settings().agent.as_deref(), function.as_deref())?;
+        *lock(&self.migration.search) = Some(self.project().state()?.seq);
         Ok(Reply::said("the search has started; anything safer comes as the proposal `refine`"))
     }
 
