@@ -1,6 +1,6 @@
 //! A search that keeps the cases which make the C do something new, and mutates those.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bstr::ByteSlice;
@@ -11,12 +11,18 @@ use ferry_model::{Digest, Result};
 use crate::draw::input_digest;
 use crate::findings::Findings;
 use crate::judge::{Build, Judge, Run, Verdict};
-use crate::mutate::Mutator;
+use crate::mutate::{Mutator, Shot, Target};
 use crate::parallel;
 use crate::part::size;
 
 /// Cases are made, run and weighed this many at a time, so that the order of threads does not count.
 const BATCH: usize = 96;
+
+/// How many of a batch are aimed at a corner of the language, where there are scripts.
+const AIMED: usize = 48;
+
+/// Each of those is the best of this many: a mutation costs far less than a run.
+const RIVALS: usize = 8;
 
 /// A case that counts more executed branches than this is too slow to be a good parent.
 const MAX_WORK: u64 = 2_000_000;
@@ -33,6 +39,8 @@ pub struct Search<'a> {
     given: usize,
     features: HashSet<u64>,
     tried: HashSet<Digest>,
+    /// How often each target has been aimed at.
+    shots: HashMap<Target, usize>,
     /// What has been found so far.
     pub findings: Findings,
 }
@@ -43,6 +51,7 @@ struct Wear {
     uses: usize,
     /// Higher for a case that is long, or that the program rejects.
     cost: usize,
+    barren: bool,
 }
 
 /// What became of one case.
@@ -72,6 +81,7 @@ impl<'a> Search<'a> {
             given: 0,
             features: HashSet::new(),
             tried: given.iter().map(input_digest).collect(),
+            shots: HashMap::new(),
             findings,
         };
         let trials = parallel::map(given, |case| search.try_case(case, false))?;
@@ -100,16 +110,42 @@ impl<'a> Search<'a> {
 
     /// Makes and runs one batch of cases. Returns `false` if there is nothing to make them from.
     pub fn step(&mut self) -> Result<bool> {
-        let plans: Vec<_> =
-            (0..BATCH).filter_map(|_| Some((self.parent()?, self.rng.u64(..)))).collect();
-        let children = parallel::map(&plans, |&(parent, seed)| {
+        let mut children = self.aim()?;
+        let plans: Vec<_> = (children.len()..BATCH)
+            .filter_map(|_| Some((self.parent()?, self.rng.u64(..))))
+            .collect();
+        children.extend(parallel::map(&plans, |&(parent, seed)| {
             let donors = if seed % 2 == 0 { &self.corpus[..self.given] } else { &self.corpus };
-            let case = &self.corpus[parent];
-            let aimed = (seed % 5 < 2).then(|| self.mutator.aim(case, donors, seed)).flatten();
-            Ok((Some(parent), aimed.unwrap_or_else(|| self.mutator.mutate(case, donors, seed))))
-        })?;
+            Ok((Some(parent), self.mutator.mutate(&self.corpus[parent], donors, seed)))
+        })?);
         self.run(children)?;
         Ok(!plans.is_empty())
+    }
+
+    /// Changes of the given cases whose targets have been tried least. Left to chance, most would
+    /// go to the few kinds of place that every script has.
+    fn aim(&mut self) -> Result<Vec<(Option<usize>, Case)>> {
+        let plans: Vec<_> = (0..AIMED).map(|_| self.rng.u64(..)).collect();
+        let given = &self.corpus[..self.given];
+        let rivals = parallel::map(&plans, |&seed| {
+            let mut rng = Rng::with_seed(!seed);
+            // A case that the program rejects shows little of what is changed in it.
+            let parent = |_| {
+                let two = [rng.choice(0..given.len())?, rng.choice(0..given.len())?];
+                two.into_iter()
+                    .min_by_key(|&index| self.wear[index].barren)
+                    .map(|index| &given[index])
+            };
+            let parents: Vec<_> = (0..RIVALS).filter_map(parent).collect();
+            Ok(self.mutator.aim(&parents, given, seed))
+        })?;
+        let least_tried = |rivals: Vec<Shot>| {
+            let shot =
+                rivals.into_iter().min_by_key(|shot| self.shots.get(&shot.target).copied())?;
+            *self.shots.entry(shot.target).or_default() += 1;
+            Some((None, shot.case))
+        };
+        Ok(rivals.into_iter().filter_map(least_tried).collect())
     }
 
     /// The least worn of a few cases. The given ones compete only among themselves, as they are
@@ -146,7 +182,7 @@ impl<'a> Search<'a> {
         let barren = !trial.succeeded || !matches!(trial.verdict, Verdict::Agrees);
         let cost = (8 + size(case).isqrt() / 4) * if barren { 3 } else { 1 };
         self.corpus.push(case.clone());
-        self.wear.push(Wear { uses: 1, cost: if trial.slow { 20 * cost } else { cost } });
+        self.wear.push(Wear { uses: 1, cost: if trial.slow { 20 * cost } else { cost }, barren });
     }
 
     /// `None` once time is up. With `vet`, a case that shows something new must prove sound.

@@ -91,7 +91,7 @@ proptest! {
         let parents = [case("sh run.sh", &files), Case { file: "t/p".into(), ..case("sum p", &files) }];
         let mutator = Mutator::new(names(), Dictionary::new([&text]), &parents);
         for parent in &parents {
-            assert_eq!(mutator.aim(parent, &parents, seed), mutator.aim(parent, &parents, seed));
+            assert_eq!(mutator.aim(&[parent], &parents, seed), mutator.aim(&[parent], &parents, seed));
             assert_eq!(mutator.mutate(parent, &parents, seed), mutator.mutate(parent, &parents, seed));
         }
     }

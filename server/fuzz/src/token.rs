@@ -5,7 +5,7 @@ use std::ops::Range;
 /// Offsets of bytes.
 pub(crate) type Span = Range<usize>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     Word,
     Number,

@@ -18,6 +18,7 @@ use ferry_model::case::Case;
 
 use crate::dictionary::Dictionary;
 use crate::part::{Anatomy, Form, Names, Part, Role};
+pub(crate) use edge::{Shot, Target};
 use phrasebook::Phrasebook;
 
 /// Turns cases into others like them.
@@ -57,13 +58,12 @@ impl Mutator {
         case
     }
 
-    /// As [`Mutator::mutate`], but one change to a script, aimed at a corner of its language.
-    pub(crate) fn aim(&self, parent: &Case, donors: &[Case], seed: u64) -> Option<Case> {
+    /// As [`Mutator::mutate`], but one change to a script or its data, aimed at a corner of its
+    /// language. Gives one for each of `parents` that has a script, all made in the same way.
+    pub(crate) fn aim(&self, parents: &[&Case], donors: &[Case], seed: u64) -> Vec<Shot> {
         let mut dice = Dice { rng: Rng::with_seed(seed), mutator: self, donors };
-        let mut scripts = self.names.dissect(parent).parts;
-        scripts.retain(|part| part.role == Role::Code);
-        let script = dice.pick(&scripts)?;
-        script.replace(parent, &dice.change_at_edge(&script.text)?)
+        let way = dice.way_to_an_edge();
+        parents.iter().filter_map(|parent| dice.aim(parent, way?)).collect()
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Phrasebook {
     after_value: BTreeSet<(Kind, Vec<u8>)>,
     /// Values that are not literals, by their first token.
     pub(super) operands: Vec<Vec<Vec<u8>>>,
+    /// Those that need no variable and can stand anywhere: the shortest for each first token.
+    pub(super) constants: Vec<Vec<u8>>,
     /// Tokens that stand between two values.
     pub(super) operators: Vec<Vec<u8>>,
     /// Keywords that no case uses.
@@ -101,6 +103,7 @@ impl Phrasebook {
         }
         self.unused = unused.into_iter().map(<[u8]>::to_vec).collect();
         let mut operands = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut constants = BTreeMap::<_, Vec<_>>::new();
         for tokens in texts {
             let values = self.values(tokens, dictionary);
             let starts: BTreeSet<_> = values.iter().map(|run| run.start).collect();
@@ -108,6 +111,9 @@ impl Phrasebook {
                 let (first, text) = (context(tokens, run.start, dictionary), tokens.slice(run));
                 if !first.1.is_empty() && text.len() <= MAX_OPERAND {
                     operands.entry(first).or_default().insert(text.to_vec());
+                }
+                if !first.1.is_empty() && is_constant(tokens, run, dictionary) {
+                    constants.entry(first).or_default().push(text);
                 }
                 let (kind, next) = context(tokens, run.end, dictionary);
                 let is_infix =
@@ -118,6 +124,9 @@ impl Phrasebook {
             }
         }
         self.operands = operands.into_values().map(Vec::from_iter).collect();
+        let shortest =
+            |texts: Vec<&[u8]>| Some(texts.into_iter().min_by_key(|it| it.len())?.to_vec());
+        self.constants = constants.into_values().filter_map(shortest).collect();
         distinct(&mut self.operators);
     }
 
@@ -143,6 +152,15 @@ impl Phrasebook {
             options.entry(option.to_vec()).or_default().extend(value.map(<[u8]>::to_vec));
         }
     }
+}
+
+/// Whether a value holds no name, and lies inside an expression, where no statement can.
+fn is_constant(tokens: &Tokens<'_>, run: &Range<usize>, dictionary: &Dictionary) -> bool {
+    let before = context(tokens, run.start.wrapping_sub(1), dictionary);
+    let after = context(tokens, run.end, dictionary);
+    matches!(before, (Kind::Sign, _) | (Kind::Open, b"(" | b"["))
+        && matches!(after.0, Kind::Sign | Kind::Close | Kind::End)
+        && run.clone().all(|index| context(tokens, index, dictionary) != (Kind::Word, b""))
 }
 
 /// Either end of the text counts as the end of a line.
