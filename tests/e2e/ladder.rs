@@ -107,3 +107,29 @@ fn finer_cuts_in_mid_migration_cost_no_level_and_no_task() {
     assert!(!diff("c", "FL0").contains("line[255]"));
     assert_eq!(kept(), before);
 }
+
+#[test]
+fn a_grammar_is_cut_by_the_lines_that_its_parser_names() {
+    let project = Project::empty();
+    let generate = r##"grep '^#include' g.y
+        echo "#line $(sed -n '/LOUD/=' g.y) \"g.y\""
+        sed -n 's/.*LOUD/void act(void)/p' g.y"##;
+    project.write("generate.sh", generate);
+    project.write("g.y", "%{\n#include <stdio.h>\n%}\n%%\nloud: LOUD { puts(\"loud\"); }\n%%\n");
+    project
+        .write("m.c", "void act(void);\nint main(int n) {\n  if (n > 1) act();\n  return 3;\n}\n");
+    project.write("quiet.sh", "m");
+    project.write("loud.sh", "m x");
+    project.write(
+        "ferry.toml",
+        "[program]\nname = 'm'\nbuild = 'sh generate.sh >g.c && cc m.c g.c -o m'\nbinary = 'm'\n\
+         [[tests]]\nfiles = ['quiet.sh', 'loud.sh']\nrun = 'sh {file}'\nsplit = false\n",
+    );
+    let level = |id, name| format!("[[level]]\nid = '{id}'\nname = 'n'\ncases = ['{name}.sh']\n");
+    let levels = level("FL0", "quiet") + &level("FL1", "loud");
+    project.write("ferry.plan.toml", &format!("version = 1\ncuts = 'fine'\n{levels}"));
+
+    project.exits(0, &["run", "--until", "reduce"]);
+    let diff = project.exits(0, &["diff", "c", "FL1"]).stdout;
+    assert_has(&diff, &["-loud: LOUD { FERRY_CUT(FL1); }", "+loud: LOUD { puts(\"loud\"); }"]);
+}

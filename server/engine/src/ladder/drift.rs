@@ -20,7 +20,11 @@ pub(super) fn comments(repo: &Repo, before: &State, reduced: &[Event]) -> Result
             _ => None,
         });
         let Some((old, new)) = level.reduction.as_ref().zip(new) else { return Ok(None) };
-        Ok(Some((repo.read(&old.c)?, repo.read(&new.c)?)))
+        let (mut old, mut new) = (repo.read(&old.c)?, repo.read(&new.c)?);
+        // Only fine cuts have the grammar, so its coming or going is no edit.
+        old.retain(|path, _| !path.ends_with(".y") || new.contains_key(path));
+        new.retain(|path, _| !path.ends_with(".y") || old.contains_key(path));
+        Ok(Some((old, new)))
     };
     let Some((old, new)) = before.levels.last().map(versions).transpose()?.flatten() else {
         return Ok(Vec::new());

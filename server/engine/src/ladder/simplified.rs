@@ -147,8 +147,9 @@ impl Lab<'_> {
         let mut c = files.clone();
         c.retain(|path, _| match sources.iter().find(|source| source.path == *path) {
             Some(source) => !source.generated,
+            None if cut.contains_key(path) => true,
             None if original.contains_key(path) => touched(path) && !is_input(path),
-            None => cut.contains_key(path) || path.ends_with(".c") || path.ends_with(".h"),
+            None => path.ends_with(".c") || path.ends_with(".h"),
         });
 
         let (full, mut simplified, mut findings) =
