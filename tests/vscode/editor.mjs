@@ -18,6 +18,7 @@ const PATIENCE = Number(process.env.PATIENCE ?? 240) * 1000;
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
+  "comments.openView": "never",
   "editor.minimap.enabled": false,
   "editor.cursorBlinking": "solid",
   "extensions.ignoreRecommendations": true,
@@ -60,6 +61,7 @@ export class Editor {
   #data = path.join(this.home, "data");
   #env = {
     HOME: this.home,
+    TMPDIR: this.home,
     LANG: "C.UTF-8",
     PATH: `${rustToolchain()}:/usr/bin:/bin`,
     EXTENSIONS_GALLERY: "{}",

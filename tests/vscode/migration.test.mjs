@@ -2,11 +2,11 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { after, before, test } from "node:test";
+import { after, before } from "node:test";
 import { Editor, until } from "./editor.mjs";
+import { steps } from "./steps.mjs";
 
 const COMMENT = "A function called str reads like the type. Name it stringify, « s'il te plaît ».";
 
@@ -23,22 +23,7 @@ const showing = (locator, text) => locator.filter({ hasText: text }).first().wai
 const rust = (file) => path.join(skiff, "rust", file);
 
 let paused;
-let broken = false;
-
-/** Each step starts where the last one ended, so one failure ends them all. */
-function step(name, body) {
-  test(name, async () => {
-    assert.ok(!broken, "an earlier step failed");
-    try {
-      await body(editor.page);
-    } catch (error) {
-      broken = true;
-      await editor.screenshot("ferry-vscode-failure", process.env.SCREENSHOTS ?? os.tmpdir());
-      console.error((await ferry("status")).stdout);
-      throw error;
-    }
-  });
-}
+const step = steps(editor, async () => (await ferry("status")).stdout);
 
 before(async () => {
   await editor.install();
@@ -105,18 +90,15 @@ step("a level opens its reduction diff", async (page) => {
 });
 
 step("a level lands when it is accepted, and undo takes it back", async () => {
-  const accept = async () => editor.press(nextProposal("FL0"), "Accept Level");
   await editor.row("Proposals", "FL0 print").waitFor();
   assert.ok(!fs.existsSync(rust("Cargo.toml")));
-  await accept();
-  await editor.row("Ladder", /FL0 print.*accepted/).waitFor();
+  await acceptLevel("FL0");
   assert.ok(fs.existsSync(rust("Cargo.toml")));
 
   await editor.command("Ferry: Undo Last Decision");
   await editor.row("Ladder", /FL0 print.*in review/).waitFor();
   assert.ok(!fs.existsSync(rust("Cargo.toml")));
-  await accept();
-  await editor.row("Ladder", /FL0 print.*accepted/).waitFor();
+  await acceptLevel("FL0");
 });
 
 step("hunks are accepted one by one, by lens and by key", async (page) => {
@@ -135,6 +117,11 @@ step("hunks are accepted one by one, by lens and by key", async (page) => {
   await page.locator(".editor-actions").getByRole("button", { name: "Accept Level" }).click();
   await editor.row("Ladder", /FL1 arithmetic.*accepted/).waitFor();
   await showing(editor.activeTab, "(FL2 variables)");
+
+  await editor.row("Ladder", /FL3 control.*in review/).waitFor();
+  await editor.command("Ferry: Review a Proposal");
+  await editor.pick("FL3 control");
+  await showing(page.locator(".editor-group-container.active .breadcrumbs-control"), "FL3");
 });
 
 step("the escalation arrives without taking the focus", async (page) => {
@@ -221,12 +208,28 @@ step("the run outlives the editor, and the comment reaches the agent", async () 
   assert.match(prompt, /fn str\(/);
 });
 
-step("the rest is accepted, and the Rust passes", async () => {
+step("the comment comes back with its answer, in one thread", async (page) => {
+  await editor.command("View: Close All Editors");
+  // A list has only the rows that fit.
+  const size = page.viewportSize();
+  await page.setViewportSize({ ...size, height: 1500 });
+  await editor.row("Proposals", /^Ferry.*The translator/).click();
+  const thread = page.locator(".review-widget", { hasText: "Name it stringify" });
+  await showing(thread, "The translator");
+  await page.setViewportSize(size);
+  await editor.screenshot("thread");
+});
+
+step("the rest is accepted, and the Rust passes", async (page) => {
+  // So low that the ladder has to scroll to show the last levels.
+  const size = page.viewportSize();
+  await page.setViewportSize({ ...size, height: 640 });
   for (const level of ["FL6", "FL7", "FL8"]) {
     await acceptLevel(level);
     const builtins = fs.readFileSync(rust("src/builtins.rs"), "utf8");
     assert.ok(builtins.includes("fn stringify("), `${level} lacks the rework`);
   }
+  await page.setViewportSize(size);
   await showing(editor.statusBar, "Ferry done");
   const check = await ferry("check", "--json");
   assert.equal(check.status, 0, check.stdout + check.stderr);
@@ -281,8 +284,14 @@ function nextProposal(id) {
 }
 
 async function acceptLevel(id) {
-  await editor.press(nextProposal(id), "Accept Level");
-  await editor.row("Ladder", new RegExp(`^${id} .*accepted`)).waitFor();
+  const accepted = editor.row("Ladder", new RegExp(`^${id} .*accepted`));
+  const lost = editor.notification("changed under the click");
+  await until(`${id} is accepted`, async () => {
+    await editor.press(nextProposal(id), "Accept Level");
+    await accepted.or(lost).first().waitFor();
+    if (await accepted.isVisible()) return true;
+    await editor.command("Notifications: Clear All Notifications");
+  });
 }
 
 /** What the agents were told, which the journal keeps among its texts. */

@@ -44,7 +44,7 @@ export class DiffEditor {
     const options = { selection: new vscode.Range(hunk.new.start, 0, hunk.new.start, 0) };
     const [base, result] = [vscode.Uri.file(file.base), vscode.Uri.file(file.result)];
     if (file.change === "added")
-      await vscode.commands.executeCommand("vscode.open", result, options, title);
+      await vscode.commands.executeCommand("vscode.open", result, options);
     else await vscode.commands.executeCommand("vscode.diff", base, result, title, options);
   }
 
@@ -72,9 +72,14 @@ export class DiffEditor {
 
   /** The hunks of the file in the active tab, if that is a proposal's. */
   shown(): Place[] {
-    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     const places = this.projects.all.flatMap(({ root }) => this.places(root));
-    return places.filter(({ file }) => tab && shows(tab, file));
+    return places.filter((place) => this.isAt(place));
+  }
+
+  /** Whether the active tab has the file of `place`, even if its proposal has landed since. */
+  isAt({ file }: Place): boolean {
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    return tab !== undefined && shows(tab, file);
   }
 
   /** Closes the tabs of a proposal that is no more. */

@@ -58,11 +58,11 @@ export async function attempt(action: () => unknown): Promise<void> {
 }
 
 /** Commands by name. Each states the type of the argument that its menus give it. */
-export type Handlers = Record<string, (argument: never) => unknown>;
+export type Handlers = Record<string, (...given: never[]) => unknown>;
 
 export function register(handlers: Handlers): vscode.Disposable[] {
   return Object.entries(handlers).map(([name, handler]) =>
-    vscode.commands.registerCommand(name, (argument: never) => attempt(() => handler(argument))),
+    vscode.commands.registerCommand(name, (...given: never[]) => attempt(() => handler(...given))),
   );
 }
 

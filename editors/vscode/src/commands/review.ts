@@ -31,7 +31,7 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
     const { result, message } = await send();
     if (result === "conflicted") void vscode.window.showWarningMessage(inert(message));
     else tell(message);
-    const stayed = here && editor.shown()[0]?.file.result === here.file.result;
+    const stayed = here && editor.isAt(here);
     if (stayed && next && setting("advanceAfterDecision")) await editor.open(next);
     const decided = places[start]?.proposal;
     if (decided && result === "landed") await editor.close(decided);
@@ -76,7 +76,10 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
 
   async function chosenLevel(): Promise<Selection | undefined> {
     const [place] = editor.shown();
-    if (place) return wholeLevel(place);
+    return place ? wholeLevel(place) : pickedLevel();
+  }
+
+  async function pickedLevel(): Promise<Selection | undefined> {
     const project = await projects.choose();
     if (!project) return undefined;
     const proposal = await choose(project.proposals, {
@@ -118,14 +121,17 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
   /** A command that acts on the row that it is given, or else on what `find` finds. */
   const on =
     (find: Find, act: Act) =>
-    async (given: Given<Selection>): Promise<void> => {
-      const selection = targetOf(given) ?? (await find());
+    async (...given: Given<Selection>[]): Promise<void> => {
+      // The editor loses a row that is clicked while its view redraws. What is open is no stand-in.
+      if (given.length > 0 && !given[0])
+        throw new Error("the list changed under the click, so nothing was done\nhint: click again");
+      const selection = targetOf(given[0]) ?? (await find());
       if (selection) await act(selection);
     };
 
   server.intercept({ "ferry.accept": accept, "ferry.reject": drop, "ferry.comment": comment });
   return {
-    "ferry.review.open": on(chosenLevel, open),
+    "ferry.review.open": on(pickedLevel, open),
     "ferry.review.next": () => step(1),
     "ferry.review.previous": () => step(-1),
     "ferry.hunk.accept": on(hunkAtCursor, accept),

@@ -22,6 +22,7 @@ export function ladder({ status }: Project): Section {
     rows: [...(rows.length === 0 || hasFailed(status) ? [runRow(status)] : []), ...rows],
     summary:
       status.levels.length > 0 ? `${accepted} of ${status.levels.length} accepted` : undefined,
+    current: rows[accepted],
   };
 }
 

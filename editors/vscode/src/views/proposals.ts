@@ -49,7 +49,7 @@ function proposalRow(root: string, proposal: Proposal, next: boolean): Row<Selec
     target,
     children: [
       ...files.map((file) => fileRow(id, target, file)),
-      ...comments.filter(({ location }) => !location).map((comment) => commentRow(target, comment)),
+      ...comments.map((comment) => commentRow(target, comment)),
     ],
   };
 }
@@ -59,7 +59,9 @@ function fileRow(
   proposal: Selection,
   { file, hunks }: ProposedFile,
 ): Row<Selection> {
-  const target = { ...proposal, hunks: [file] };
+  // A file of one hunk has no rows under it, so its own row has the hunk's buttons.
+  const only = hunks.length === 1 ? hunks[0] : undefined;
+  const target = { ...proposal, hunks: [only?.id ?? file] };
   const id = `${parent} ${file}`;
   const folder = path.posix.dirname(file);
   return {
@@ -68,7 +70,7 @@ function fileRow(
     description: dotted(folder !== "." && folder, size(hunks)),
     tooltip: `${file}: ${count(hunks.length, "hunk")}`,
     iconPath: verdictIcon(hunks) ?? icon("file-code"),
-    contextValue: hunks.some(isPending) ? "file pending" : "file decided",
+    contextValue: `${only ? "hunk" : "file"} ${hunks.some(isPending) ? "pending" : "decided"}`,
     collapsibleState: hunks.length > 1 ? Collapsed : None,
     command: click("ferry.review.open", target),
     target,
@@ -94,12 +96,23 @@ function hunkRow(parent: string, proposal: Selection, hunk: Hunk): Row<Selection
   };
 }
 
-function commentRow(target: Selection, { author, text }: Comment): Row {
+function commentRow(target: Selection, { author, text, location }: Comment): Row {
+  const line = location?.range.start.line ?? 0;
   return {
     label: AUTHORS[author],
     description: headline(text),
     tooltip: markdown(literal(text)),
     iconPath: icon("comment"),
+    command: location
+      ? {
+          title: "Open",
+          command: "vscode.open",
+          arguments: [
+            vscode.Uri.parse(location.uri),
+            { selection: new vscode.Range(line, 0, line, 0) },
+          ],
+        }
+      : undefined,
     target,
   };
 }

@@ -128,14 +128,19 @@ export class Threads implements vscode.Disposable {
         ];
       }
       for (const { level, comments } of proposals) {
-        for (const [index, { author, text, location }] of comments.entries()) {
+        const byLine = new Map<string, Wanted>();
+        for (const { author, text, location } of comments) {
           if (!location) continue;
-          const said = [this.comment(author, markdown(literal(text)))];
-          yield [
-            `${root} ${level} ${index}`,
-            { location, label: `Comment on ${level}`, comments: said },
-          ];
+          const key = `${location.uri}:${location.range.start.line}`;
+          const thread = byLine.get(key) ?? {
+            location,
+            label: `Comment on ${level}`,
+            comments: [],
+          };
+          thread.comments.push(this.comment(author, markdown(literal(text))));
+          byLine.set(key, thread);
         }
+        yield* byLine;
       }
     }
   }

@@ -19,6 +19,8 @@ export interface Section {
   summary?: string;
   /** How many things wait for the person. */
   waiting?: number;
+  /** The row to scroll to, whenever it becomes another one. */
+  current?: Row;
 }
 
 export function createTree(
@@ -32,9 +34,19 @@ export function createTree(
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
       getChildren: (row) => (row ? row.children : rows),
+      // Only rows at the top are ever revealed.
+      getParent: () => undefined,
       getTreeItem: (row) => Object.assign(new vscode.TreeItem(""), row),
     },
   });
+  let [current, revealed]: (string | undefined)[] = [];
+  const reveal = (): void => {
+    const row = rows.find(({ id }) => id !== undefined && id === current);
+    // Revealing in a hidden view would open it.
+    if (!row || !view.visible || current === revealed) return;
+    revealed = current;
+    view.reveal(row, { select: false }).then(undefined, () => (revealed = undefined));
+  };
   const following = projects.onDidChange(() => {
     const sections = projects.all.map((project) => ({ project, ...draw(project) }));
     const only = sections.length === 1 ? sections[0] : undefined;
@@ -47,8 +59,10 @@ export function createTree(
     if (JSON.stringify(next) === JSON.stringify(rows)) return;
     rows = next;
     changed.fire();
+    current = only?.current?.id;
+    reveal();
   });
-  return vscode.Disposable.from(following, view, changed);
+  return vscode.Disposable.from(following, view.onDidChangeVisibility(reveal), view, changed);
 }
 
 /** What a command is about, whether a row's menu or anything else called it. */

@@ -1,0 +1,145 @@
+// From a bare C program to a steered run, by the buttons. The agent is a script.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { after, before } from "node:test";
+import { Editor, until } from "./editor.mjs";
+import { steps } from "./steps.mjs";
+
+const SAY = `fn main() {
+    print!("{}", std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap());
+}
+`;
+const SCRIPT = [
+  {
+    stage: "translate",
+    level: "FL0",
+    acts: [
+      { run: 'until [ -e "$HOME/go" ]; do sleep 0.1; done' },
+      { write: { "src/main.rs": SAY, "NOTES.md": "Nobody asked for these.\n" } },
+      { report: "done" },
+    ],
+  },
+  { level: "FL1", acts: [{ report: "infeasible", message: "What is a word?" }] },
+  { acts: [{ report: "done" }] },
+];
+
+const editor = new Editor();
+const words = path.join(editor.home, "words");
+const file = (name) => path.join(words, name);
+const ferry = (...args) => editor.ferry("-C", words, ...args);
+const json = async (command) => JSON.parse((await ferry(command, "--json")).stdout);
+const step = steps(editor, async () => (await ferry("log")).stdout);
+const demos = () => fs.globSync(path.join(editor.home, "ferry-*/skiff"));
+
+before(async () => {
+  await editor.install();
+  editor.installFerry();
+  fs.cpSync(new URL("../e2e/words", import.meta.url), words, { recursive: true });
+  fs.rmSync(file("ferry.toml"));
+  const workspace = path.join(editor.home, "words.code-workspace");
+  fs.writeFileSync(workspace, JSON.stringify({ folders: [{ path: words }] }));
+  await editor.open(workspace);
+});
+
+after(async () => {
+  for (const project of [words, ...demos()]) await editor.ferry("-C", project, "stop");
+  await editor.remove();
+});
+
+step("Set Up This Folder writes ferry.toml and opens it", async (page) => {
+  await page.getByRole("button", { name: /Yes, I trust/ }).click();
+  await editor.show("Ferry");
+  await editor.view("Ladder").getByRole("button", { name: "Set Up This Folder" }).click();
+  await editor.activeTab.filter({ hasText: "ferry.toml" }).waitFor();
+  await editor.row("Ladder", "Start the migration").waitFor();
+  assert.match(fs.readFileSync(file("ferry.toml"), "utf8"), /run = "\{bin\} \{file\}"/);
+});
+
+step("Stop ends the task in hand, and Pause lets it finish", async () => {
+  const read = ["fake_acp.py", "script.json"].map((name) => path.join(editor.home, name));
+  fs.copyFileSync(new URL("../agents/fake_acp.py", import.meta.url), read[0]);
+  fs.writeFileSync(read[1], JSON.stringify(SCRIPT));
+  fs.appendFileSync(
+    file("ferry.toml"),
+    `\n[roles]\ntranslator = "fake"\n[fuzz]\ncount = 0\n[agents.fake]
+command = ${JSON.stringify(["python3", ...read])}\nread = ${JSON.stringify(read)}\n`,
+  );
+  const translating = (times) =>
+    until("the agent is at work", () => prompts("FL0").length === times);
+
+  await editor.row("Ladder", "Start the migration").click();
+  await translating(1);
+  await pressInLadder("Stop Now");
+  await pressInLadder("Start or Resume");
+  await translating(2);
+  await pressInLadder("Pause After This Task");
+  await editor.page.locator(".statusbar").getByText("ends after the task in hand").waitFor();
+  assert.ok((await json("status")).running);
+  fs.writeFileSync(file(".ferry/homes/translator/go"), "");
+  await until("the run ends", async () => !(await json("status")).running);
+  const { ending, task } = await json("status");
+  assert.deepEqual([ending.why, task ?? null], ["halted", null]);
+  await pressInLadder("Start or Resume");
+});
+
+step("Drop Hunk leaves a file of one hunk out", async () => {
+  await editor.press(editor.row("Proposals", "NOTES.md"), "Drop Hunk");
+  await editor.row("Proposals", "NOTES.md").locator(".codicon-close").first().waitFor();
+  await editor.press(editor.row("Proposals", "FL0 say"), "Accept Level");
+  await editor.row("Ladder", /FL0 say.*accepted/).waitFor();
+  assert.equal(fs.readFileSync(file("rust/src/main.rs"), "utf8"), SAY);
+  assert.ok(!fs.existsSync(file("rust/NOTES.md")));
+});
+
+step("Reply, Reject and Standing Rule each reach the translator", async () => {
+  await answer(1, "Reply", "Anything between spaces.");
+  await answer(2, "Reject", "Try once more.");
+  await answer(3, "Standing Rule…", "Split on spaces, always.", "Reply");
+  const answers = (await json("log")).events.filter((it) => it.event === "answered");
+  assert.deepEqual(
+    answers.slice(0, 3).map(({ answer }) => `${answer.choice} ${answer.standing}`),
+    ["reply false", "reject false", "reply true"],
+  );
+});
+
+step("Try the Demo opens the replay in a window of its own", async (page) => {
+  await ferry("stop");
+  const opened = page.context().waitForEvent("page");
+  await editor.command("Ferry: Try the Demo");
+  editor.page = await opened;
+  await page.close();
+  await editor.page.getByRole("button", { name: /Yes, I trust/ }).click();
+  await editor.show("Ferry");
+  await editor.row("Ladder", "FL0 print").waitFor();
+  assert.equal(demos().length, 1);
+});
+
+function pressInLadder(button) {
+  return editor.press(editor.view("Ladder").locator(".pane-header"), button);
+}
+
+/** Answers in the escalation's thread, and waits until the translator has the words. */
+async function answer(id, button, text, choice) {
+  await until("it is asked", async () => (await json("status")).escalations[0]?.id === id);
+  // The thread of the one before looks the same, but for the task that it names.
+  const thread = editor.page.locator(".review-widget", { hasText: `task ${id + 1},` });
+  if (id > 1) await thread.waitFor({ state: "attached" });
+  await editor.row("Escalations", "FL1").click();
+  await thread.getByRole("button", { name: "Answer…" }).click();
+  await editor.typeComment(text);
+  await thread.locator(".form-actions").getByRole("button", { name: button }).click();
+  if (choice) await editor.pick(choice);
+  await until("the translator is told", () => prompts("FL1").some((it) => it.includes(text)));
+}
+
+/** What the scripted agent was told when it was to translate a level. */
+function prompts(level) {
+  const log = file(".ferry/homes/translator/fake-acp.jsonl");
+  const lines = fs.existsSync(log) ? fs.readFileSync(log, "utf8").split("\n").slice(0, -1) : [];
+  return lines
+    .map((line) => JSON.parse(line))
+    .filter((it) => it.level === level && it.stage === "translate")
+    .map((it) => it.prompt);
+}
