@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ferry_agents::EXTERNAL;
 use ferry_model::escalation::Choice;
+use ferry_model::gate::Score;
 use ferry_model::review::{Author, Comment};
 use ferry_model::state::{Round, State, Work};
 use ferry_model::task::{Stage, Status, Task};
@@ -142,6 +143,7 @@ fn last_round(round: &Round) -> Value {
         "message": clip(round.reply.message(), MAX_DIFF / 4),
         "changed": round.changed,
         "progressed": round.progressed,
+        "passed": round.score == Some(Score::Passing),
         "refuted": round.claim.as_ref().filter(|(upheld, _)| upheld.is_empty()).map(|(_, evidence)| evidence),
     })
 }

@@ -151,7 +151,15 @@ impl fmt::Display for Verdict {
         match self.stopped_at {
             None => {
                 write!(f, "passes the gates with {}", count(self.passed, "case"))?;
-                self.unseen.map_or(Ok(()), |unseen| write!(f, " and {unseen}"))
+                self.unseen.iter().try_for_each(|unseen| write!(f, " and {unseen}"))?;
+                if let Some(speed) = &self.speed {
+                    write!(f, ", in {:.2} times the C's time", speed.time)?;
+                }
+                f.write_str(if self.unverified {
+                    ", but they miss most of what it adds"
+                } else {
+                    ""
+                })
             }
             Some(Gate::Cases) => {
                 write!(f, "passes {} of {}", self.passed, count(self.passed + self.faults, "case"))

@@ -49,7 +49,7 @@ pub struct Round {
     pub changed: bool,
     /// What the gates measured afterwards.
     pub score: Option<Score>,
-    /// That was better than anything before it.
+    /// That was better than anything before it, or the round finished the level.
     pub progressed: bool,
     /// After a `bad-test` claim was tried: the cases on which the C misbehaved, and the evidence.
     pub claim: Option<(Vec<String>, String)>,
@@ -147,7 +147,11 @@ impl Work {
             && round.score.is_none()
         {
             round.score = Some(score);
-            round.progressed = best.is_some_and(|best| score > best);
+            // A crate can pass before its level is ported, where no case runs what the level adds.
+            let finished = round.changed
+                && round.reply.status() == Some(Status::Done)
+                && score == Score::Passing;
+            round.progressed = finished || best.is_some_and(|best| score > best);
         }
         // Reworking a crate that passed starts a new climb.
         let climbing = best.filter(|best| *best != Score::Passing);

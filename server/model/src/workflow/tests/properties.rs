@@ -172,10 +172,10 @@ fn with_faulty_agents_only_infeasibility_and_exhausted_remedies_reach_a_person()
     }
     insta::assert_debug_snapshot!(counts, @r#"
     {
-        "asked: infeasible": 937,
-        "asked: stuck": 30,
-        "faulty replies": 22808,
-        "replies": 43182,
+        "asked: infeasible": 933,
+        "asked: stuck": 31,
+        "faulty replies": 22834,
+        "replies": 43226,
     }
     "#);
 }

@@ -72,7 +72,7 @@ fn a_comment_that_comes_during_a_task_gets_a_task_of_its_own() {
     world.step(&mut |_| unreachable!());
     world.write(world.rejection(FL(2)).unwrap());
     world.play([]);
-    assert_eq!(world.trace(), "translate investigate translate propose");
+    assert_eq!(world.trace(), "translate translate propose");
 }
 
 #[test]
@@ -153,6 +153,17 @@ fn untested_code_needs_a_waiver() {
     world.trace();
     assert!(world.state.check(&world.acceptance(FL(0)).unwrap()).is_err());
     assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "ask:unverified"));
+}
+
+#[test]
+fn porting_a_level_that_passed_already_is_no_stall() {
+    let mut world = World::new(1, "translator = 'a'");
+    world.step(&mut |_| unreachable!("starting a level takes no agent"));
+    let passing = Port { passes: CASES, ..Port::default() }.tree();
+    let base = world.state.work(FL(0)).unwrap().base.clone();
+    world.write(Event::Restacked { level: FL(0), base, tree: passing, conflicts: vec![] });
+    world.play([(Deed::Edit, say(Status::Done))]);
+    assert!(world.state.work(FL(0)).unwrap().rounds[0].progressed);
 }
 
 #[test]
