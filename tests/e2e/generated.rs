@@ -58,6 +58,15 @@ fn a_divergence_that_is_fixed_stays_as_a_case() {
 }
 
 #[test]
+fn a_migration_is_no_longer_done_once_a_search_finds_a_divergence() {
+    let project = Project::scripted(&[]);
+    project.migrate(0, "none");
+    assert_eq!(project.json(&["status"])["done"], true);
+    project.exits(1, &["fuzz", "--first", "--seconds", "300"]);
+    assert_eq!(project.json(&["status"])["done"], false);
+}
+
+#[test]
 fn a_claim_against_a_generated_case_is_tried_on_that_case() {
     let rules = [BY_HEART, BY_HEART].into_iter().zip(["done", "bad-test"]);
     let mut rules: Vec<_> = rules.map(|(main, status)| once(writes(0, main, status))).collect();

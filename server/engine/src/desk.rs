@@ -90,6 +90,9 @@ impl Lab<'_> {
             }
             full.insert(source.path.clone(), bytes);
         }
+        for grammar in self.grammars() {
+            full.extend([grammar.map(|it| (it.facts.path, it.text))?]);
+        }
         folder::replace(&desk.join("c-full"), &full)?;
         let diff = level.map(|level| self.project.diff(Language::C, level)).transpose()?;
         folder::write(&desk.join("c.diff"), diff.unwrap_or_default().as_bytes())

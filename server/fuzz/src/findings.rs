@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use ferry_model::Result;
 use ferry_model::case::{Case, Exit};
 
+use crate::draw::input_digest;
 use crate::judge::{Divergence, Judge, Verdict};
 use crate::mutate::Mutator;
 use crate::parallel;
@@ -38,12 +39,19 @@ pub struct Findings {
     pub bugs_in_c: Vec<BugInC>,
     /// How many more divergences will be shrunk. Past that they are only counted.
     shrinks_left: usize,
+    /// Each divergence is taken for a cause of its own.
+    apart: bool,
 }
 
 impl Findings {
     /// Findings that will hold at most `most` divergences.
     pub fn new(most: usize) -> Self {
         Self { shrinks_left: most, ..Self::default() }
+    }
+
+    /// The same for inputs that were each written to show something else, and so are not grouped.
+    pub fn apart(most: usize) -> Self {
+        Self { apart: true, ..Self::new(most) }
     }
 
     /// Judges cases as they are, and returns those on which the Rust agrees.
@@ -94,6 +102,9 @@ impl Findings {
     fn attribute(&mut self, found: &Divergence, mutator: &Mutator) -> bool {
         let looks = symptom(found, mutator);
         let known = self.divergences.iter_mut().find(|(known, _)| {
+            if self.apart {
+                return input_digest(&known.case) == input_digest(&found.case);
+            }
             known.functions.first().is_none_or(|name| found.functions.contains(name))
                 && symptom(known, mutator) == looks
         });

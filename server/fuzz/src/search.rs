@@ -111,6 +111,9 @@ impl<'a> Search<'a> {
     /// Makes and runs one batch of cases. Returns `false` if there is nothing to make them from.
     pub fn step(&mut self) -> Result<bool> {
         let mut children = self.aim()?;
+        let given = self.rng.choice(&self.corpus[..self.given]);
+        let starved = given.and_then(|case| self.mutator.fail_output(case, self.rng.u64(..)));
+        children.extend(starved.map(|case| (None, case)));
         let plans: Vec<_> = (children.len()..BATCH)
             .filter_map(|_| Some((self.parent()?, self.rng.u64(..))))
             .collect();

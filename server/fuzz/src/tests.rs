@@ -97,6 +97,13 @@ proptest! {
     }
 }
 
+#[test]
+fn only_the_programs_own_output_is_made_to_fail() {
+    let parent = case("echo 1 | sum -n 2", &[]);
+    let mutator = Mutator::new(names(), Dictionary::default(), std::slice::from_ref(&parent));
+    assert_eq!(mutator.fail_output(&parent, 1).unwrap().command, "echo 1 | sum >/dev/full -n 2");
+}
+
 /// A mock of a C program that prints each line's length, and of ports of it.
 struct Mock {
     port: fn(&[u8]) -> Outcome,

@@ -55,17 +55,22 @@ impl Lab<'_> {
         let trial = Trial::new(self, &state, &standard, &rust)?;
         let given = self.seeds(&standard.cases, TIMEOUT);
         let mutator = trial.mutator(&given);
-        let mut search = Search::new(trial.judge(), &mutator, &given, 0, Findings::new(MAX_SHOWN))?;
+        let mut search =
+            Search::new(trial.judge(), &mutator, &given, 0, Findings::apart(MAX_SHOWN))?;
         search.offer(&self.corpus())?;
         let known = search.kept().len();
+        let compared = |findings: &Findings| findings.agreed + findings.diverged;
+        let (compared_before, diverged_before) =
+            (compared(&search.findings), search.findings.diverged);
         search.offer(&inputs)?;
         let new = &search.kept()[known..];
         self.grow_corpus(new)?;
         let what = format!(
-            "of the adversary's {}, {} added coverage and {} diverged",
+            "of the adversary's {}, {} could be compared, {} added coverage and {} diverged",
             count(inputs.len(), "input"),
+            compared(&search.findings) - compared_before,
             new.len(),
-            search.findings.diverged
+            search.findings.diverged - diverged_before
         );
         for (mut found, _) in search.findings.divergences {
             self.keep(&mut found, Some(level), None)?;

@@ -158,12 +158,18 @@ pub(super) fn finding(found: &Divergence) -> Finding {
     Finding { case: Some(case.name.clone()), ..finding.detail(detail) }
 }
 
-/// Text with every byte visible.
+/// Text with every byte visible. An escape with a backslash would read as part of a script.
 fn quoted(bytes: &[u8]) -> String {
-    let chunks = bytes.utf8_chunks();
-    let text =
-        chunks.map(|chunk| printable(chunk.valid()) + &chunk.invalid().escape_ascii().to_string());
-    clip(&text.collect::<String>(), MAX_QUOTED)
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("⟨{byte:02X}⟩")).collect::<String>();
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().split_inclusive(|_| true) {
+            text +=
+                &if printable(letter) == letter { letter.into() } else { hex(letter.as_bytes()) };
+        }
+        text += &hex(chunk.invalid());
+    }
+    clip(&text, MAX_QUOTED)
 }
 
 fn write_input(dir: &Path, case: &Case) -> Result<()> {
@@ -187,5 +193,15 @@ fn main_input(case: &Case) -> PathBuf {
         "command".into()
     } else {
         "stdin".into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn an_odd_byte_is_not_shown_as_an_escape() {
+        assert_eq!(quoted(b"/\\\0$/ \xC3\xA9\xFF\x1B\n"), "/\\⟨00⟩$/ é⟨FF⟩⟨1B⟩\n");
     }
 }

@@ -60,6 +60,8 @@ impl<'a> Trial<'a> {
     ) -> Result<Self> {
         let whole = lab.c_sources(None, state)?;
         let c = lab.c_sources(standard.level, state)?;
+        let top = state.levels.last().map(|top| top.id);
+        let is_reduced = standard.level != top && c != whole;
         let mut popularity = BTreeMap::<String, BTreeMap<u32, usize>>::new();
         let step = standard.cases.len().div_ceil(POPULARITY_SAMPLE).max(1);
         for recorded in standard.cases.iter().step_by(step) {
@@ -70,7 +72,7 @@ impl<'a> Trial<'a> {
         }
         Ok(Self {
             lab,
-            pair: Pair::new(lab, Some(&c).filter(|c| **c != whole), rust)?,
+            pair: Pair::new(lab, Some(&c).filter(|_| is_reduced), rust)?,
             popularity,
             random: random_lines(&whole),
             waived: lab.waived_lines(state)?,

@@ -144,7 +144,21 @@ impl Lab<'_> {
         let seconds = started.elapsed().as_secs_f64();
         self.grow_corpus(search.kept())?;
         let corpus = search.kept().to_vec();
-        self.conclude_search(search.findings, &corpus, seconds)
+        let fuzzed = self.conclude_search(search.findings, &corpus, seconds)?;
+        if !fuzzed.divergences.is_empty() {
+            self.void_verdicts()?;
+        }
+        Ok(fuzzed)
+    }
+
+    /// Tells a migration that has ended about new cases, so that it no longer counts as done.
+    fn void_verdicts(&self) -> Result<()> {
+        let state = self.project.state()?;
+        let has_levels = state.levels.iter().any(|level| level.reduction.is_some());
+        match self.project.take_run_lock() {
+            Ok(_only_run) if has_levels && state.is_done() => self.reduce(&mut self.plan()?),
+            _ => Ok(()),
+        }
     }
 
     fn conclude_search(&self, findings: Findings, corpus: &[Case], seconds: f64) -> Result<Fuzzed> {

@@ -110,7 +110,7 @@ impl Lab<'_> {
     }
 
     /// The yacc grammars that cases run by way of `#line`.
-    fn grammars(&self) -> impl Iterator<Item = Result<Source>> {
+    pub(crate) fn grammars(&self) -> impl Iterator<Item = Result<Source>> {
         let (summary, root) = (&self.recording.summary, self.recording.source());
         let is_compiled = |path: &str| summary.sources.iter().any(|source| source.path == path);
         let paths =

@@ -28,6 +28,12 @@ impl Dice<'_> {
         call.holder.splice(case, at..at, &new.concat())
     }
 
+    /// Sends a call's output to a device that is always full.
+    pub(super) fn fail_output(&mut self, case: &Case) -> Option<Case> {
+        let call = self.rng.choice(self.mutator.names.dissect(case).calls)?;
+        call.holder.splice(case, call.start..call.start, b" >/dev/full")
+    }
+
     /// Another value for an argument.
     pub(super) fn change_value(&mut self, old: &[u8], anatomy: &Anatomy) -> Option<Vec<u8>> {
         if let Some(near) = self.neighbour(old) {

@@ -58,6 +58,11 @@ impl Mutator {
         case
     }
 
+    /// `parent`, but with every write to stdout failing.
+    pub(crate) fn fail_output(&self, parent: &Case, seed: u64) -> Option<Case> {
+        Dice { rng: Rng::with_seed(seed), mutator: self, donors: &[] }.fail_output(parent)
+    }
+
     /// As [`Mutator::mutate`], but one change to a script or its data, aimed at a corner of its
     /// language. Gives one for each of `parents` that has a script, all made in the same way.
     pub(crate) fn aim(&self, parents: &[&Case], donors: &[Case], seed: u64) -> Vec<Shot> {
