@@ -5,7 +5,7 @@ use ferry_model::event::Event;
 use ferry_model::hunk::{self, Hunk};
 use ferry_model::review::{Anchor, Author, Comment};
 use ferry_model::state::State;
-use ferry_model::text::{clip, list};
+use ferry_model::text::{clip, count, list};
 use ferry_model::workflow::Policy;
 use ferry_model::{Digest, Error, LevelId, Result};
 use ferry_store::{Lock, folder, merge};
@@ -66,6 +66,33 @@ pub enum Decided {
     },
     /// The person's own edits collide with it. `rust/` is untouched; the translator merges them.
     Conflicted,
+}
+
+impl Decided {
+    /// What became of `level`, for the person who decided.
+    pub fn describe(self, level: LevelId) -> String {
+        match self {
+            Self::Noted { pending: 0 } => {
+                format!("noted; {level} lands when you accept its next proposal")
+            }
+            Self::Noted { pending } => {
+                format!("noted; {} of {level} still to decide", count(pending, "hunk"))
+            }
+            Self::SentBack if level == LevelId::REFINE => {
+                "the refinement is discarded, and rust/ is untouched".to_owned()
+            }
+            Self::SentBack => format!("{level} goes back to the translator"),
+            Self::Landed { altered: false } => format!("{level} is in rust/"),
+            Self::Landed { altered: true } => {
+                format!("{level} is in rust/ with your changes, and goes through the gates again")
+            }
+            Self::Conflicted => {
+                format!(
+                    "{level} collides with your edits, so rust/ is untouched; the translator merges them"
+                )
+            }
+        }
+    }
 }
 
 impl Project {

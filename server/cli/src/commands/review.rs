@@ -4,7 +4,6 @@ use clap::{ArgGroup, Args};
 use ferry_engine::Project;
 use ferry_engine::review::{Decided, Selection};
 use ferry_model::escalation::Choice;
-use ferry_model::text::count;
 use ferry_model::{Digest, LevelId, Result};
 use serde_json::json;
 
@@ -40,30 +39,15 @@ impl Accept {
         project.refresh_suite(&context.console);
         let state = project.state()?;
         let verdict = state.level(level)?.verdict().filter(|_| rechecked);
-        let text = match decided {
-            Decided::Noted { pending: 0 } => {
-                format!("noted; {level} lands when you accept its next proposal")
+        let text = match (decided, verdict) {
+            (Decided::Landed { .. }, Some(verdict)) => {
+                format!("{level} is in rust/ with your changes, and {verdict}")
             }
-            Decided::Noted { pending } => {
-                format!("noted; {} of {level} still to decide", count(pending, "hunk"))
+            (Decided::SentBack, _) if level == LevelId::REFINE => decided.describe(level),
+            (Decided::SentBack | Decided::Conflicted, _) => {
+                format!("{}{}", decided.describe(level), reminder(&project))
             }
-            Decided::SentBack if level == LevelId::REFINE => {
-                "the refinement is discarded, and rust/ is untouched".to_owned()
-            }
-            Decided::SentBack => {
-                format!("{level} goes back to the translator{}", reminder(&project))
-            }
-            Decided::Landed { altered: false } => format!("{level} is in rust/"),
-            Decided::Landed { altered: true } => match verdict {
-                Some(verdict) => format!("{level} is in rust/ with your changes, and {verdict}"),
-                None => format!(
-                    "{level} is in rust/ with your changes, and goes through the gates again"
-                ),
-            },
-            Decided::Conflicted => format!(
-                "{level} collides with your edits, so rust/ is untouched; the translator merges them{}",
-                reminder(&project)
-            ),
+            _ => decided.describe(level),
         };
         context.console.report(&decided, text);
         let fails = verdict.is_some_and(|verdict| verdict.pass().is_none());

@@ -6,7 +6,6 @@ use ferry_engine::review::{Decided, Selection};
 use ferry_engine::view::Topic;
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
-use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result};
 use serde_json::json;
 
@@ -84,27 +83,7 @@ impl Call<'_> {
     }
 
     fn decided(&self, level: LevelId, decided: Decided) -> Result<Reply> {
-        let message = match decided {
-            Decided::Noted { pending: 0 } => {
-                format!("noted; {level} lands when you accept its next proposal")
-            }
-            Decided::Noted { pending } => {
-                format!("noted; {} of {level} still to decide", count(pending, "hunk"))
-            }
-            Decided::SentBack if level == LevelId::REFINE => {
-                "the refinement is discarded, and rust/ is untouched".to_owned()
-            }
-            Decided::SentBack => format!("{level} goes back to the translator"),
-            Decided::Landed { altered: false } => format!("{level} is in rust/"),
-            Decided::Landed { altered: true } => {
-                format!("{level} is in rust/ with your changes, and goes through the gates again")
-            }
-            Decided::Conflicted => {
-                format!(
-                    "{level} collides with your edits, so rust/ is untouched; the translator merges them"
-                )
-            }
-        };
+        let message = decided.describe(level);
         // Accepting asks nothing of the agents, so it does not take up a run that a person ended.
         let was_waiting = self.project().state()?.ending == Some(Ending::Waiting);
         let calls_for_a_run = match decided {
