@@ -1,7 +1,7 @@
 -- Editors in child processes, which the tests type into and read as a person would.
 local M = { ferry = vim.env.FERRY, repo = vim.env.FERRY_REPO, project = vim.env.FERRY_PROJECT }
 
-local PATIENCE_MS = 400000
+local PATIENCE_MS = (tonumber(vim.env.PATIENCE) or 400) * 1000
 
 local Editor = {}
 Editor.__index = Editor

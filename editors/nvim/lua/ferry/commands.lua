@@ -185,7 +185,8 @@ local COMMANDS = {
 
   check = remote('check', LEVEL, function(call)
     text.say('running the gates…')
-    return { level = call.words[1] }
+    -- The outcome comes later, as a message from the server.
+    return { level = call.words[1], quiet = false }
   end),
   refine = remote('refine'),
 }

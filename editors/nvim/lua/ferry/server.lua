@@ -178,7 +178,7 @@ end
 function M.execute(root, command, argument)
   local result = M.ask(root, 'workspace/executeCommand', {
     command = 'ferry.' .. command,
-    arguments = { vim.tbl_extend('force', argument or {}, { root = root, quiet = true }) },
+    arguments = { vim.tbl_extend('keep', argument or {}, { root = root, quiet = true }) },
   })
   if result and result.message then
     text.say(result.message)

@@ -1,0 +1,182 @@
+-- Starting, pausing and taking back, on a small program. The agent is a script.
+local t = dofile(vim.env.FERRY_REPO .. '/tests/nvim/harness.lua')
+
+local function port(arm)
+  return ([[
+fn main() {
+    let text = std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap();
+    match text.trim_end().split_once(' ') {%s
+        _ => print!("{text}"),
+    }
+}
+]]):format(arm)
+end
+
+local SAY = port('')
+local COUNT =
+  port('\n        Some(("count", rest)) => println!("{}", rest.split_whitespace().count()),')
+
+local function translates(level, ...)
+  return {
+    stage = 'translate',
+    level = level,
+    acts = vim.list_extend({ ... }, { { report = 'done' } }),
+  }
+end
+
+local function path(name)
+  return vim.fs.joinpath(t.project, name)
+end
+
+local function write(name, text, flags)
+  vim.fn.writefile(vim.split(text, '\n'), path(name), flags or 'b')
+end
+
+local function read(name)
+  return table.concat(vim.fn.readfile(path(name), 'b'), '\n')
+end
+
+vim.system({ 'cp', '-rT', t.repo .. '/tests/e2e/words', t.project }):wait()
+local agent, script = t.repo .. '/tests/agents/fake_acp.py', vim.fs.abspath('script.json')
+vim.fn.writefile({
+  vim.json.encode({
+    translates(
+      'FL0',
+      { run = 'until [ -e "$HOME/go" ]; do sleep 0.1; done' },
+      { write = { ['src/main.rs'] = SAY, ['NOTES.md'] = 'Nobody asked for these.\n' } }
+    ),
+    translates('FL1', { write = { ['src/main.rs'] = COUNT } }),
+    { acts = { { report = 'done' } } },
+  }),
+}, script)
+local files = ('%q, %q'):format(agent, script)
+write('ferry.toml', '[roles]\ntranslator = "fake"\n[fuzz]\ncount = 0\n[agents.fake]', 'a')
+write('ferry.toml', ('command = ["python3", %s]\nread = [%s]'):format(files, files), 'a')
+
+local editor = t.editor(t.project)
+
+local function await_said(pattern)
+  t.await('/' .. pattern .. '/ to be said', function()
+    return editor:said():find(pattern)
+  end)
+end
+
+local function await_ending(why)
+  t.await('the run to end', function()
+    return not t.status().running
+  end)
+  t.same(t.status().ending.why, why)
+end
+
+local function states()
+  return vim.tbl_map(function(level)
+    return level.state
+  end, t.status().levels)
+end
+
+t.step(':Ferry start begins a run, and :Ferry pause lets its task finish', function()
+  editor:type(':edit src/words.c<CR>:Ferry start FL1<CR>')
+  t.await('the translator', function()
+    return editor:eval([[v:lua.require'ferry'.statusline()]]):find('FL0 translate')
+      and vim.uv.fs_stat(path('.ferry/homes/translator/fake-acp.jsonl'))
+  end)
+  editor:type(':Ferry start<CR>:Ferry pause<CR>')
+  t.has(editor:said(), 'already')
+  t.has(editor:said(), 'the run ends after the task in hand')
+  t.same(t.status().running, true)
+  write('.ferry/homes/translator/go', '')
+  await_ending('halted')
+  t.same(t.status().task, nil)
+
+  editor:type(':Ferry start FL1<CR>')
+  t.await('both proposals', function()
+    return states()[2] == 'in-review'
+  end)
+  editor:type(':Ferry stop<CR>')
+  t.same(states(), { 'in-review', 'in-review', 'reduced' })
+end)
+
+t.step(':Ferry drop leaves a hunk out', function()
+  editor:type(':Ferry review<CR>')
+  t.await('the notes', function()
+    editor:type(':Ferry next<CR>')
+    return editor:eval('expand("%:t")') == 'NOTES.md'
+  end)
+  editor:type(':Ferry drop<CR>:Ferry accept level<CR>')
+  t.has(editor:said(), 'FL0 is in rust/ with your changes')
+  t.same({ read('rust/src/main.rs'), vim.fn.filereadable(path('rust/NOTES.md')) }, { SAY, 0 })
+  t.await('FL1 to be ready', function()
+    local next = editor:eval([[v:lua.require'ferry'.status()]]).proposals[1]
+    return next and next.level == 'FL1' and next.ready
+  end)
+  editor:type(':Ferry accept FL1<CR>')
+  t.same(read('rust/src/main.rs'), COUNT)
+end)
+
+t.step(':Ferry check says what passes, and lists what fails', function()
+  editor:type(':Ferry check<CR>')
+  await_said('4 of 4 cases pass')
+  write('rust/src/main.rs', SAY)
+  editor:type(':Ferry check FL1<CR>')
+  await_said('2 of 4 cases pass')
+  t.await('the failures', function()
+    editor:type(':Ferry quickfix<CR>')
+    return editor:text('qf'):find('tests/count/three.txt|1 error|', 1, true)
+  end)
+  editor:type(':cclose<CR>')
+  write('rust/src/main.rs', COUNT)
+end)
+
+t.step(':Ferry report gives the page to the browser', function()
+  editor:call(function()
+    vim.ui.open = function(page)
+      vim.g.page = page
+      return {}
+    end
+  end)
+  editor:type(':Ferry report<CR>')
+  t.same(editor:eval('g:page'), path('.ferry/view/report.html'))
+  t.has(read('.ferry/view/report.html'), '<html.*flip')
+end)
+
+t.step(':Ferry rollback takes a level out of the open file, and undo brings it back', function()
+  editor:type(':edit rust/src/main.rs<CR>:Ferry rollback<CR>')
+  t.has(editor:said(), 'name a level')
+  editor:type(':Ferry rollback FL0<CR>')
+  t.same(states(), { 'accepted', 'reduced', 'reduced' })
+  t.await('the buffer to follow', function()
+    return editor:text() .. '\n' == SAY
+  end)
+  editor:type(':Ferry undo<CR>')
+  t.await('the buffer to follow', function()
+    return editor:text() .. '\n' == COUNT
+  end)
+end)
+
+t.step(':Ferry refine proposes safer Rust, which is reviewed like a level', function()
+  local arm = '\n        Some(("flip", rest)) => println!("{}", flip(rest)),'
+  local flip =
+    '\nfn flip(text: &str) -> String {\n    let text = unsafe { text };\n    text.chars().rev().collect()\n}\n'
+  write('rust/src/main.rs', COUNT:gsub('\n        _ =>', arm .. '%0') .. flip)
+  editor:type(':edit<CR>:Ferry refine<CR>')
+  await_said('the run failed: before any change')
+  await_ending('failed')
+  editor:type(':Ferry<CR>')
+  t.has(editor:text('ferry-ladder'), 'only a crate that passes')
+  editor:type('q')
+
+  write('rust/Cargo.toml', (read('rust/Cargo.toml'):gsub('unsafe_code = "forbid"', '')))
+  editor:type(':Ferry refine<CR>')
+  t.await('the proposal', function()
+    return editor:eval([[v:lua.require'ferry'.statusline()]]):find('1 to review')
+  end)
+  await_ending('waiting')
+  editor:type(':Ferry review<CR>')
+  t.has(editor:eval('expand("%:p")'), 'view/refine/rust/')
+  editor:type(':Ferry accept level<CR>')
+  t.has(read('rust/src/main.rs'), '"flip"')
+  t.same(read('rust/src/main.rs'):find('unsafe {'), nil)
+  t.same(states(), { 'accepted', 'accepted', 'reduced' })
+end)
+
+editor:quit()
