@@ -130,12 +130,17 @@ class Bench:
             self.target(f"FL0 has {steps[0]:.1%} of the C", steps[0] <= LOWEST_SHARE[name])
 
     def scale(self, features: int) -> None:
-        costs = []
+        costs, ladders = [], []
         for size in (features, features * 10):
-            ladder_programs.generate(size, self.scratch / f"generated-{size}")
-            costs.append(self.reduce(self.scratch / f"generated-{size}"))
+            project = self.scratch / f"generated-{size}"
+            ladder_programs.generate(size, project)
+            costs.append(self.reduce(project))
+            ladders.append(self.report(project, "status")["levels"])
         small, large = costs
         print(f"{features * 100} functions and cases against {features * 10}")
+        low, high = (sum(level["c_lines"] for level in levels[:-1]) for levels in ladders)
+        counts = " against ".join(str(len(levels)) for levels in reversed(ladders))
+        print(f"  {counts} levels, with {high / low:.1f} times the C to build")
         wall, cpu = large.wall / small.wall, large.cpu / small.cpu
         figure = f"{wall:.1f} times the time, {large.wall:.0f} s ({cpu:.1f} in CPU time)"
         self.target(figure, max(wall, cpu) <= 12)
