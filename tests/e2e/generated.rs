@@ -131,6 +131,7 @@ fn an_adversary_writes_the_cases_of_a_project_that_has_none() {
         "inputs/say/args": "'a line'", "inputs/say/a line": "hello\n",
         "inputs/say again/args": "text", "inputs/say again/text": "hello again\n",
         "inputs/-flip/args": "/dev/stdin", "inputs/-flip/stdin": "flip abc\n",
+        "inputs/count/args": "/dev/stdin", "inputs/count/stdin": "count a b\n",
         "inputs/half-quoted/args": "'; touch gotcha",
     });
     let project = Project::scripted(&[probe(json!({ "notes": "" })), probe(inputs)]);
@@ -142,15 +143,15 @@ fn an_adversary_writes_the_cases_of_a_project_that_has_none() {
     project.append("ferry.toml", "[roles]\nadversary = \"fake\"\n");
     project.exits(0, &["run", "--until", "reduce"]);
     assert_has(&project.prompts("adversary")[1], &["there is no file inputs/NAME/args"]);
-    assert_has(&project.exits(0, &["log"]).stdout, &["adversary's 3 inputs, 2 became cases"]);
-    assert_eq!(project.json(&["record"])["cases"], 2);
+    assert_has(&project.exits(0, &["log"]).stdout, &["adversary's 4 inputs, 3 became cases"]);
+    assert_eq!(project.json(&["record"])["cases"], 3);
 
     let exported = project.outside("exported");
     project.exits(0, &["export", "c", "FL0", exported.to_str().unwrap()]);
     assert_eq!(project.run_in(&exported, &["record"]).status, 0);
-    project.script(&[0, 1].map(|level| writes(level, &port(2), "done")));
+    project.script(&[0, 1, 2].map(|level| writes(level, &port(2), "done")));
     project.migrate(0, "none");
-    assert_eq!(project.json(&["check"])["passed"], 2);
+    assert_eq!(project.json(&["check"])["passed"], 3);
 }
 
 #[test]
@@ -199,4 +200,22 @@ int main(int argc, char **argv) {
     project.replace("ferry.toml", "count = 0", "count = 40");
     project.migrate(0, "none");
     assert_eq!(project.read("rust/src/main.rs"), whole);
+}
+
+#[test]
+fn a_search_finds_a_port_that_misses_a_failed_write() {
+    let project = Project::empty();
+    project.write(
+        "hi.c",
+        "#include <stdio.h>\nint main(void) { puts(\"hi\"); return fclose(stdout) != 0; }",
+    );
+    project.write("one.t", "");
+    let program = "[program]\nname = 'hi'\nbuild = 'cc -o hi hi.c'\nbinary = 'hi'\n";
+    project.write("ferry.toml", &format!("{program}[[tests]]\nfiles = '*.t'\nrun = '{{bin}}'\n"));
+    fs::create_dir_all(project.root.join("rust/src")).unwrap();
+    project.write("rust/Cargo.toml", "[package]\nname = 'hi'\nedition = '2024'\n");
+    let main = "fn main() { std::io::Write::write_all(&mut std::io::stdout(), b\"hi\\n\").ok(); }";
+    project.write("rust/src/main.rs", main);
+    let found = project.exits(1, &["fuzz", "--first", "--seconds", "300"]).stdout;
+    assert_has(&found, &[">/dev/full", "expected exit status 1"]);
 }

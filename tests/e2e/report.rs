@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::project::{Project, assert_has, once, text};
+use crate::project::{Project, assert_has, once, text, writes};
 
 /// The page's elements after Chromium has parsed it and run whatever it would run.
 fn in_a_browser(project: &Project, file: &str) -> String {
@@ -50,4 +50,21 @@ fn the_report_has_charts_and_an_agents_words_stay_text() {
         ],
     );
     assert!(!page.contains("<img") && !page.contains("<script"), "{page}");
+}
+
+#[test]
+fn the_rusts_coverage_is_measured_on_request() {
+    // Of its five lines of code, the one in the branch never runs.
+    let main = r#"fn main() { let path = std::env::args().nth(1).unwrap();
+        let text = std::fs::read_to_string(path).unwrap();
+        if text.is_empty() {
+            std::process::exit(2);
+        } print!("{text}"); }"#;
+    let project = Project::scripted(&[writes(0, main, "done")]);
+    project.exits(0, &["run", "--agent", "fake", "--review", "none", "--until", "FL0"]);
+    project.exits(0, &["report"]);
+    assert_has(&project.read(".ferry/report.html"), &["coverage is not measured"]);
+    project.exits(0, &["report", "--coverage"]);
+    project.exits(0, &["report"]);
+    assert_has(&project.read(".ferry/report.html"), &["FL0, Rust: 80%"]);
 }

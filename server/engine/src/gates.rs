@@ -246,7 +246,7 @@ impl Lab<'_> {
     }
 
     /// Every build happens in one folder, so that cargo's cache serves them all.
-    fn in_workshop<T>(
+    pub(crate) fn in_workshop<T>(
         &self,
         files: &Files,
         policy: &rust::Policy,

@@ -10,7 +10,7 @@ pub fn describe(event: &Event) -> String {
         Event::RunStarted { .. } => "the run starts".to_owned(),
         Event::HaltRequested { now } => format!("asked to {}", if *now { "stop" } else { "pause" }),
         Event::RunEnded { ending } => match ending {
-            Ending::Done => "the migration is done".to_owned(),
+            Ending::Done => "the run ends, with nothing left to do".to_owned(),
             Ending::Reached => "the run has come as far as was asked".to_owned(),
             Ending::Waiting => "the run ends, and waits for a person".to_owned(),
             Ending::Halted => "the run ends on request".to_owned(),

@@ -111,9 +111,7 @@ impl<'a> Search<'a> {
     /// Makes and runs one batch of cases. Returns `false` if there is nothing to make them from.
     pub fn step(&mut self) -> Result<bool> {
         let mut children = self.aim()?;
-        let given = self.rng.choice(&self.corpus[..self.given]);
-        let starved = given.and_then(|case| self.mutator.fail_output(case, self.rng.u64(..)));
-        children.extend(starved.map(|case| (None, case)));
+        children.extend(self.failing_write()?.map(|case| (None, case)));
         let plans: Vec<_> = (children.len()..BATCH)
             .filter_map(|_| Some((self.parent()?, self.rng.u64(..))))
             .collect();
@@ -149,6 +147,15 @@ impl<'a> Search<'a> {
             Some((None, shot.case))
         };
         Ok(rivals.into_iter().filter_map(least_tried).collect())
+    }
+
+    /// A good case whose writes fail, if the C notices. That a port ignores them too is worth nothing.
+    fn failing_write(&mut self) -> Result<Option<Case>> {
+        let parent = self.rng.choice(0..self.given).filter(|&index| !self.wear[index].barren);
+        let case =
+            parent.and_then(|it| self.mutator.fail_output(&self.corpus[it], self.rng.u64(..)));
+        let Some(case) = case else { return Ok(None) };
+        Ok((!self.judge.outcome(Build::Plain, &case)?.exit.success()).then_some(case))
     }
 
     /// The least worn of a few cases. The given ones compete only among themselves, as they are

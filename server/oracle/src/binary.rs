@@ -17,13 +17,15 @@ pub struct Binary {
     digest: Digest,
     /// What its counters mean, if it was built for coverage.
     pub(crate) notes: Option<Arc<Notes>>,
+    /// It is Rust that was built for coverage.
+    pub(crate) profiled: bool,
 }
 
 impl Binary {
     /// An executable or a script with these contents.
     pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
-        Self { digest: Digest::of(&bytes), bytes, notes: None }
+        Self { digest: Digest::of(&bytes), bytes, notes: None, profiled: false }
     }
 
     /// Reads an executable.

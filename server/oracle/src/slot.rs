@@ -107,7 +107,11 @@ impl Slot {
             Some(argv) => Job::new(argv, case.timeout),
             None => Job::shell(&case.command, case.timeout),
         };
-        let (cwd, env, stdin) = (PathBuf::from(&case.cwd), case.env.clone(), case.stdin.0.clone());
+        let (cwd, mut env, stdin) =
+            (PathBuf::from(&case.cwd), case.env.clone(), case.stdin.0.clone());
+        if binary.profiled {
+            env.insert("LLVM_PROFILE_FILE".into(), format!("{}/{PROBES}/%m.profraw", self.inside));
+        }
         let output = self.session.run(&Job { cwd, env, stdin, ..job })?;
         let Changes { files: changed, excessive, spoiled, .. } =
             self.view.finish().cannot(action)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ferry_engine::Lab;
 use ferry_model::Result;
 use serde_json::json;
 
@@ -12,10 +13,16 @@ use crate::{Context, Exit};
 pub(crate) struct Report {
     /// Where to write it. By default .ferry/report.html.
     file: Option<PathBuf>,
+    /// First measure how much of each level's Rust its cases run. That builds every level again.
+    #[arg(long)]
+    coverage: bool,
 }
 
 impl Report {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        if self.coverage {
+            Lab::open(&context.project()?, &context.console)?.measure_coverage()?;
+        }
         let wanted = self.file.map(|file| context.dir.join(file));
         let file = context.project_as_it_is()?.write_report(wanted.as_deref())?;
         context.console.report(&json!({ "file": file }), format_args!("wrote {}", file.display()));

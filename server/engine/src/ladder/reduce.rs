@@ -57,7 +57,7 @@ impl Lab<'_> {
         let state = self.project.state()?;
         let known = state.level(level)?.reduction.clone().filter(|known| known.key == key);
         if let Some(known) = known.or(self.project.journal.cached(&key)?) {
-            return Ok(Reduction { spec, ..known });
+            return Ok(Reduction { spec, seconds: 0.0, ..known });
         }
 
         let started = Instant::now();

@@ -13,6 +13,7 @@ use ferry_oracle::Recording;
 use ferry_syntax::rust::metrics;
 
 use super::chart::Chart;
+use super::coverage;
 use crate::Project;
 use crate::index::Index;
 use crate::status::Status;
@@ -49,10 +50,16 @@ pub(super) fn coverage(project: &Project) -> Option<Chart> {
         }
         rows.push((level, [summary.percent()]));
     }
-    let chart = Chart::new("Coverage", &["C"], rows, |percent| format!("{percent:.0}%"))?;
+    let chart = Chart::new("The C's coverage", &["C"], rows, percent)?;
     Some(
         chart.note("The share of the whole C's executable lines that the cases up to a level run."),
     )
+}
+
+pub(super) fn rust_coverage(project: &Project, state: &State) -> Option<Chart> {
+    let rows = state.levels.iter().filter_map(|it| Some((it.id, [coverage::known(project, it)?])));
+    let chart = Chart::new("The Rust's coverage", &["Rust"], rows, percent)?;
+    Some(chart.note("The share of a level's own executable lines that its cases run."))
 }
 
 pub(super) fn cases(state: &State) -> Option<Chart> {
@@ -170,6 +177,10 @@ fn verdicts(entries: &[Entry]) -> impl Iterator<Item = (LevelId, &Verdict)> {
         Event::Judged { level, verdict } => Some((*level, verdict)),
         _ => None,
     })
+}
+
+fn percent(figure: f64) -> String {
+    format!("{figure:.0}%")
 }
 
 /// `1,234,567`.

@@ -1,6 +1,7 @@
 //! The report: one HTML page that needs no other file, no network and no script.
 
 mod chart;
+mod coverage;
 mod figures;
 
 use std::path::{Path, PathBuf};
@@ -37,6 +38,7 @@ impl Project {
             "levels": status.levels.iter().chain(&status.refinement).collect::<Vec<_>>(),
             "size": figures::size(self, &state)?,
             "coverage": figures::coverage(self),
+            "rust_coverage": figures::rust_coverage(self, &state),
             "cases": figures::cases(&state),
             "divergences": figures::divergences(&state, &entries),
             "speed_by_level": figures::speed_by_level(&state),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Charge, Decision, Halt, Level, OpenTask, Question, State, Work};
-use crate::escalation::{Answer, Choice, Subject};
+use crate::escalation::{Answer, Choice, Escalation, Subject};
 use crate::event::Event;
 use crate::gate::Verdict;
 use crate::review::{Author, Comment, Proposal};
@@ -48,7 +48,13 @@ impl State {
                     self.edit(task.level, |work| work.end_round(task, reply, tree));
                 }
             }
-            Event::Judged { level, verdict } => self.edit(level, |work| work.judge(verdict)),
+            Event::Judged { level, verdict } => {
+                // If nothing tests the level even now, that is asked again.
+                let is_stale =
+                    |it: &Escalation| it.level == level && it.subject == Subject::Unverified;
+                self.questions.retain(|q| q.answer.is_some() || !is_stale(&q.escalation));
+                self.edit(level, |work| work.judge(verdict));
+            }
             Event::ClaimTried { level, upheld, evidence } => self.edit(level, |work| {
                 if let Some(round) = work.rounds.last_mut() {
                     round.claim = Some((upheld, evidence));

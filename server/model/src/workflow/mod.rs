@@ -16,7 +16,7 @@ pub use delegator::back_off;
 pub use questions::budget as budget_question;
 
 use crate::config::{Budget, ReviewMode, Roles};
-use crate::escalation::Escalation;
+use crate::escalation::{Escalation, Subject};
 use crate::event::{Ending, Event};
 use crate::review::Proposal;
 use crate::state::{Charge, Level, State};
@@ -139,7 +139,12 @@ impl Policy {
                 }
                 _ => continue,
             };
-            let asked = state.open_escalations().any(|escalation| escalation.level == level.id);
+            // New cases may settle a question about untested code, so it holds up no verdict.
+            let holds_up = |open: &Escalation| {
+                open.level == level.id
+                    && (open.subject != Subject::Unverified || level.verdict().is_some())
+            };
+            let asked = state.open_escalations().any(holds_up);
             if !asked && !matches!(step, Step::Open(_)) {
                 return Some(step);
             }

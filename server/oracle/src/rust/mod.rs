@@ -1,5 +1,6 @@
 //! Building a crate that nobody has vouched for.
 
+mod coverage;
 mod diagnostics;
 mod manifest;
 mod toolchain;
@@ -17,6 +18,7 @@ use ferry_model::text::tail;
 use ferry_model::{Context, Result};
 use ferry_sandbox::{Confinement, Job, Output, SYSTEM_PATH, Sandbox};
 
+pub use coverage::coverage;
 pub use toolchain::Toolchain;
 
 use self::manifest::Manifest;
@@ -83,12 +85,10 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
         let transient = ran_short(output.exit, &(details + &said));
         return Ok(Build { binary: None, findings, transient });
     }
-    let product = yard.root.join("target/release").join(krate.name);
-    if product.canonicalize().ok().as_ref() != Some(&product) {
-        files::remove(&yard.root.join("target")).cannot("clear the build folder")?;
+    let Some(product) = yard.product()? else {
         let findings = vec![Finding::new("build", "the build left no binary in its place")];
         return Ok(Build { binary: None, findings, transient: false });
-    }
+    };
     let (binary, mut transient) = (Binary::load(&product)?, false);
     if yard.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
         let strict = yard.cargo("check", Wrapper::NoWarnings)?;
@@ -121,6 +121,7 @@ enum Wrapper {
     Rustc,
     NoWarnings,
     Clippy,
+    Coverage,
 }
 
 /// The shared folder, locked, with the crate copied in and its dependencies fetched.
@@ -159,6 +160,15 @@ impl<'a> Yard<'a> {
         Ok(Ok(Self { sandbox, toolchain, krate, root, may_silence_warnings, _lock }))
     }
 
+    /// The binary that a build has made, unless something else has taken its place.
+    fn product(&self) -> Result<Option<PathBuf>> {
+        let product = self.root.join("target/release").join(self.krate.name);
+        if product.canonicalize().ok().as_ref() == Some(&product) {
+            return Ok(Some(product));
+        }
+        files::remove(&self.root.join("target")).cannot("clear the build folder").map(|()| None)
+    }
+
     fn cargo(&self, verb: &str, wrapper: Wrapper) -> Result<Output> {
         let Self { toolchain, root, krate: Crate { name, policy, .. }, .. } = self;
         let (script, call) = match wrapper {
@@ -166,6 +176,9 @@ impl<'a> Yard<'a> {
             Wrapper::Rustc => ("safe", r#""$@" -F unsafe_code"#),
             Wrapper::NoWarnings => ("strict", r#""$@" -F warnings"#),
             Wrapper::Clippy => ("clippy", r#"clippy-driver "$@" --cap-lints warn"#),
+            Wrapper::Coverage => {
+                ("counting", r#""$@" -C instrument-coverage -C opt-level=1 -C strip=none"#)
+            }
         };
         let script = root.join(script);
         if !script.exists() {
