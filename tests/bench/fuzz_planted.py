@@ -2,6 +2,7 @@
 """Plants porting bugs in a faithful port, one at a time, and counts those that `ferry fuzz` finds.
 
 The hash of a bug's name puts it in the half that the mutator may be tuned on, or in the held half.
+The blind bugs were written apart from those, without sight of the mutator.
 """
 
 import hashlib
@@ -13,7 +14,10 @@ from fuzz_common import REPO, copy, example, ferry, forget, load, parser
 
 
 def half(example: str, which: str) -> dict[str, dict[str, str]]:
-    bugs = tomllib.loads((REPO / f"tests/bench/fuzz_bugs/{example}.toml").read_text())
+    folder = REPO / "tests/bench/fuzz_bugs"
+    if which == "blind":
+        return tomllib.loads((folder / f"{example}-blind.toml").read_text())
+    bugs = tomllib.loads((folder / f"{example}.toml").read_text())
     names = sorted(bugs, key=lambda name: hashlib.sha256(name.encode()).digest())
     return {name: bugs[name] for name in names[("tuning", "held").index(which) :: 2]}
 
@@ -29,7 +33,7 @@ def plant(bug: dict[str, str], crate: Path) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("example", choices=["skiff", "tally"])
-    arguments.add_argument("half", choices=["tuning", "held"])
+    arguments.add_argument("half", choices=["tuning", "held", "blind"])
     arguments.add_argument(
         "--port", type=Path, help="for skiff, the rust/ that `ferry demo` leaves"
     )
@@ -63,7 +67,7 @@ def main() -> None:
             verdict = "found" if result["divergences"] else "MISSED"
             effort = f"{result['executed']:6} inputs {result['seconds']:5.1f} s"
             print(f"{verdict:6} {effort}  {load()}  {name}", flush=True)
-    print(f"{found} of {len(bugs)} found in the {options.half} half of {options.example}'s bugs")
+    print(f"{found} of {len(bugs)} of {options.example}'s {options.half} bugs found")
 
 
 if __name__ == "__main__":

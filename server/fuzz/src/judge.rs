@@ -277,6 +277,14 @@ pub fn patient(case: &Case) -> Case {
 /// The line of a sanitizer's report that says what went wrong and where. A warning has none.
 fn headline(report: &str) -> Option<String> {
     let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: "));
+    // Where the stack runs out is chance, and would make one bug look like many.
+    let summary = summary.and_then(|line| line.split_inclusive("stack-overflow").next());
     let undefined = report.lines().find(|line| line.contains("runtime error"));
     undefined.or(summary).map(str::to_owned)
+}
+
+#[test]
+fn every_overflow_of_the_stack_has_one_headline() {
+    let report = "SUMMARY: AddressSanitizer: stack-overflow run.c:145 in execute";
+    assert_eq!(headline(report).as_deref(), Some("AddressSanitizer: stack-overflow"));
 }
