@@ -113,10 +113,22 @@ class Trial:
         return run
 
     def killed_agent(self) -> None:
+        # An agent writes its transcript in the background, and cannot resume from what is not there.
+        wait_for("the agent to save its work", self.has_saved)
         self.mock.stalled.clear()
         kill(pid for pid in processes() if b"FERRY_TASK=" in read(f"/proc/{pid}/environ"))
         wait_for("the agent to come back", self.mock.stalled.is_set)
         assert self.faults()[-1] == "crashed"
+
+    def has_saved(self) -> bool:
+        """Whether two seconds pass in which no transcript grows."""
+
+        def sizes() -> list[tuple[Path, int]]:
+            return sorted((file, file.stat().st_size) for file in self.root.rglob("*.jsonl"))
+
+        before = sizes()
+        time.sleep(2)
+        return sizes() == before
 
     def killed_ferry(self, run: subprocess.Popen[bytes]) -> None:
         run.kill()
