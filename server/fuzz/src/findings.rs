@@ -54,6 +54,11 @@ impl Findings {
         Self { apart: true, ..Self::new(most) }
     }
 
+    /// On how many cases the C and the Rust were compared.
+    pub fn compared(&self) -> usize {
+        self.agreed + self.diverged
+    }
+
     /// Judges cases as they are, and returns those on which the Rust agrees.
     pub fn run(
         &mut self,

@@ -59,16 +59,15 @@ impl Lab<'_> {
             Search::new(trial.judge(), &mutator, &given, 0, Findings::apart(MAX_SHOWN))?;
         search.offer(&self.corpus())?;
         let known = search.kept().len();
-        let compared = |findings: &Findings| findings.agreed + findings.diverged;
         let (compared_before, diverged_before) =
-            (compared(&search.findings), search.findings.diverged);
+            (search.findings.compared(), search.findings.diverged);
         search.offer(&inputs)?;
         let new = &search.kept()[known..];
         self.grow_corpus(new)?;
         let what = format!(
             "of the adversary's {}, {} could be compared, {} added coverage and {} diverged",
             count(inputs.len(), "input"),
-            compared(&search.findings) - compared_before,
+            search.findings.compared() - compared_before,
             new.len(),
             search.findings.diverged - diverged_before
         );

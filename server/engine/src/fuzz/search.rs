@@ -153,16 +153,16 @@ impl Lab<'_> {
 
     /// Tells a migration that has ended about new cases, so that it no longer counts as done.
     fn void_verdicts(&self) -> Result<()> {
-        let state = self.project.state()?;
-        let has_levels = state.levels.iter().any(|level| level.reduction.is_some());
-        match self.project.take_run_lock() {
-            Ok(_only_run) if has_levels && state.is_done() => self.reduce(&mut self.plan()?),
-            _ => Ok(()),
+        if self.project.state()?.is_done()
+            && let Ok(_only_run) = self.project.take_run_lock()
+        {
+            self.reduce(&mut self.plan()?)?;
         }
+        Ok(())
     }
 
     fn conclude_search(&self, findings: Findings, corpus: &[Case], seconds: f64) -> Result<Fuzzed> {
-        let mut divergences = Vec::new();
+        let (compared, mut divergences) = (findings.compared(), Vec::new());
         for (mut found, count) in findings.divergences {
             let input = self.keep(&mut found, None, None)?;
             let finding = finding(&found);
@@ -183,7 +183,7 @@ impl Lab<'_> {
         Ok(Fuzzed {
             executed: findings.executed,
             seconds,
-            compared: findings.agreed + findings.diverged,
+            compared,
             waiting: findings.waiting,
             waived: findings.waived,
             divergences,

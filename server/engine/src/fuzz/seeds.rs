@@ -146,7 +146,7 @@ fn scripts<'a>(program: &Program, inputs: impl IntoIterator<Item = &'a Input<'a>
     all
 }
 
-/// The input's name, with nothing that could hide a file, clash with another, or read as an option.
+/// The input's name, with nothing that could hide a file, end like one, or read as an option.
 fn stem(input: &Input<'_>) -> String {
     input.name.replace(|letter: char| !letter.is_alphanumeric(), "_")
 }

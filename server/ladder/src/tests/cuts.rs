@@ -9,8 +9,7 @@ fn check(before: &str, after: &str) {
 
 #[track_caller]
 fn check_survey(survey: &Survey, after: &str) {
-    let shown = show(&changes(&mut ladder(survey), FL0));
-    assert!(shown == after.trim_start(), "the lowest level is:\n{shown}");
+    assert_lowest(ladder(survey), after);
 }
 
 #[test]

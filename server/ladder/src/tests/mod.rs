@@ -98,3 +98,9 @@ fn show(changes: &Changes) -> String {
     let shown = files.collect::<String>().replace("#include \"ferry_cut.h\"\n", "");
     shown.strip_prefix("//@@ m.c\n").unwrap_or(&shown).to_owned()
 }
+
+#[track_caller]
+fn assert_lowest(mut ladder: Ladder, expected: &str) {
+    let shown = show(&changes(&mut ladder, FL0));
+    assert!(shown == expected.trim_start(), "the lowest level is:\n{shown}");
+}
