@@ -30,6 +30,8 @@ pub(super) fn status(snapshot: &Snapshot) -> String {
     let waivers =
         status.waivers.iter().map(|it| format!("At {}: {}", it.level, plain(&it.question)));
     section(&mut blocks, "Waivers", waivers);
+    let omissions = status.omissions.iter().map(|omission| plain(&omission.to_string()));
+    section(&mut blocks, "What the verdict does not cover", omissions);
     blocks.join("\n\n") + "\n"
 }
 
@@ -85,6 +87,9 @@ pub(super) fn search(searches: &[Search]) -> String {
 /// What the migration is doing or waiting for, in one sentence.
 pub fn headline(status: &Status) -> String {
     let in_review = status.levels.iter().filter(|level| level.proposal.is_some()).count();
+    if let Some(change) = status.outdated.as_ref().filter(|_| !status.running) {
+        return format!("The port has to be judged again: {change}.");
+    }
     match (&status.task, &status.ending) {
         _ if status.done => "The migration is done.".to_owned(),
         _ if !status.escalations.is_empty() => "An escalation waits for your answer.".to_owned(),

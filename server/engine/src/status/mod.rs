@@ -1,5 +1,7 @@
 //! Where a migration stands, as every client shows it.
 
+pub(crate) mod omissions;
+
 use std::collections::BTreeMap;
 
 use ferry_model::budget::{Estimate, Scope};
@@ -10,6 +12,7 @@ use ferry_model::task::{Role, Spend, Task};
 use ferry_model::{Digest, LevelId, LevelState, Result};
 use serde::Serialize;
 
+pub use self::omissions::{Omission, OmissionKind};
 use crate::Project;
 use crate::observe::Progress;
 
@@ -18,8 +21,12 @@ use crate::observe::Progress;
 pub struct Status {
     /// Every level is accepted, and `rust/` is what passed the top level's gates.
     pub done: bool,
+    /// Why it is not done although every level is accepted: what has changed since the verdict.
+    pub outdated: Option<String>,
     /// An orchestrator is at work.
     pub running: bool,
+    /// It has nothing to do until a person acts.
+    pub waiting: bool,
     /// What it is doing.
     pub progress: Option<Progress>,
     /// Why the last run ended.
@@ -36,6 +43,8 @@ pub struct Status {
     pub escalations: Vec<OpenEscalation>,
     /// What a person has excused.
     pub waivers: Vec<Waiver>,
+    /// Everything that is waived, set aside, left out or not measured.
+    pub omissions: Vec<Omission>,
     /// What the agents have cost.
     pub spend: Spend,
     /// The same, by role.
@@ -118,7 +127,10 @@ impl Project {
         let roles = roles.collect::<std::collections::BTreeSet<_>>();
         Ok(Status {
             done,
+            outdated: (state.is_done() && !done).then(|| "rust/ has changed".to_owned()),
             running: self.is_running(),
+            waiting: self.progress().is_some_and(|progress| progress.step == Progress::WAITING),
+            omissions: all_omissions(self, state),
             progress: self.progress(),
             ending: state.ending.clone(),
             record: state.record.clone(),
@@ -169,4 +181,21 @@ fn waiver(Question { escalation, answer }: &Question) -> Option<Waiver> {
         question: escalation.question.clone(),
         reason: escalation.happened.clone(),
     })
+}
+
+fn all_omissions(project: &Project, state: &State) -> Vec<Omission> {
+    let mut all = omissions::by_answers(state);
+    all.extend(match ferry_oracle::Summary::load(&project.paths.recording()) {
+        Ok(Some(summary)) => omissions::by_recording(&summary),
+        _ => omissions::by_figures(state),
+    });
+    if let Ok(config) = project.config() {
+        all.extend(omissions::by_settings(&config));
+        let mut verdicts = state.live().iter().filter_map(Level::verdict);
+        if let Some(verdict) = verdicts.rfind(|verdict| verdict.pass().is_some()) {
+            all.extend(omissions::by_verdict(verdict, &config));
+        }
+    }
+    all.sort_by_key(|omission| omission.kind);
+    all
 }
