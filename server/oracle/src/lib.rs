@@ -3,13 +3,15 @@
 //! [`record`] learns what the C does with each case. A [`Runner`] then runs any other binary on
 //! those cases, and [`compare`] says whether it did the same.
 
-mod binary;
+mod artifacts;
 pub mod c;
 pub mod c2rust;
 pub mod cases;
 mod compare;
+mod dependencies;
 mod files;
 mod gcov;
+mod machine;
 mod record;
 mod runner;
 pub mod rust;
@@ -19,10 +21,12 @@ mod slot;
 pub mod tree;
 mod view;
 
-pub use binary::Binary;
+pub use artifacts::{Artifacts, Binary};
 pub use c::Branch;
 pub use compare::{Mismatch, compare};
+pub use dependencies::{Change, Dependencies};
 pub use gcov::Hits;
+pub use machine::check_machine;
 pub use record::{Origin, Progress, RecordedCase, Recording, Remark, Summary, Warning, record};
 pub use runner::{Run, Runner};
 

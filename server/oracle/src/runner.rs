@@ -18,7 +18,7 @@ use ferry_sandbox::Sandbox;
 use crate::scratch::{self, Scratch};
 use crate::slot::Slot;
 use crate::tree::{self, Entry, Kind};
-use crate::{Binary, Hits, Mismatch, RecordedCase, Recording, compare};
+use crate::{Artifacts, Hits, Mismatch, RecordedCase, Recording, compare};
 
 /// Runs cases, from any number of threads.
 ///
@@ -85,7 +85,7 @@ impl Runner {
     }
 
     /// Runs one case, which need not be a recorded one: set its `files` and `stdin` at will.
-    pub fn run(&self, binary: &Binary, case: &Case) -> Result<Run> {
+    pub fn run(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
         let idle = {
             let mut idle = self.idle();
             let ready = idle.iter().rposition(|slot| slot.holds(binary));
@@ -105,7 +105,7 @@ impl Runner {
     /// Runs cases on every core. As runs end, `each` gets them on this thread, with their index.
     pub fn run_all(
         &self,
-        binary: &Binary,
+        binary: &Artifacts,
         cases: &[&Case],
         mut each: impl FnMut(usize, Run) -> ControlFlow<()>,
     ) -> Result<()> {
@@ -114,7 +114,7 @@ impl Runner {
 
     pub(crate) fn try_run_all(
         &self,
-        binary: &Binary,
+        binary: &Artifacts,
         cases: &[&Case],
         mut each: impl FnMut(usize, Run) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
@@ -146,7 +146,7 @@ impl Runner {
     pub fn check<'a>(
         &self,
         recording: &Recording,
-        binary: &Binary,
+        binary: &Artifacts,
         cases: &[&'a RecordedCase],
         mut each: impl FnMut(&RecordedCase, Option<&Mismatch>) -> ControlFlow<()>,
     ) -> Result<Vec<(&'a RecordedCase, Mismatch)>> {

@@ -5,10 +5,11 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use ferry_model::{Context, Result};
+use ferry_model::{Context, Error, Result};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
 use crate::files;
+use crate::machine::{self, OTHER_TMPDIR};
 
 const MEMORY: &str = "/dev/shm";
 
@@ -26,7 +27,15 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn new() -> Result<Self> {
         let temporary = std::env::temp_dir();
-        Self::claim(&temporary).cannot(format_args!("make a folder in {}", temporary.display()))
+        let shown = temporary.display();
+        if machine::is_noexec(&temporary) {
+            let message = format!("the temporary folder {shown} is mounted noexec");
+            return Err(Error::system(message).hint(OTHER_TMPDIR));
+        }
+        Self::claim(&temporary).map_err(|cause| {
+            Error::cannot(format_args!("use the temporary folder {shown}"), &cause)
+                .hint(OTHER_TMPDIR)
+        })
     }
 
     /// One in memory, where files are made and removed several times faster. Ask [`fits_in_memory`].
@@ -40,25 +49,30 @@ impl Scratch {
 
     fn claim(within: &Path) -> io::Result<Self> {
         let user = rustix::process::geteuid().as_raw();
-        let shelf = within.canonicalize()?.join(format!("ferry-{user}"));
-        DirBuilder::new().recursive(true).mode(0o700).create(&shelf)?;
-        if shelf.symlink_metadata()?.uid() != user {
-            return Err(io::Error::other(format!("{} is another user's", shelf.display())));
+        let parent = within.canonicalize()?.join(parent_name());
+        DirBuilder::new().recursive(true).mode(0o700).create(&parent)?;
+        if parent.symlink_metadata()?.uid() != user {
+            return Err(io::Error::other(format!("{} is another user's", parent.display())));
         }
         // Held so that no one sweeps a folder between its making and its locking.
-        let turn = File::open(&shelf)?;
+        let turn = File::open(&parent)?;
         turn.lock()?;
-        for entry in fs::read_dir(&shelf)?.flatten() {
+        for entry in fs::read_dir(&parent)?.flatten() {
             if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 files::remove(&entry.path()).ok();
             }
         }
-        let path = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&shelf)?.keep();
+        let path = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&parent)?.keep();
         let lock = File::open(&path)?;
         lock.lock()?;
         fs::create_dir(path.join("tmp"))?;
         Ok(Self { path, _lock: lock })
     }
+}
+
+/// The name of the folder that holds all of this user's scratch folders.
+pub(crate) fn parent_name() -> String {
+    format!("ferry-{}", rustix::process::geteuid().as_raw())
 }
 
 /// Whether this many bytes of files and programs can be kept in memory, and run from there.

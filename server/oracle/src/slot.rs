@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit, Outcome};
@@ -13,7 +14,7 @@ use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
 use crate::scratch::Scratch;
 use crate::tree::{self, Entry, Kind};
 use crate::view::{Changes, Node, View};
-use crate::{Binary, Run, cases, files};
+use crate::{Artifacts, Run, cases, files};
 
 /// The workspace's path as outcomes spell it, under any sandbox.
 pub(crate) const WORKSPACE: &str = "/ferry";
@@ -31,7 +32,12 @@ pub(crate) struct Slot {
     /// The workspace's path as cases see it.
     inside: String,
     installed: Option<Digest>,
+    /// What was in the places of the installed artifacts' further files.
+    covered: Displaced,
 }
+
+/// What belonged at some paths before others took their places, in the order of the changes.
+type Displaced = Vec<(PathBuf, Option<Node>)>;
 
 /// The variables that a case gets, whichever binary it runs.
 pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, String> {
@@ -85,10 +91,10 @@ impl Slot {
             ..Confinement::default()
         })?;
         let view = View::new(scratch, nodes).cannot("copy the project for its cases")?;
-        Ok(Self { session, view, inside, installed: None })
+        Ok(Self { session, view, inside, installed: None, covered: Vec::new() })
     }
 
-    pub(crate) fn holds(&self, binary: &Binary) -> bool {
+    pub(crate) fn holds(&self, binary: &Artifacts) -> bool {
         self.installed.as_ref() == Some(binary.digest())
     }
 
@@ -96,7 +102,7 @@ impl Slot {
     pub(crate) fn run(
         &mut self,
         program: &Program,
-        binary: &Binary,
+        binary: &Artifacts,
         case: &Case,
     ) -> Result<(Run, bool)> {
         let action = format_args!("run the case {}", case.name);
@@ -115,8 +121,8 @@ impl Slot {
         let output = self.session.run(&Job { cwd, env, stdin, ..job })?;
         let Changes { files: changed, excessive, spoiled, .. } =
             self.view.finish().cannot(action)?;
-        for (path, node) in displaced.into_iter().rev().filter(|_| !spoiled) {
-            self.view.set(&path, node).cannot(action)?;
+        if !spoiled {
+            self.put_back(displaced).cannot(action)?;
         }
 
         let (mut files, mut probes) = (BTreeMap::new(), BTreeMap::new());
@@ -147,17 +153,25 @@ impl Slot {
         Ok((run, !spoiled))
     }
 
-    fn install(&mut self, program: &Program, binary: &Binary) -> io::Result<()> {
-        if !self.holds(binary) {
-            let node = Node::Held { bytes: binary.bytes.clone(), executable: true };
-            self.view.set(&self.locate(program.binary.as_str())?, Some(node))?;
-            self.installed = Some(binary.digest().clone());
+    fn install(&mut self, program: &Program, artifacts: &Artifacts) -> io::Result<()> {
+        if self.holds(artifacts) {
+            return Ok(());
         }
+        let covered = std::mem::take(&mut self.covered);
+        self.put_back(covered)?;
+        let node = |bytes: &Arc<[u8]>| Node::Held { bytes: bytes.clone(), executable: true };
+        self.view.set(&self.locate(program.binary.as_str())?, Some(node(&artifacts.program)))?;
+        let mut others = Vec::new();
+        for (name, bytes) in artifacts.others.iter() {
+            others.push((self.locate(name)?, node(bytes)));
+        }
+        self.covered = self.place(others)?;
+        self.installed = Some(artifacts.digest().clone());
         Ok(())
     }
 
-    /// Adds the case's files and folder, and returns what was in their places.
-    fn unpack(&mut self, case: &Case) -> io::Result<Vec<(PathBuf, Option<Node>)>> {
+    /// Adds the case's files and folder.
+    fn unpack(&mut self, case: &Case) -> io::Result<Displaced> {
         let mut wanted = vec![(self.locate(&case.cwd)?, Node::Folder)];
         for (name, contents) in &case.files {
             let executable =
@@ -165,6 +179,11 @@ impl Slot {
             let bytes = contents.0.as_slice().into();
             wanted.push((self.locate(name)?, Node::Held { bytes, executable }));
         }
+        self.place(wanted)
+    }
+
+    /// Adds files and folders to the view, with any folders that are missing above them.
+    fn place(&mut self, wanted: Vec<(PathBuf, Node)>) -> io::Result<Displaced> {
         let mut displaced = Vec::new();
         for (path, node) in wanted {
             let missing: Vec<_> = path.ancestors().take_while(|up| !self.view.has(up)).collect();
@@ -177,6 +196,13 @@ impl Slot {
             }
         }
         Ok(displaced)
+    }
+
+    fn put_back(&mut self, displaced: Displaced) -> io::Result<()> {
+        for (path, node) in displaced.into_iter().rev() {
+            self.view.set(&path, node)?;
+        }
+        Ok(())
     }
 
     fn locate(&self, name: &str) -> io::Result<PathBuf> {

@@ -9,7 +9,7 @@ use ferry_model::{Error, Result};
 use regex::Regex;
 
 use super::is_elf;
-use crate::Binary;
+use crate::Artifacts;
 
 const ADD_A_DRIVER: &str = "Ferry migrates programs: write a small main.c that calls the library as \
     its arguments or stdin say and prints the results, build that, and name it in program.binary";
@@ -35,7 +35,7 @@ pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
 }
 
 /// The program that a build left at `name`. `made` is every file that it wrote.
-pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Binary> {
+pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Artifacts> {
     let path = project.join(name).canonicalize().ok();
     let Some(path) = path.filter(|path| path.starts_with(project) && path.is_file()) else {
         let is_program = |path: &&PathBuf| {
@@ -60,10 +60,10 @@ pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Bin
         return Err(Error::usage(format!("{name} is not a compiled program"))
             .hint(format!("set program.binary; if it is a libtool wrapper, {link_statically}")));
     }
-    let binary = Binary::load(&path)?;
+    let binary = Artifacts::load(&path)?;
     let mut shared = made.iter().filter_map(|path| path.file_name()?.to_str()?.split_once(".so"));
     match shared.find(|(stem, _)| {
-        stem.starts_with("lib") && binary.bytes.contains_str(format!("\0{stem}.so"))
+        stem.starts_with("lib") && binary.program.contains_str(format!("\0{stem}.so"))
     }) {
         Some((stem, _)) => {
             Err(Error::usage(format!("{name} needs the project's {stem}.so")).hint(link_statically))

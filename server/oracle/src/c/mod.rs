@@ -22,7 +22,7 @@ pub use branches::Branch;
 pub use survey::Compile;
 pub(crate) use survey::Survey;
 
-use crate::Binary;
+use crate::Artifacts;
 use crate::files;
 use crate::scratch::Scratch;
 use crate::slot::PROJECT;
@@ -49,7 +49,7 @@ pub enum Flavor {
 #[derive(Debug)]
 pub struct Build {
     /// The program.
-    pub binary: Binary,
+    pub binary: Artifacts,
     /// All that the build printed.
     pub log: String,
 }
@@ -79,16 +79,16 @@ pub fn build(
     overlay: &Overlay,
     flavor: Flavor,
 ) -> Result<Result<Build, Failure>> {
-    let mut site = Site::new(sandbox, program, tree, overlay, flavor)?;
-    let mut built = site.build()?;
+    let mut build_dir = BuildDir::new(sandbox, program, tree, overlay, flavor)?;
+    let mut built = build_dir.build()?;
     if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
-        build.binary.notes = Some(Arc::new(survey::notes(&site, &build.binary)?));
+        build.binary.notes = Some(Arc::new(survey::notes(&build_dir, &build.binary)?));
     }
     Ok(built)
 }
 
 /// A copy of the project in a sandbox, with shims for compilers.
-pub(crate) struct Site<'a> {
+pub(crate) struct BuildDir<'a> {
     program: &'a Program,
     session: Session,
     scratch: Scratch,
@@ -98,7 +98,7 @@ pub(crate) struct Site<'a> {
     before: HashMap<PathBuf, SystemTime>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> BuildDir<'a> {
     pub(crate) fn new(
         sandbox: &Sandbox,
         program: &'a Program,
@@ -151,13 +151,13 @@ impl<'a> Site<'a> {
     }
 
     /// Copies the built project, without the binary and the objects that it was made of.
-    pub(crate) fn stage(&self, binary: &Binary, to: &Path) -> Result<()> {
+    pub(crate) fn stage(&self, binary: &Artifacts, to: &Path) -> Result<()> {
         let project = self.project();
         let mut entries = self.entries()?;
         entries.retain(|entry| {
             let is_binary = matches!(&entry.kind, Kind::File(metadata)
-                if metadata.len() == binary.bytes.len() as u64
-                    && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == *binary.bytes));
+                if metadata.len() == binary.program.len() as u64
+                    && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == *binary.program));
             !(is_binary
                 || entry.path == Path::new(self.program.binary.as_str())
                 || files::is_object(&entry.path) && self.made(&entry.path))
@@ -165,7 +165,7 @@ impl<'a> Site<'a> {
         tree::copy(&project, &entries, to)
     }
 
-    fn binary(&self) -> Result<Binary> {
+    fn binary(&self) -> Result<Artifacts> {
         let made: Vec<_> = self.entries()?.into_iter().map(|entry| entry.path).collect();
         let made: Vec<_> = made.into_iter().filter(|path| self.made(path)).collect();
         diagnose::binary(&self.project(), self.program.binary.as_str(), &made)

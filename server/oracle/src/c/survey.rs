@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::branches::{self, Branch};
 use super::shims::{self, Call};
-use super::{Site, TIMEOUT};
-use crate::Binary;
+use super::{BuildDir, TIMEOUT};
+use crate::Artifacts;
 use crate::files;
 use crate::gcov::Notes;
 use crate::slot::PROJECT;
@@ -34,18 +34,18 @@ pub struct Compile {
 
 pub(crate) struct Survey {
     /// The binary, with notes for its counters.
-    pub(crate) binary: Binary,
+    pub(crate) binary: Artifacts,
     pub(crate) sources: Vec<SourceFile>,
     pub(crate) compiles: Vec<Compile>,
     pub(crate) uncompiled: Vec<Branch>,
 }
 
-impl Site<'_> {
+impl BuildDir<'_> {
     /// Builds for coverage, and surveys the result.
     pub(crate) fn survey(mut self) -> Result<Survey> {
         let mut binary = self.build()??.binary;
         let notes = notes(&self, &binary)?;
-        let calls = shims::calls(self.scratch.path(), &binary.bytes);
+        let calls = shims::calls(self.scratch.path(), &binary.program);
         let mut compiles: Vec<_> = calls.iter().flat_map(|call| self.compiles(call)).collect();
         compiles.sort_by(|a, b| a.file.cmp(&b.file));
 
@@ -110,21 +110,24 @@ impl Site<'_> {
 }
 
 /// Reads the notes of each object in the binary, which holds the paths of their counters.
-pub(super) fn notes(site: &Site<'_>, binary: &Binary) -> Result<Notes> {
-    let calls = shims::calls(site.scratch.path(), &binary.bytes);
+pub(super) fn notes(build_dir: &BuildDir<'_>, binary: &Artifacts) -> Result<Notes> {
+    let calls = shims::calls(build_dir.scratch.path(), &binary.program);
     let folders: BTreeSet<&str> = calls.iter().map(|call| call.cwd.as_str()).collect();
     let mut notes = Notes::default();
     let mut found = false;
-    let inside = site.inside.as_os_str().as_bytes();
-    for end in binary.bytes.find_iter(".gcda\0") {
-        let text = binary.bytes[..end].rsplit_str("\0").next().unwrap_or_default();
+    let inside = build_dir.inside.as_os_str().as_bytes();
+    for end in binary.program.find_iter(".gcda\0") {
+        let text = binary.program[..end].rsplit_str("\0").next().unwrap_or_default();
         let Some((_, stem)) = text.split_once_str(inside) else { continue };
         let file = |suffix: &str| {
-            [site.scratch.path().as_os_str().as_bytes(), stem, suffix.as_bytes()].concat()
+            [build_dir.scratch.path().as_os_str().as_bytes(), stem, suffix.as_bytes()].concat()
         };
         let Ok(gcno) = fs::read(OsStr::from_bytes(&file(".gcno"))) else { continue };
         let locate = |noted: Option<&str>, file: &str| {
-            noted.into_iter().chain(folders.iter().copied()).find_map(|cwd| site.locate(cwd, file))
+            noted
+                .into_iter()
+                .chain(folders.iter().copied())
+                .find_map(|cwd| build_dir.locate(cwd, file))
         };
         notes.add(Path::new(OsStr::from_bytes(&file(".gcda"))), &gcno, locate).ok_or_else(
             || {
@@ -135,7 +138,7 @@ pub(super) fn notes(site: &Site<'_>, binary: &Binary) -> Result<Notes> {
         found = true;
     }
     if !found {
-        let binary = site.program.binary.as_str();
+        let binary = build_dir.program.binary.as_str();
         return Err(Error::usage(format!("{binary} was built without Ferry's instrumentation")).hint(
             "have program.build compile it from source, calling cc, gcc or clang by name and not \
              by an absolute path, as in `make CC=cc`",

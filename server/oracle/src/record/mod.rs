@@ -24,7 +24,7 @@ pub use summary::{Remark, Summary, Warning};
 use self::pack::Pack;
 use self::recording::{BINARY, CASES, PACK, SOURCE, STAGE, SUMMARY, write_json};
 use self::trials::{Passes, Trial};
-use crate::c::{Flavor, Site, Survey};
+use crate::c::{BuildDir, Flavor, Survey};
 use crate::tree::{self, Overlay};
 use crate::{Runner, cases, files};
 
@@ -90,10 +90,10 @@ fn record_into(
     let bench = cases::discover(&source, program, &config.bench)?;
 
     progress(Progress { step: "building the C", done: 0, total: 0 });
-    let site = |flavor| Site::new(sandbox, program, &source, &Overlay::new(), flavor);
+    let build_dir = |flavor| BuildDir::new(sandbox, program, &source, &Overlay::new(), flavor);
     let (binary, survey) = thread::scope(|scope| {
-        let survey = scope.spawn(|| site(Flavor::Coverage)?.survey());
-        let mut plain = site(Flavor::Plain)?;
+        let survey = scope.spawn(|| build_dir(Flavor::Coverage)?.survey());
+        let mut plain = build_dir(Flavor::Plain)?;
         let binary = plain.build()??.binary;
         plain.stage(&binary, &stage)?;
         Ok::<_, Error>((

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::pack::{Pack, PackedOutcome, Span};
-use crate::Binary;
+use crate::{Artifacts, Dependencies};
 
 /// Raised whenever an older recording would be misread.
 const FORMAT: u32 = 1;
@@ -39,6 +39,7 @@ pub struct Recording {
     pub cases: Vec<RecordedCase>,
     /// The `[[bench]]` cases, which are not run when recording.
     pub bench: Vec<Case>,
+    dependencies: Dependencies,
     dir: PathBuf,
     pack: Arc<Pack>,
     by_name: HashMap<String, usize>,
@@ -90,8 +91,15 @@ impl Recording {
         let whole = [SOURCE, STAGE, BINARY].iter().all(|part| dir.join(part).exists());
         let (true, Ok(pack)) = (whole, Pack::open(&dir.join(PACK))) else { return Ok(None) };
         let by_name = cases.iter().map(|recorded| recorded.case.name.clone()).zip(0..).collect();
-        let (dir, pack) = (dir.into(), Arc::new(pack));
-        Ok(Some(Self { summary, program, cases, bench, dir, pack, by_name }))
+        let dependencies = Dependencies::of_fingerprint(summary.fingerprint.clone());
+        let dir = dir.into();
+        let pack = Arc::new(pack);
+        Ok(Some(Self { summary, program, cases, bench, dependencies, dir, pack, by_name }))
+    }
+
+    /// The settings and files that the recording depends on.
+    pub fn dependencies(&self) -> &Dependencies {
+        &self.dependencies
     }
 
     /// The usable case of that name.
@@ -125,8 +133,13 @@ impl Recording {
     }
 
     /// The C program, as the project builds it.
-    pub fn binary(&self) -> Result<Binary> {
-        Binary::load(&self.dir.join(BINARY))
+    pub fn artifacts(&self) -> Result<Artifacts> {
+        Artifacts::load(&self.dir.join(BINARY))
+    }
+
+    /// The former name of [`Self::artifacts`].
+    pub fn binary(&self) -> Result<Artifacts> {
+        self.artifacts()
     }
 
     fn readable<T>(&self, result: io::Result<T>) -> Result<T> {

@@ -10,7 +10,7 @@ use ferry_model::config::Program;
 
 use crate::slot::{self, PROJECT};
 use crate::view::FILE_TIME;
-use crate::{Binary, cases};
+use crate::{Artifacts, cases};
 
 /// The fewest calls for which a driver is split, unless its table decides.
 pub(super) const WORTH_SPLITTING: usize = 5;
@@ -25,15 +25,15 @@ const MAX_CARRIED: usize = 1 << 20;
 const REAL: &str = ".ferry-real";
 
 /// A script that notes each call and passes it on.
-pub(super) fn spy() -> Binary {
+pub(super) fn spy() -> Artifacts {
     let inputs = format!("\nreal={REAL} time={FILE_TIME}\n");
-    Binary::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes())
+    Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes())
 }
 
 /// The driver, ready to be run with the [`spy`].
-pub(super) fn watched(driver: &Case, real: &Binary) -> Case {
+pub(super) fn watched(driver: &Case, real: &Artifacts) -> Case {
     let mut case = Case { timeout: driver.timeout * super::SLOWDOWN, ..driver.clone() };
-    case.files.insert(REAL.to_owned(), Bytes(real.bytes.to_vec()));
+    case.files.insert(REAL.to_owned(), Bytes(real.program.to_vec()));
     case
 }
 

@@ -15,7 +15,7 @@ use ferry_model::{Context, Result};
 use super::pack::{Pack, PackedOutcome, Span};
 use super::{Origin, Progress, SLOWDOWN, split};
 use crate::cases::{self, Expectation, Found, Relaxations};
-use crate::{Binary, Run, Runner, compare};
+use crate::{Artifacts, Run, Runner, compare};
 
 const SAVE: &str = "save the recording";
 
@@ -65,7 +65,11 @@ pub(super) struct Passes<'a> {
 
 impl Passes<'_> {
     /// Runs the cases, then the calls of those that turn out to be drivers.
-    pub(super) fn expect(&mut self, found: Vec<Found<'_>>, binary: &Binary) -> Result<Vec<Trial>> {
+    pub(super) fn expect(
+        &mut self,
+        found: Vec<Found<'_>>,
+        binary: &Artifacts,
+    ) -> Result<Vec<Trial>> {
         let suites: Vec<_> = found.iter().map(|found| found.suite).collect();
         let trial = |found: Found<'_>| Trial::new(found.case, Origin::File, found.expectation);
         let mut files: Vec<_> = found.into_iter().map(trial).collect();
@@ -104,9 +108,9 @@ impl Passes<'_> {
     }
 
     /// Runs the cases again with the coverage build, and returns the lines that usable ones run.
-    pub(super) fn measure(&mut self, trials: &mut [Trial], binary: &Binary) -> Result<Coverage> {
+    pub(super) fn measure(&mut self, trials: &mut [Trial], binary: &Artifacts) -> Result<Coverage> {
         let is_direct = |trial: &Trial| cases::direct_call(self.program, &trial.case).is_some();
-        if binary.bytes.contains_str("time\0") || !trials.iter().all(is_direct) {
+        if binary.program.contains_str("time\0") || !trials.iter().all(is_direct) {
             // A case that reads the clock is to see another second than it did before.
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             thread::sleep(Duration::from_millis(1010 - u64::from(now.subsec_millis())));
@@ -147,7 +151,7 @@ impl Passes<'_> {
                 queue.push((index, Case { timeout, ..trial.case.clone() }));
             }
         }
-        let idle = Binary::new(b"#!/bin/sh\n".as_slice());
+        let idle = Artifacts::new(b"#!/bin/sh\n".as_slice());
         self.pass("looking for weak cases", &idle, queue, |pack, index, run| {
             let trial = &mut trials[index];
             let passes = |expected| compare(&trial.case, &expected, &run.outcome).is_none();
@@ -160,7 +164,7 @@ impl Passes<'_> {
         &mut self,
         step: &'static str,
         trials: &mut [Trial],
-        binary: &Binary,
+        binary: &Artifacts,
     ) -> Result<()> {
         let fresh = usable(trials).filter(|(_, trial)| trial.expected.is_none());
         let queue = fresh.map(|(index, trial)| (index, trial.case.clone())).collect();
@@ -185,7 +189,7 @@ impl Passes<'_> {
     fn pass(
         &mut self,
         step: &'static str,
-        binary: &Binary,
+        binary: &Artifacts,
         queue: Vec<(usize, Case)>,
         mut each: impl FnMut(&mut Pack, usize, Run) -> Result<()>,
     ) -> Result<()> {

@@ -9,8 +9,8 @@ use ferry_sandbox::Sandbox;
 use llvm_profparser::instrumentation_profile::types::InstrumentationProfile;
 use llvm_profparser::{CoverageMapping, CoverageReport, parse_bytes};
 
-use super::{Crate, Toolchain, Wrapper, Yard};
-use crate::{Binary, Runner};
+use super::{CargoBuild, Crate, Toolchain, Wrapper};
+use crate::{Artifacts, Runner};
 
 /// The percentage of the crate's executable lines that `cases` run. `None` if it does not build, or
 /// if no case comes to an end.
@@ -21,10 +21,10 @@ pub fn coverage(
     runner: &Runner,
     cases: &[&Case],
 ) -> Result<Option<f64>> {
-    let Ok(yard) = Yard::enter(sandbox, toolchain, krate)? else { return Ok(None) };
-    let built = yard.cargo("build", Wrapper::Coverage)?.exit.success();
-    let Some(product) = yard.product()?.filter(|_| built) else { return Ok(None) };
-    let mut binary = Binary::load(&product)?;
+    let Ok(cargo) = CargoBuild::enter(sandbox, toolchain, krate)? else { return Ok(None) };
+    let built = cargo.run("build", Wrapper::Coverage)?.succeeded;
+    let Some(product) = cargo.product()?.filter(|_| built) else { return Ok(None) };
+    let mut binary = Artifacts::load(&product)?;
     binary.profiled = true;
 
     let mut profile = InstrumentationProfile::default();

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use ferry_model::config::decode;
 use ferry_model::gate::Finding;
@@ -10,7 +9,7 @@ use ferry_model::text::{line_at, tail};
 use ferry_model::{Context, Digest, Error, Result};
 use toml::{Table, Value};
 
-use super::{Policy, Toolchain};
+use super::{Policy, Toolchain, cargo};
 use crate::files;
 
 const FILE: &str = "Cargo.toml";
@@ -66,14 +65,14 @@ impl Manifest {
         self.table.to_string()
     }
 
-    /// Makes sure that `shelf/vendor` holds the dependencies, at the versions of `lockfile` if any.
+    /// Makes sure that `folder/vendor` holds the dependencies, at the versions of `lockfile` if any.
     ///
     /// This runs outside the sandbox, with the user's registry settings. So cargo is shown only a
     /// manifest of Ferry's making, and compiles nothing.
     pub(super) fn fetch(
         &self,
         toolchain: &Toolchain,
-        shelf: &Path,
+        folder: &Path,
         lockfile: &Path,
     ) -> Result<Option<Finding>> {
         let mut manifest: Table = toml::toml! {
@@ -104,25 +103,19 @@ impl Manifest {
         let lock = fs::read_to_string(lockfile).ok().filter(|_| !lockfile.is_symlink());
         let lock = lock.filter(is_local).unwrap_or_default();
         let key = Digest::of_all([&manifest, &lock, &toolchain.version]);
-        if fs::read(shelf.join("key")).is_ok_and(|fetched| fetched == key.as_ref()) {
+        if fs::read(folder.join("key")).is_ok_and(|fetched| fetched == key.as_ref()) {
             return Ok(None);
         }
 
         let prepare = || {
-            files::remove(&shelf.join("key"))?;
-            fs::create_dir_all(shelf.join("vendor"))?;
-            fs::write(shelf.join(FILE), &manifest)?;
-            fs::write(shelf.join("Cargo.lock"), &lock)
+            files::remove(&folder.join("key"))?;
+            fs::create_dir_all(folder.join("vendor"))?;
+            fs::write(folder.join(FILE), &manifest)?;
+            fs::write(folder.join("Cargo.lock"), &lock)
         };
         prepare().cannot("prepare to fetch crates")?;
         if !self.dependencies.is_empty() {
-            let output = Command::new(toolchain.tool("cargo"))
-                .args(["vendor", "--quiet", "--respect-source-config", "--versioned-dirs"])
-                .env("RUSTC", toolchain.tool("rustc"))
-                .current_dir(shelf)
-                .stdin(Stdio::null())
-                .output()
-                .cannot("run cargo")?;
+            let output = cargo::vendor(toolchain, folder, &["--versioned-dirs"])?;
             let said = String::from_utf8_lossy(&output.stderr);
             let crates_fault = ["no matching package", "failed to select", "failed to parse"];
             if !output.status.success() && crates_fault.iter().any(|sign| said.contains(sign)) {
@@ -134,7 +127,7 @@ impl Manifest {
                     .hint("check the network and cargo's registry settings, and try again"));
             }
         }
-        fs::write(shelf.join("key"), key).cannot("note the fetched crates")?;
+        fs::write(folder.join("key"), key).cannot("note the fetched crates")?;
         Ok(None)
     }
 }

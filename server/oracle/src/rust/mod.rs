@@ -1,11 +1,12 @@
 //! Building a crate that nobody has vouched for.
 
+mod cargo;
 mod coverage;
 mod diagnostics;
 mod manifest;
+mod testing;
 mod toolchain;
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
@@ -14,18 +15,18 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use ferry_model::gate::Finding;
-use ferry_model::text::tail;
 use ferry_model::{Context, Result};
-use ferry_sandbox::{Confinement, Job, Output, SYSTEM_PATH, Sandbox};
+use ferry_sandbox::Sandbox;
 
 pub use coverage::coverage;
+pub use testing::{Tested, test};
 pub use toolchain::Toolchain;
 
+use self::cargo::{Cargo, Compiled};
 use self::manifest::Manifest;
-use crate::Binary;
-use crate::c::ran_short;
-use crate::files;
+use crate::Artifacts;
 use crate::tree::{self, Entry, Kind};
+use crate::{files, machine};
 
 /// How long a build may take.
 pub const TIMEOUT: Duration = Duration::from_secs(20 * 60);
@@ -56,50 +57,41 @@ pub struct Crate<'a> {
 #[derive(Debug)]
 pub struct Build {
     /// The optimised program, if the crate compiled, with or without warnings.
-    pub binary: Option<Binary>,
+    pub binary: Option<Artifacts>,
     /// Of the rules `error`, `warning`, `unsafe`, `crate` and `build`.
     pub findings: Vec<Finding>,
-    /// A timeout, memory or the disk is to blame, so the verdict is not to be cached.
+    /// Whether the sandbox stopped the build at a limit, so that the verdict is not to be cached.
     pub transient: bool,
 }
 
 /// Builds a copy of the crate in the sandbox: offline, and without anyone's cargo configuration.
+///
+/// A build that the machine spoils, as with a full disk or a missing linker, is an error.
 pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Result<Build> {
-    let yard = match Yard::enter(sandbox, toolchain, krate)? {
-        Ok(yard) => yard,
+    let cargo = match CargoBuild::enter(sandbox, toolchain, krate)? {
+        Ok(cargo) => cargo,
         Err(findings) => return Ok(Build { binary: None, findings, transient: false }),
     };
-    let output = yard.cargo("build", Wrapper::Rustc)?;
-    let mut findings = diagnostics::findings(&output.stdout);
-    let said = output.stderr.to_str_lossy();
-    if !output.exit.success() {
-        if findings.iter().all(|finding| finding.rule == "warning") {
-            let cause = said.lines().find_map(|line| line.strip_prefix("error: "));
-            let cause = cause.map_or_else(|| output.exit.to_string(), str::to_owned);
-            let finding = Finding::new("build", format!("the build failed: {cause}"));
-            findings.insert(0, finding.detail(tail(&said, 30)));
-        }
-        // A message that points at no line is the machine's; others can quote the crate's text.
-        let unplaced = findings.iter().filter(|finding| finding.file.is_none());
-        let details: String = unplaced.filter_map(|finding| finding.detail.as_deref()).collect();
-        let transient = ran_short(output.exit, &(details + &said));
-        return Ok(Build { binary: None, findings, transient });
+    let Compiled { succeeded, mut findings, stopped } = cargo.run("build", Wrapper::Rustc)?;
+    if !succeeded {
+        return Ok(Build { binary: None, findings, transient: stopped });
     }
-    let Some(product) = yard.product()? else {
+    let Some(product) = cargo.product()? else {
         let findings = vec![Finding::new("build", "the build left no binary in its place")];
         return Ok(Build { binary: None, findings, transient: false });
     };
-    let (binary, mut transient) = (Binary::load(&product)?, false);
-    if yard.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
-        let strict = yard.cargo("check", Wrapper::NoWarnings)?;
+    let binary = Artifacts::load(&product)?;
+    let mut transient = false;
+    if cargo.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
+        let strict = cargo.run("check", Wrapper::NoWarnings)?;
         let as_warning = |finding| Finding { rule: "warning".to_owned(), ..finding };
         // Forbidding warnings also objects to allowing one lint by name, which a crate may do.
         let names_one_lint = |finding: &Finding| {
             finding.message.contains("previous forbid") && !finding.message.contains("(warnings)")
         };
-        let hidden = diagnostics::findings(&strict.stdout).into_iter();
+        let hidden = strict.findings.into_iter().filter(|finding| finding.rule != "build");
         findings.extend(hidden.filter(|finding| !names_one_lint(finding)).map(as_warning));
-        transient = strict.exit.stopped();
+        transient = strict.stopped;
     }
     Ok(Build { binary: Some(binary), findings, transient })
 }
@@ -109,8 +101,8 @@ pub fn clippy(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Res
     if !toolchain.tool("clippy-driver").is_file() {
         return Ok(Vec::new());
     }
-    let Ok(yard) = Yard::enter(sandbox, toolchain, krate)? else { return Ok(Vec::new()) };
-    let findings = diagnostics::findings(&yard.cargo("check", Wrapper::Clippy)?.stdout);
+    let Ok(cargo) = CargoBuild::enter(sandbox, toolchain, krate)? else { return Ok(Vec::new()) };
+    let findings = cargo.run("check", Wrapper::Clippy)?.findings;
     Ok(findings.into_iter().filter(|finding| finding.rule == "clippy").collect())
 }
 
@@ -125,7 +117,7 @@ enum Wrapper {
 }
 
 /// The shared folder, locked, with the crate copied in and its dependencies fetched.
-struct Yard<'a> {
+struct CargoBuild<'a> {
     sandbox: &'a Sandbox,
     toolchain: &'a Toolchain,
     krate: Crate<'a>,
@@ -135,7 +127,7 @@ struct Yard<'a> {
     _lock: File,
 }
 
-impl<'a> Yard<'a> {
+impl<'a> CargoBuild<'a> {
     fn enter(
         sandbox: &'a Sandbox,
         toolchain: &'a Toolchain,
@@ -152,6 +144,7 @@ impl<'a> Yard<'a> {
             Ok::<_, io::Error>((krate.target.canonicalize()?, lock))
         };
         let (root, _lock) = lock().cannot(format_args!("use {}", krate.target.display()))?;
+        machine::check_cargo_folder(&root)?;
         let lockfile = krate.dir.join("Cargo.lock");
         if let Some(finding) = manifest.fetch(toolchain, &root.join("crates"), &lockfile)? {
             return Ok(Err(vec![finding]));
@@ -169,7 +162,7 @@ impl<'a> Yard<'a> {
         files::remove(&self.root.join("target")).cannot("clear the build folder").map(|()| None)
     }
 
-    fn cargo(&self, verb: &str, wrapper: Wrapper) -> Result<Output> {
+    fn run(&self, verb: &str, wrapper: Wrapper) -> Result<Compiled> {
         let Self { toolchain, root, krate: Crate { name, policy, .. }, .. } = self;
         let (script, call) = match wrapper {
             Wrapper::Rustc if policy.allow_unsafe => ("lenient", r#""$@""#),
@@ -187,42 +180,15 @@ impl<'a> Yard<'a> {
                 .and_then(|()| fs::rename(draft, &script))
                 .cannot("write a wrapper for rustc")?;
         }
-        let text = |path: PathBuf| path.to_string_lossy().into_owned();
-        let env = [
-            ("PATH", format!("{}:{SYSTEM_PATH}", text(toolchain.sysroot.join("bin")))),
-            ("CARGO_HOME", text(root.join("home"))),
-            ("CARGO_TARGET_DIR", text(root.join("target"))),
-            ("CLIPPY_CONF_DIR", text(root.join("home"))),
-            ("RUSTC_WORKSPACE_WRAPPER", text(script.clone())),
-            ("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" }.into()),
-            ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3".into()),
-            ("CARGO_PROFILE_RELEASE_INCREMENTAL", "true".into()),
-            ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16".into()),
-            ("CARGO_PROFILE_RELEASE_LTO", "false".into()),
-            ("CARGO_PROFILE_RELEASE_DEBUG", "false".into()),
-        ];
-        // Cargo reads configuration from the folders above its own, so it starts in `/`.
-        let confinement = Confinement {
-            read: vec![toolchain.sysroot.clone(), root.join("crates/vendor"), script],
-            write: ["crate", "target", "home"].map(|folder| root.join(folder)).into(),
-            env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
-            limits: self.sandbox.limits(),
-            ..Confinement::default()
-        };
-        let vendor = toml::Value::from(text(root.join("crates/vendor")));
-        let argv = [
-            &text(toolchain.tool("cargo")),
-            verb,
-            "--release",
-            "--offline",
-            "--quiet",
-            "--message-format=json",
-            &format!("--bin={name}"),
-            &format!("--manifest-path={}", text(root.join("crate/Cargo.toml"))),
-            "--config=source.crates-io.replace-with='fetched'",
-            &format!("--config=source.fetched.directory={vendor}"),
-        ];
-        self.sandbox.run(&confinement, &Job::new(argv, TIMEOUT))
+        Cargo::new(self.sandbox, toolchain, &root.join("crate"), &root.join("crates/vendor"), root)
+            .wrapper(&script)
+            .env("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" })
+            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3")
+            .env("CARGO_PROFILE_RELEASE_INCREMENTAL", "true")
+            .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
+            .env("CARGO_PROFILE_RELEASE_LTO", "false")
+            .env("CARGO_PROFILE_RELEASE_DEBUG", "false")
+            .compile(&[verb, "--release", &format!("--bin={name}")])
     }
 }
 

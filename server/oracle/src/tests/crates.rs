@@ -137,3 +137,20 @@ fn clippy_has_findings_of_its_own() {
     });
     assert_eq!(findings.unwrap()[0].message, "length comparison to zero");
 }
+
+#[test]
+fn a_crates_own_tests_are_built_and_counted() {
+    let manifest = format!("{MANIFEST}[workspace]");
+    let project = Project::new(&[("crate/Cargo.toml", &manifest)]);
+    let test = |lib: &str| {
+        project.write(&[("crate/src/lib.rs", lib)]);
+        let toolchain = Toolchain::find().unwrap();
+        rust::test(&sandbox(), &toolchain, &project.path("crate"), project.root()).unwrap()
+    };
+    let tested = test("#[test] fn good() {} #[test] fn bad() { panic!() }");
+    assert_eq!((tested.passed, tested.failing), (1, vec!["bad".to_owned()]));
+    assert!(tested.errors.is_empty() && tested.failure.is_some());
+    let tested = test(r#"compile_error!("write: No space left on device");"#);
+    assert_eq!(tested.errors[0].message, "write: No space left on device");
+    assert!(tested.failure.is_none() && !tested.transient);
+}

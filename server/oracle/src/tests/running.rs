@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use ferry_model::case::{Bytes, Case, Exit, Outcome};
 
 use super::*;
-use crate::{Binary, Runner, compare};
+use crate::{Artifacts, Runner, compare};
 
 fn recorded(sandbox: &Sandbox) -> (Project, Recording, Runner) {
     let project =
@@ -34,7 +34,7 @@ fn whatever_a_case_does_the_next_sees_the_same_world() {
     ];
     for sandbox in sandboxes() {
         let (_project, recording, runner) = recorded(&sandbox);
-        let binary = recording.binary().unwrap();
+        let binary = recording.artifacts().unwrap();
         let run = |case: &Case| runner.run(&binary, case).unwrap().outcome;
         let world = run(&look);
         assert!(text(&world.stdout).contains("2020-01-01 00:00:00.000000000 +0000 a\n"));
@@ -64,7 +64,7 @@ fn a_port_reaches_neither_the_c_nor_the_expected_results() {
     for sandbox in sandboxes() {
         let (project, recording, runner) = recorded(&sandbox);
         let all: Vec<_> = recording.cases.iter().collect();
-        let check = |binary: &Binary| {
+        let check = |binary: &Artifacts| {
             let failures = runner.check(&recording, binary, &all, |_, _| ControlFlow::Continue(()));
             failures
                 .unwrap()
@@ -72,14 +72,14 @@ fn a_port_reaches_neither_the_c_nor_the_expected_results() {
                 .map(|(case, _)| case.case.name.clone())
                 .collect::<Vec<_>>()
         };
-        assert!(check(&recording.binary().unwrap()).is_empty());
-        assert_eq!(check(&Binary::new(b"#!/bin/sh\necho a".as_slice())), ["t/b"]);
+        assert!(check(&recording.artifacts().unwrap()).is_empty());
+        assert_eq!(check(&Artifacts::new(b"#!/bin/sh\necho a".as_slice())), ["t/b"]);
 
         let port = format!(
             "#!/bin/sh\ncat '{}'/*; grep -rl 'EL[F]' ..",
             project.path(".ferry/recording").display()
         );
-        let run = runner.run(&Binary::new(port.as_bytes()), &all[0].case).unwrap();
+        let run = runner.run(&Artifacts::new(port.as_bytes()), &all[0].case).unwrap();
         assert_eq!(text(&run.outcome.stdout), "");
     }
 }
@@ -92,7 +92,7 @@ fn a_run_of_many_stops_when_told() {
         seen += 1;
         ControlFlow::Break(())
     };
-    runner.run_all(&recording.binary().unwrap(), &[&recording.cases[0].case; 50], each).unwrap();
+    runner.run_all(&recording.artifacts().unwrap(), &[&recording.cases[0].case; 50], each).unwrap();
     assert_eq!(seen, 1);
 }
 
@@ -142,5 +142,22 @@ fn each_relaxation_allows_its_own_difference_and_no_other() {
                 "{name} {case:?}"
             );
         }
+    }
+}
+
+#[test]
+fn all_the_artifacts_are_swapped_together() {
+    let project = Project::new(&[("main.c", ECHO), ("data", "old "), ("t/a", "echo2 a")]);
+    let recording = project.record(&sandbox(), SCRIPTS).unwrap();
+    let runner = Runner::new(&sandbox(), &recording);
+    let path = |name: &str| name.to_owned().try_into().unwrap();
+    let alone = crate::Artifacts::new(b"#!/bin/sh\ncat data; lib/tool".as_slice());
+    let with_tool = |script: &str| alone.clone().with_file(&path("lib/tool"), script.as_bytes());
+    let first = with_tool("echo one").with_file(&path("data"), b"new ".as_slice());
+    let second = with_tool("echo two");
+    for (artifacts, printed) in [(&first, "new one\n"), (&second, "old two\n"), (&alone, "old ")] {
+        let outcome = runner.run(artifacts, &recording.cases[0].case).unwrap().outcome;
+        assert_eq!(text(&outcome.stdout), printed);
+        assert!(outcome.files.is_empty());
     }
 }
