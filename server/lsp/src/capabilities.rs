@@ -35,13 +35,14 @@ pub(crate) struct Capabilities {
     pub refresh_lenses: bool,
     pub refresh_hints: bool,
     pub action_literals: bool,
-    /// It wants the `ferry/…` notifications.
+    /// The editor wants the `ferry/…` notifications.
     pub notifications: bool,
 }
 
 impl Capabilities {
     pub(crate) fn resolve(client: &ClientCapabilities, notifications: bool) -> Self {
-        let (window, workspace) = (client.window.as_ref(), client.workspace.as_ref());
+        let window = client.window.as_ref();
+        let workspace = client.workspace.as_ref();
         let encodings = client.general.as_ref().and_then(|it| it.position_encodings.as_ref());
         let has_utf8 = encodings.is_some_and(|all| all.contains(&PositionEncodingKind::UTF8));
         let actions = client.text_document.as_ref().and_then(|it| it.code_action.as_ref());

@@ -1,6 +1,6 @@
 //! The commands of `workspace/executeCommand`. Lenses and code actions are made of the same type.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ferry_engine::Language;
 use ferry_engine::review::Selection;
@@ -86,8 +86,8 @@ pub(crate) enum Command {
 /// What the argument of any command may have.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Manner {
-    /// The project.
+pub(crate) struct CommandOptions {
+    /// The project, which may be left out while the workspace has only one.
     pub root: Option<PathBuf>,
     /// The caller shows the outcome itself.
     pub quiet: bool,
@@ -137,6 +137,16 @@ impl Command {
         Self::Start { until: until.map(|level| level.to_string()), agent: None, review: None }
     }
 
+    /// The file that the command is about, whose project takes the place of `root`.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Send { path, .. }
+            | Self::ShowAtLevel { path, .. }
+            | Self::ShowCounterpart { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     pub(crate) fn titled(self, title: impl Into<String>) -> Action {
         Action { title: title.into(), command: self }
     }
@@ -148,8 +158,9 @@ mod tests {
 
     #[test]
     fn the_names_are_the_variants_and_all_are_documented() {
-        let unknown = serde_json::from_value::<Command>(serde_json::json!({ "command": "?" }));
+        let unknown = serde_json::from_str::<Command>(r#"{ "command": "?" }"#);
         let message = unknown.unwrap_err().to_string();
+        // serde's message lists the variants in backquotes, after the unknown name.
         let variants = message.split('`').skip(3).step_by(2);
         assert_eq!(
             variants.map(|name| format!("ferry.{name}")).collect::<Vec<_>>(),

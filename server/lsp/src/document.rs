@@ -1,35 +1,86 @@
-//! One version of a file that is open in the editor.
+//! The files that are open in the editor.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use ferry_engine::view::{Place, Snapshot, Source, Text};
+use ferry_engine::view::{LineMap, Place, Snapshot, Source, Spot, Text};
 use tower_lsp::lsp_types::Url;
 
-use crate::lock;
+use crate::annotations::Annotations;
 use crate::migration::Migration;
-use crate::notes::Notes;
+use crate::sync::lock;
 
 /// The largest file that is read from disk to place something in it.
 const MAX_BYTES: u64 = 16 << 20;
 
+/// The latest version of each open file, by its path.
+#[derive(Default)]
+pub(crate) struct Documents(Mutex<BTreeMap<PathBuf, Arc<Document>>>);
+
 /// One version of an open file. An edit makes a new one.
 pub(crate) struct Document {
-    /// As the editor spells it.
+    /// The URI as the editor spells it.
     pub uri: Url,
     pub path: PathBuf,
     pub version: i32,
-    pub source: Source,
-    /// The disk has had this very text, so it holds no edit, even if the disk has moved on since.
+    source: Source,
+    /// Set once this text has been on disk. It then holds no unsaved edit, even if the file on disk
+    /// changes later.
     was_saved: AtomicBool,
-    notes: Mutex<Option<(Weak<Snapshot>, Arc<Notes>)>>,
+    /// The annotations that were last made, with the snapshot that they were made from.
+    annotations: Mutex<Option<(Weak<Snapshot>, Arc<Annotations>)>>,
+}
+
+impl Documents {
+    pub(crate) fn get(&self, path: &Path) -> Option<Arc<Document>> {
+        lock(&self.0).get(path).cloned()
+    }
+
+    pub(crate) fn all(&self) -> Vec<Arc<Document>> {
+        lock(&self.0).values().cloned().collect()
+    }
+
+    pub(crate) fn insert(&self, document: Document) {
+        lock(&self.0).insert(document.path.clone(), Arc::new(document));
+    }
+
+    pub(crate) fn remove(&self, path: &Path) {
+        lock(&self.0).remove(path);
+    }
+
+    /// The editor's text of a file, or the disk's if the file is not open.
+    pub(crate) fn current_text(&self, path: &Path) -> Option<Text> {
+        match self.get(path) {
+            Some(document) => Some(document.text().clone()),
+            None => read(path),
+        }
+    }
+
+    /// The file and line at which `spot` is now, after any edits.
+    pub(crate) fn current_position(&self, migration: &Migration, spot: &Spot) -> (PathBuf, usize) {
+        let path = migration.path(&spot.place);
+        let line = match self.current_text(&path) {
+            Some(text) => {
+                LineMap::between(&spot.origin.text, &text).lines(spot.line..spot.line).start
+            }
+            None => spot.line,
+        };
+        (path, line)
+    }
 }
 
 impl Document {
     pub(crate) fn new(uri: Url, path: PathBuf, version: i32, text: Text) -> Self {
-        let (was_saved, notes) = Default::default();
-        Self { uri, path, version, source: Source::new(text), was_saved, notes }
+        Self {
+            uri,
+            path,
+            version,
+            source: Source::new(text),
+            was_saved: AtomicBool::new(false),
+            annotations: Mutex::default(),
+        }
     }
 
     pub(crate) fn text(&self) -> &Text {
@@ -41,33 +92,39 @@ impl Document {
     }
 
     pub(crate) fn has_unsaved_edits(&self) -> bool {
-        let is_on_disk =
-            || read(&self.path).unwrap_or(Text::new(String::new())).reads_like(self.text());
-        if !self.was_saved.load(Ordering::Relaxed) && is_on_disk() {
+        if self.was_saved.load(Ordering::Relaxed) {
+            return false;
+        }
+        let on_disk = read(&self.path).unwrap_or_else(|| Text::new(String::new()));
+        if on_disk.reads_like(self.text()) {
             self.mark_saved();
         }
         !self.was_saved.load(Ordering::Relaxed)
     }
 
-    /// All that there is to show in it. That is worked out once for each snapshot.
-    pub(crate) fn notes(
+    /// All that there is to show in the document. It is worked out once for each snapshot.
+    pub(crate) fn annotations(
         &self,
         migration: &Migration,
         snapshot: &Arc<Snapshot>,
         place: &Place,
-    ) -> Arc<Notes> {
-        let known = lock(&self.notes).clone();
-        if let Some((_, notes)) = known.filter(|(of, _)| of.as_ptr() == Arc::as_ptr(snapshot)) {
-            return notes;
+    ) -> Arc<Annotations> {
+        if let Some((made_from, annotations)) = &*lock(&self.annotations)
+            && made_from.as_ptr() == Arc::as_ptr(snapshot)
+        {
+            return Arc::clone(annotations);
         }
-        let notes = Arc::new(Notes::of_open(migration, snapshot, place, &self.source));
-        *lock(&self.notes) = Some((Arc::downgrade(snapshot), Arc::clone(&notes)));
-        notes
+        let annotations = Arc::new(Annotations::of_open(migration, snapshot, place, &self.source));
+        *lock(&self.annotations) = Some((Arc::downgrade(snapshot), Arc::clone(&annotations)));
+        annotations
     }
 }
 
 /// The text of a regular file of a sensible size.
 pub(crate) fn read(path: &Path) -> Option<Text> {
-    std::fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
+    let metadata = std::fs::metadata(path).ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_BYTES {
+        return None;
+    }
     Some(Text::decode(&std::fs::read(path).ok()?))
 }

@@ -7,26 +7,31 @@ use ferry_engine::view::{Buffers, Place, Snapshot, Viewer};
 use ferry_engine::{Host, Project};
 use ferry_model::{Error, Result, config};
 
-use crate::jobs::Jobs;
-use crate::lock;
+use crate::job_queue::JobQueue;
+use crate::sync::lock;
 
 /// A project that the editor has open.
 pub(crate) struct Migration {
     /// Its folder as the editor spells it, which may lead through links.
     pub root: PathBuf,
     pub viewer: Viewer,
-    pub jobs: Jobs,
+    pub jobs: JobQueue,
     pub buffers: Mutex<Buffers>,
-    /// Where the journal stood once a search that the editor started was under way, until it ends.
-    pub search: Mutex<Option<u64>>,
+    /// While a search that the editor started is going on, the journal's position at its start.
+    pub search_began: Mutex<Option<u64>>,
     shown: Mutex<Option<Arc<Snapshot>>>,
 }
 
 impl Migration {
     pub(crate) fn open(root: &Path, host: Host) -> Result<Self> {
-        let viewer = Viewer::new(Project::open(root, host)?);
-        let (jobs, buffers, search, shown) = Default::default();
-        Ok(Self { root: root.to_owned(), viewer, jobs, buffers, search, shown })
+        Ok(Self {
+            root: root.to_owned(),
+            viewer: Viewer::new(Project::open(root, host)?),
+            jobs: JobQueue::default(),
+            buffers: Mutex::default(),
+            search_began: Mutex::default(),
+            shown: Mutex::default(),
+        })
     }
 
     pub(crate) fn project(&self) -> &Project {
@@ -44,7 +49,7 @@ impl Migration {
     }
 
     /// Shows `snapshot` from now on, unless a later one is shown already.
-    pub(crate) fn show(&self, snapshot: &Arc<Snapshot>) {
+    pub(crate) fn set_shown(&self, snapshot: &Arc<Snapshot>) {
         let mut shown = lock(&self.shown);
         if shown.as_ref().is_none_or(|shown| shown.state.seq <= snapshot.state.seq) {
             *shown = Some(Arc::clone(snapshot));
@@ -53,7 +58,7 @@ impl Migration {
 
     /// The migration as it is at this instant.
     pub(crate) fn refresh(&self) -> Result<Arc<Snapshot>> {
-        self.viewer.snapshot().inspect(|snapshot| self.show(snapshot))
+        self.viewer.snapshot().inspect(|snapshot| self.set_shown(snapshot))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The requests about one document: each picks what it needs from the document's notes.
+//! The requests about one document: each picks what it needs from the document's annotations.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -7,51 +7,53 @@ use std::sync::Arc;
 use ferry_engine::view::{Snapshot, Text};
 use tower_lsp::lsp_types::{self as lsp, CodeActionKind, CodeActionOrCommand};
 
-use crate::capabilities::Encoding;
+use crate::annotations::{Annotations, Mark};
+use crate::capabilities::Capabilities;
 use crate::command::Action;
-use crate::document::{self, Document};
-use crate::notes::{Mark, Notes};
+use crate::document::{self, Document, Documents};
+use crate::from_proto;
 use crate::schema::Schema;
-use crate::session::{Filed, Session};
-use crate::{from_proto, to_proto};
+use crate::session::{ProjectDocument, Session};
+use crate::to_proto;
 
-/// One version of a document, read against one snapshot.
-pub(crate) struct Reader<'a> {
-    session: &'a Session,
-    pub filed: Filed,
-    pub snapshot: Arc<Snapshot>,
-    notes: Arc<Notes>,
-    encoding: Encoding,
+/// One version of a document, with its annotations from one snapshot.
+pub(crate) struct AnnotatedDocument<'a> {
+    file: ProjectDocument,
+    snapshot: Arc<Snapshot>,
+    annotations: Arc<Annotations>,
+    capabilities: Capabilities,
+    documents: &'a Documents,
 }
 
-impl<'a> Reader<'a> {
-    /// Reads the file at `path`: the editor's `document`, or else what the disk has.
+impl<'a> AnnotatedDocument<'a> {
+    /// Annotates the file at `path`: the editor's `document`, or else what the disk has.
     pub(crate) fn new(
         session: &'a Session,
         path: PathBuf,
         document: Option<Arc<Document>>,
     ) -> Option<Self> {
-        let closed = || {
-            let (uri, text) = (to_proto::uri(&path).ok()?, document::read(&path)?);
-            Some(Arc::new(Document::new(uri, path, 0, text)))
+        let document = match document {
+            Some(document) => document,
+            None => {
+                let uri = to_proto::uri(&path).ok()?;
+                let text = document::read(&path)?;
+                Arc::new(Document::new(uri, path, 0, text))
+            }
         };
-        let filed = session.file(document.or_else(closed)?)?;
-        let snapshot = filed.migration.shown().ok()?;
-        let notes = filed.document.notes(&filed.migration, &snapshot, &filed.place);
-        Some(Self { session, filed, snapshot, notes, encoding: session.editor.can.encoding })
-    }
-
-    pub(crate) fn text(&self) -> &Text {
-        self.filed.document.text()
+        let file = session.in_project(document)?;
+        let snapshot = file.migration.shown().ok()?;
+        let annotations = file.document.annotations(&file.migration, &snapshot, &file.place);
+        let capabilities = session.editor.capabilities;
+        Some(Self { file, snapshot, annotations, capabilities, documents: &session.documents })
     }
 
     pub(crate) fn lenses(&self) -> Vec<lsp::CodeLens> {
         let lens = |(line, action): &(usize, Action)| lsp::CodeLens {
             range: to_proto::lines(*line..*line),
-            command: Some(to_proto::command(action, &self.filed.migration.root)),
+            command: Some(to_proto::command(action, &self.file.migration.root)),
             data: None,
         };
-        self.notes.lenses.iter().map(lens).collect()
+        self.annotations.lenses.iter().map(lens).collect()
     }
 
     /// The fixes of the diagnostics in `range`, and then whatever else can be done there.
@@ -60,95 +62,106 @@ impl<'a> Reader<'a> {
         range: lsp::Range,
         only: Option<Vec<CodeActionKind>>,
     ) -> Vec<CodeActionOrCommand> {
-        let (asked, root) = (from_proto::lines(range), &self.filed.migration.root);
+        let asked = from_proto::lines(range);
         let touches = |lines: &Range<usize>| {
             lines.start < asked.end && asked.start < lines.end.max(lines.start + 1)
         };
-        let marks = self.notes.marks.iter().filter(|mark| touches(&mark.lines));
-        let fixes = marks.flat_map(|mark| mark.fixes.iter().map(move |fix| (fix, Some(mark))));
-        let offers = self.notes.offers.iter().filter(|(lines, _)| touches(lines));
-        let is_wanted = |mark: Option<&Mark>| {
-            let matches = |kind: &CodeActionKind| {
-                *kind == CodeActionKind::EMPTY
-                    || (*kind == CodeActionKind::QUICKFIX && mark.is_some())
-            };
-            only.as_ref().is_none_or(|kinds| kinds.iter().any(matches))
-        };
-        let mut chosen: Vec<(&Action, Option<&Mark>)> = Vec::new();
-        for (action, mark) in fixes.chain(offers.map(|(_, action)| (action, None))) {
-            if is_wanted(mark) && chosen.iter().all(|(known, _)| known.command != action.command) {
-                chosen.push((action, mark));
+        let wants_all = only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::EMPTY));
+        let wants_fixes = only.is_some_and(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
+
+        let mut candidates: Vec<(&Action, Option<&Mark>)> = Vec::new();
+        if wants_all || wants_fixes {
+            for mark in self.annotations.marks.iter().filter(|mark| touches(&mark.lines)) {
+                candidates.extend(mark.fixes.iter().map(|fix| (fix, Some(mark))));
             }
         }
-        let convert = |(action, mark): (&Action, Option<&Mark>)| {
-            let command = to_proto::command(action, root);
-            if !self.session.editor.can.action_literals {
-                return command.into();
+        if wants_all {
+            let offers = self.annotations.offers.iter().filter(|(lines, _)| touches(lines));
+            candidates.extend(offers.map(|(_, action)| (action, None)));
+        }
+        let mut seen = Vec::new();
+        let mut actions = Vec::new();
+        for (action, mark) in candidates {
+            if !seen.contains(&&action.command) {
+                seen.push(&action.command);
+                actions.push(self.code_action(action, mark));
             }
-            CodeActionOrCommand::CodeAction(lsp::CodeAction {
-                title: action.title.clone(),
-                kind: mark.map(|_| CodeActionKind::QUICKFIX),
-                diagnostics: mark
-                    .map(|it| vec![to_proto::diagnostic(it, self.text(), root, self.encoding)]),
-                command: Some(command),
-                ..Default::default()
-            })
-        };
-        chosen.into_iter().map(convert).collect()
+        }
+        actions
     }
 
     pub(crate) fn hints(&self, range: lsp::Range) -> Vec<lsp::InlayHint> {
-        let (text, asked) = (self.text(), from_proto::lines(range));
-        let hint = |(line, label): &(usize, String)| lsp::InlayHint {
-            position: to_proto::position(
-                text,
-                text.start_of(*line) + text.line(*line).len(),
-                self.encoding,
-            ),
-            label: label.clone().into(),
-            padding_left: Some(true),
-            padding_right: None,
-            kind: None,
-            text_edits: None,
-            tooltip: None,
-            data: None,
+        let text = self.text();
+        let asked = from_proto::lines(range);
+        let hint = |(line, label): &(usize, String)| {
+            let end_of_line = text.start_of(*line) + text.line(*line).len();
+            lsp::InlayHint {
+                position: to_proto::position(text, end_of_line, self.capabilities.encoding),
+                label: label.clone().into(),
+                padding_left: Some(true),
+                padding_right: None,
+                kind: None,
+                text_edits: None,
+                tooltip: None,
+                data: None,
+            }
         };
-        self.notes.hints.iter().filter(|(line, _)| asked.contains(line)).map(hint).collect()
+        self.annotations.hints.iter().filter(|(line, _)| asked.contains(line)).map(hint).collect()
     }
 
     pub(crate) fn hover(&self, position: lsp::Position) -> Option<lsp::Hover> {
-        let offset = from_proto::offset(self.text(), position, self.encoding);
-        let noted = self
-            .notes
-            .hovers
-            .iter()
-            .filter(|(bytes, _)| (bytes.start..=bytes.end).contains(&offset));
-        let keyed =
-            Schema::of(&self.filed.place).and_then(|schema| schema.explain(self.text(), offset));
-        let (ranges, parts): (Vec<_>, Vec<_>) = noted.cloned().chain(keyed).unzip();
+        let text = self.text();
+        let encoding = self.capabilities.encoding;
+        let offset = from_proto::offset(text, position, encoding);
+        let hovers = self.annotations.hovers.iter();
+        let annotated = hovers.filter(|(bytes, _)| (bytes.start..=bytes.end).contains(&offset));
+        let key = Schema::of(&self.file.place).and_then(|schema| schema.explain(text, offset));
+        let (ranges, parts): (Vec<_>, Vec<_>) = annotated.cloned().chain(key).unzip();
         Some(lsp::Hover {
-            range: Some(to_proto::range(self.text(), ranges.first()?, self.encoding)),
+            range: Some(to_proto::range(text, ranges.first()?, encoding)),
             contents: lsp::HoverContents::Markup(to_proto::markdown(parts.join("\n\n---\n\n"))),
         })
     }
 
     pub(crate) fn completions(&self, position: lsp::Position) -> Option<lsp::CompletionResponse> {
-        let offset = from_proto::offset(self.text(), position, self.encoding);
-        let schema = Schema::of(&self.filed.place)?;
-        let (typed, suggestions) = schema.complete(self.text(), offset, &self.snapshot.program);
-        let typed = to_proto::range(self.text(), &typed, self.encoding);
-        Some(
-            suggestions
-                .into_iter()
-                .map(|it| to_proto::completion(it, typed))
-                .collect::<Vec<_>>()
-                .into(),
-        )
+        let text = self.text();
+        let encoding = self.capabilities.encoding;
+        let offset = from_proto::offset(text, position, encoding);
+        let schema = Schema::of(&self.file.place)?;
+        let (typed, suggestions) = schema.complete(text, offset, &self.snapshot.program);
+        let typed = to_proto::range(text, &typed, encoding);
+        let items = suggestions.into_iter().map(|it| to_proto::completion(it, typed));
+        Some(lsp::CompletionResponse::Array(items.collect()))
     }
 
     /// The file and line of the counterpart of the innermost function at `line`.
     pub(crate) fn counterpart(&self, line: usize) -> Option<(PathBuf, usize)> {
-        let (_, spot) = self.notes.counterparts.iter().rfind(|(lines, _)| lines.contains(&line))?;
-        Some(self.session.follow(&self.filed.migration, spot))
+        let counterparts = &self.annotations.counterparts;
+        let (_, spot) = counterparts.iter().rfind(|(lines, _)| lines.contains(&line))?;
+        Some(self.documents.current_position(&self.file.migration, spot))
+    }
+
+    fn text(&self) -> &Text {
+        self.file.document.text()
+    }
+
+    /// `mark` is the diagnostic that the action fixes, if it fixes one.
+    fn code_action(&self, action: &Action, mark: Option<&Mark>) -> CodeActionOrCommand {
+        let root = &self.file.migration.root;
+        let command = to_proto::command(action, root);
+        if !self.capabilities.action_literals {
+            return command.into();
+        }
+        let mut literal = lsp::CodeAction {
+            title: action.title.clone(),
+            command: Some(command),
+            ..Default::default()
+        };
+        if let Some(mark) = mark {
+            let fixed = to_proto::diagnostic(mark, self.text(), root, self.capabilities.encoding);
+            literal.kind = Some(CodeActionKind::QUICKFIX);
+            literal.diagnostics = Some(vec![fixed]);
+        }
+        literal.into()
     }
 }

@@ -1,38 +1,75 @@
 //! The protocol's methods. A notification is applied before its first await, since handlers that
 //! await finish in any order. A request reads its document there too, and goes on in another thread.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use ferry_engine::Host;
 use ferry_engine::view::{Place, Text};
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::request::{GotoImplementationParams, GotoImplementationResponse};
 use tower_lsp::lsp_types::{self as lsp, Url};
-use tower_lsp::{Client, LanguageServer};
+use tower_lsp::{Client, ClientSocket, LanguageServer, LspService, LspServiceBuilder};
 
 use crate::capabilities::Capabilities;
 use crate::document::Document;
 use crate::editor::Editor;
-use crate::jobs::{self, Job};
-use crate::requests::Reader;
-use crate::session::{Session, Settings};
-use crate::{execute, follow, from_proto, lock, to_proto};
+use crate::execute::execute;
+use crate::ext;
+use crate::ext_requests;
+use crate::follow;
+use crate::from_proto;
+use crate::job_queue::Job;
+use crate::jobs;
+use crate::requests::AnnotatedDocument;
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::sync::lock;
+use crate::to_proto;
 
 pub(crate) struct Backend {
     host: Host,
     client: Client,
     session: OnceLock<Arc<Session>>,
-    /// The other end of the session's bell, until the follower takes it.
-    bell: Mutex<Option<mpsc::Receiver<()>>>,
+    /// The channel that wakes the follower. It is made with the session at `initialize`, and waits
+    /// here because the follower may send nothing before `initialized`.
+    wake: Mutex<Option<mpsc::Receiver<()>>>,
     was_shut_down: Arc<AtomicBool>,
 }
 
+/// The standard methods, and Ferry's own requests.
+pub(crate) fn service(host: Host) -> (LspService<Backend>, ClientSocket) {
+    let mut builder = LspService::build(|client| Backend::new(host, client));
+    builder = route::<ext::StatusRequest>(builder, ext_requests::status);
+    builder = route::<ext::ProposalRequest>(builder, ext_requests::proposal);
+    builder = route::<ext::HunksRequest>(builder, ext_requests::hunks);
+    builder = route::<ext::CasesRequest>(builder, ext_requests::cases);
+    builder = route::<ext::ActivityRequest>(builder, ext_requests::activity);
+    builder = route::<ext::EventsRequest>(builder, ext_requests::events);
+    builder.finish()
+}
+
+fn route<R: ext::Request>(
+    builder: LspServiceBuilder<Backend>,
+    handler: fn(&Session, R::Params) -> ferry_model::Result<R::Result>,
+) -> LspServiceBuilder<Backend> {
+    builder.custom_method(R::METHOD, move |backend: &Backend, params: R::Params| {
+        backend.answer(move |session| handler(session, params))
+    })
+}
+
 impl Backend {
-    pub(crate) fn new(host: Host, client: Client) -> Self {
-        let (session, bell, was_shut_down) = Default::default();
-        Self { host, client, session, bell, was_shut_down }
+    fn new(host: Host, client: Client) -> Self {
+        Self {
+            host,
+            client,
+            session: OnceLock::new(),
+            wake: Mutex::default(),
+            was_shut_down: Arc::default(),
+        }
     }
 
     /// Tells, at any later time, whether the editor has asked for a shutdown.
@@ -42,32 +79,41 @@ impl Backend {
     }
 
     /// Does `work` in another thread, where a panic ends only this request.
-    pub(crate) async fn answer<T: Send + 'static>(
+    fn answer<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Arc<Session>) -> ferry_model::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let session = Arc::clone(self.session.get().ok_or_else(Error::invalid_request)?);
-        let done = tokio::task::spawn_blocking(move || work(&session)).await;
-        let panicked =
-            |cause| Error { message: format!("{cause}").into(), ..Error::internal_error() };
-        done.map_err(panicked)?.map_err(to_proto::error)
+    ) -> BoxFuture<'static, Result<T>> {
+        let session = self.session.get().cloned();
+        Box::pin(async move {
+            let session = session.ok_or_else(Error::invalid_request)?;
+            match tokio::task::spawn_blocking(move || work(&session)).await {
+                Ok(result) => result.map_err(to_proto::error),
+                Err(panic) => {
+                    Err(Error { message: panic.to_string().into(), ..Error::internal_error() })
+                }
+            }
+        })
     }
 
     /// Answers from the document as it is now. One that is in no project has nothing to show.
     async fn read<T: Send + 'static>(
         &self,
         uri: &Url,
-        work: impl FnOnce(Reader<'_>) -> Option<T> + Send + 'static,
+        work: impl FnOnce(AnnotatedDocument<'_>) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let Some(path) = from_proto::path(uri) else { return Ok(None) };
-        let document = self.session.get().and_then(|session| session.document(&path));
-        self.answer(move |session| Ok(Reader::new(session, path, document).and_then(work))).await
+        let document = self.session.get().and_then(|session| session.documents.get(&path));
+        self.answer(move |session| {
+            Ok(AnnotatedDocument::new(session, path, document).and_then(work))
+        })
+        .await
     }
 
-    fn change(&self, change: impl FnOnce(&Arc<Session>) -> Option<()>) {
+    /// Applies a notification to the session, and has the follower look at the result.
+    fn change(&self, change: impl FnOnce(&Arc<Session>)) {
         if let Some(session) = self.session.get() {
             change(session);
-            session.ring();
+            session.wake_follower();
         }
     }
 }
@@ -77,22 +123,26 @@ impl LanguageServer for Backend {
     async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
         let settings = Settings::parse(params.initialization_options.unwrap_or_default());
         let settings = settings.map_err(to_proto::error)?;
-        let can = Capabilities::resolve(&params.capabilities, settings.notifications);
-        let (bell, rung) = mpsc::channel();
-        let session =
-            Session::new(self.host.clone(), Editor::new(self.client.clone(), can), settings, bell);
-        let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
-        lock(&session.folders)
-            .extend(folders.chain(params.root_uri).filter_map(|it| from_proto::path(&it)));
-        *lock(&self.bell) = Some(rung);
+        let capabilities = Capabilities::resolve(&params.capabilities, settings.notifications);
+        let editor = Editor::new(self.client.clone(), capabilities);
+        let (wake_sender, wake_receiver) = mpsc::channel();
+        let session = Session::new(self.host.clone(), editor, settings, wake_sender);
+        let mut folders = folder_paths(&params.workspace_folders.unwrap_or_default());
+        folders.extend(params.root_uri.as_ref().and_then(from_proto::path));
+        session.change_folders(folders, &[]);
+        *lock(&self.wake) = Some(wake_receiver);
         self.session.set(Arc::new(session)).map_err(|_| Error::invalid_request())?;
         let version = Some(env!("CARGO_PKG_VERSION").to_owned());
         let server_info = Some(lsp::ServerInfo { name: "ferry".to_owned(), version });
-        Ok(lsp::InitializeResult { capabilities: can.of_server(), server_info })
+        Ok(lsp::InitializeResult { capabilities: capabilities.of_server(), server_info })
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
-        self.change(|session| lock(&self.bell).take().map(|bell| follow::spawn(session, bell)));
+        self.change(|session| {
+            if let Some(wake) = lock(&self.wake).take() {
+                follow::spawn(session, wake);
+            }
+        });
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -102,77 +152,67 @@ impl LanguageServer for Backend {
 
     async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
         let lsp::TextDocumentItem { uri, version, text, .. } = params.text_document;
-        self.change(|session| {
-            let document =
-                Document::new(uri.clone(), from_proto::path(&uri)?, version, Text::new(text));
-            lock(&session.documents).insert(document.path.clone(), Arc::new(document)).map(drop)
-        });
+        let Some(path) = from_proto::path(&uri) else { return };
+        let document = Document::new(uri, path, version, Text::new(text));
+        self.change(|session| session.documents.insert(document));
     }
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
         let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
+        let Some(path) = from_proto::path(&uri) else { return };
         self.change(|session| {
-            let (path, encoding) = (from_proto::path(&uri)?, session.editor.can.encoding);
-            let (old, changes) = (session.document(&path)?.text().clone(), params.content_changes);
-            let text =
-                changes.into_iter().fold(old, |text, it| from_proto::edited(&text, it, encoding));
-            let document = Document::new(uri, path.clone(), version, text);
-            lock(&session.documents).insert(path, Arc::new(document)).map(drop)
+            let Some(old) = session.documents.get(&path) else { return };
+            let mut text = old.text().clone();
+            for change in params.content_changes {
+                text = from_proto::edited(&text, change, session.editor.capabilities.encoding);
+            }
+            session.documents.insert(Document::new(uri, path, version, text));
         });
     }
 
     async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
         let Some(path) = from_proto::path(&params.text_document.uri) else { return };
-        self.change(|session| session.document(&path).map(|document| document.mark_saved()));
+        self.change(|session| {
+            if let Some(document) = session.documents.get(&path) {
+                document.mark_saved();
+            }
+        });
         let follow_up = self.answer(move |session| {
             let (migration, place) = session.locate(&path)?;
-            let state = Arc::clone(&migration.shown()?.state);
-            match place {
-                Place::Rust(_) if state.landed.is_some() => {
-                    jobs::submit(session, &migration, Job::Recheck)
-                }
-                Place::Plan if !state.levels.is_empty() => {
-                    jobs::submit(session, &migration, Job::Replan)
-                }
-                _ => {}
-            }
+            let snapshot = migration.shown()?;
+            let job = match place {
+                Place::Rust(_) if snapshot.state.landed.is_some() => Job::Recheck,
+                Place::Plan if !snapshot.state.levels.is_empty() => Job::Replan,
+                _ => return Ok(()),
+            };
+            jobs::submit(session, &migration, job);
             Ok(())
         });
-        // A file that is in no project needs none.
+        // This fails for a file that is in no project, which needs no follow-up.
         follow_up.await.ok();
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
-        let path = from_proto::path(&params.text_document.uri);
-        self.change(|session| lock(&session.documents).remove(&path?).map(drop));
+        let Some(path) = from_proto::path(&params.text_document.uri) else { return };
+        self.change(|session| session.documents.remove(&path));
     }
 
     async fn did_change_configuration(&self, mut params: lsp::DidChangeConfigurationParams) {
-        self.change(|session| {
-            match Settings::parse(params.settings.get_mut("ferry")?.take()) {
-                Ok(settings) => *lock(&session.settings) = settings,
-                Err(error) => session.editor.complain(&error),
-            }
-            Some(())
+        let Some(settings) = params.settings.get_mut("ferry") else { return };
+        self.change(|session| match Settings::parse(settings.take()) {
+            Ok(settings) => session.set_settings(settings),
+            Err(error) => session.editor.show_error(&error),
         });
     }
 
     async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
-        let lsp::WorkspaceFoldersChangeEvent { added, removed } = params.event;
-        let paths = |folders: Vec<lsp::WorkspaceFolder>| {
-            folders.into_iter().filter_map(|it| from_proto::path(&it.uri)).collect::<Vec<_>>()
-        };
-        let (added, removed) = (paths(added), paths(removed));
-        self.change(|session| {
-            let mut folders = lock(&session.folders);
-            folders.retain(|folder| !removed.contains(folder));
-            folders.extend(added);
-            Some(())
-        });
+        let added = folder_paths(&params.event.added);
+        let removed = folder_paths(&params.event.removed);
+        self.change(|session| session.change_folders(added, &removed));
     }
 
     async fn code_lens(&self, params: lsp::CodeLensParams) -> Result<Option<Vec<lsp::CodeLens>>> {
-        self.read(&params.text_document.uri, |reader| Some(reader.lenses())).await
+        self.read(&params.text_document.uri, |file| Some(file.lenses())).await
     }
 
     async fn code_action(
@@ -180,19 +220,19 @@ impl LanguageServer for Backend {
         params: lsp::CodeActionParams,
     ) -> Result<Option<lsp::CodeActionResponse>> {
         let lsp::CodeActionParams { text_document, range, context, .. } = params;
-        self.read(&text_document.uri, move |reader| Some(reader.actions(range, context.only))).await
+        self.read(&text_document.uri, move |file| Some(file.actions(range, context.only))).await
     }
 
     async fn inlay_hint(
         &self,
         params: lsp::InlayHintParams,
     ) -> Result<Option<Vec<lsp::InlayHint>>> {
-        self.read(&params.text_document.uri, move |reader| Some(reader.hints(params.range))).await
+        self.read(&params.text_document.uri, move |file| Some(file.hints(params.range))).await
     }
 
     async fn hover(&self, params: lsp::HoverParams) -> Result<Option<lsp::Hover>> {
         let at = params.text_document_position_params;
-        self.read(&at.text_document.uri, move |reader| reader.hover(at.position)).await
+        self.read(&at.text_document.uri, move |file| file.hover(at.position)).await
     }
 
     async fn completion(
@@ -200,7 +240,7 @@ impl LanguageServer for Backend {
         params: lsp::CompletionParams,
     ) -> Result<Option<lsp::CompletionResponse>> {
         let at = params.text_document_position;
-        self.read(&at.text_document.uri, move |reader| reader.completions(at.position)).await
+        self.read(&at.text_document.uri, move |file| file.completions(at.position)).await
     }
 
     async fn goto_implementation(
@@ -208,8 +248,8 @@ impl LanguageServer for Backend {
         params: GotoImplementationParams,
     ) -> Result<Option<GotoImplementationResponse>> {
         let at = params.text_document_position_params;
-        self.read(&at.text_document.uri, move |reader| {
-            let (path, line) = reader.counterpart(at.position.line as usize)?;
+        self.read(&at.text_document.uri, move |file| {
+            let (path, line) = file.counterpart(at.position.line as usize)?;
             to_proto::location(&path, line).ok().map(Into::into)
         })
         .await
@@ -217,9 +257,14 @@ impl LanguageServer for Backend {
 
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
         self.answer(move |session| {
-            let (command, manner) = from_proto::command(params)?;
-            execute::execute(session, command, manner).map(Some)
+            let (command, options) = from_proto::command(params)?;
+            let result = execute(session, command, &options)?;
+            Ok(Some(to_proto::value(&result)))
         })
         .await
     }
+}
+
+fn folder_paths(folders: &[lsp::WorkspaceFolder]) -> Vec<PathBuf> {
+    folders.iter().filter_map(|folder| from_proto::path(&folder.uri)).collect()
 }

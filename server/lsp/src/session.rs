@@ -5,171 +5,159 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 
 use ferry_engine::Host;
-use ferry_engine::view::{LineMap, Place, Spot};
-use ferry_model::config::ReviewMode;
+use ferry_engine::view::Place;
 use ferry_model::{Error, Result};
-use serde::Deserialize;
-use serde_json::Value;
 
-use crate::document::{self, Document};
+use crate::document::{Document, Documents};
 use crate::editor::Editor;
 use crate::migration::{Migration, no_project, root_of};
-use crate::notes::{Code, Mark};
-use crate::{from_proto, lock};
-
-/// What a person can set in the editor.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Settings {
-    pub notifications: bool,
-    pub agent: Option<String>,
-    pub review: Option<ReviewMode>,
-    dim_later_levels: Option<bool>,
-    show_uncovered: Option<bool>,
-}
-
-impl Settings {
-    /// An empty string stands for an unset value, as in editors' settings pages.
-    pub(crate) fn parse(value: Value) -> Result<Self> {
-        let mut value = from_proto::object(value);
-        if let Some(settings) = value.as_object_mut() {
-            settings.retain(|_, value| value != "");
-        }
-        Self::deserialize(value).map_err(|cause| {
-            Error::usage(format!("bad settings: {cause}")).hint("docs/protocol.md lists them")
-        })
-    }
-
-    pub(crate) fn shows(&self, mark: &Mark) -> bool {
-        match mark.code {
-            Code::LevelInHand { .. } | Code::LaterLevel { .. } => {
-                self.dim_later_levels != Some(false)
-            }
-            Code::Uncovered => self.show_uncovered != Some(false),
-            _ => true,
-        }
-    }
-}
+use crate::settings::Settings;
+use crate::sync::lock;
 
 /// Everything that outlives one message. No lock here is held across anything slow.
 pub(crate) struct Session {
-    pub host: Host,
     pub editor: Editor,
-    pub settings: Mutex<Settings>,
-    pub folders: Mutex<BTreeSet<PathBuf>>,
-    pub documents: Mutex<BTreeMap<PathBuf, Arc<Document>>>,
-    /// By the real path of their folders.
+    pub documents: Documents,
+    host: Host,
+    settings: Mutex<Settings>,
+    folders: Mutex<BTreeSet<PathBuf>>,
+    /// The open projects, by the real paths of their folders.
     migrations: Mutex<BTreeMap<PathBuf, Arc<Migration>>>,
-    bell: mpsc::Sender<()>,
+    wake: mpsc::Sender<()>,
 }
 
-/// An open document in its project.
-pub(crate) struct Filed {
+/// An open document, with the project that it is in and what it is to that project.
+pub(crate) struct ProjectDocument {
     pub document: Arc<Document>,
     pub migration: Arc<Migration>,
     pub place: Place,
 }
 
+/// The projects of the workspace's folders and open files.
+#[derive(Default)]
+pub(crate) struct Discovery {
+    pub migrations: Vec<Arc<Migration>>,
+    /// Why others could not be opened.
+    pub errors: Vec<Error>,
+}
+
 impl Session {
-    /// `bell` is rung whenever the editor may have to be told something.
+    /// `wake` is sent a message whenever the editor may have to be told something.
     pub(crate) fn new(
         host: Host,
         editor: Editor,
         settings: Settings,
-        bell: mpsc::Sender<()>,
+        wake: mpsc::Sender<()>,
     ) -> Self {
-        let (folders, documents, migrations) = Default::default();
-        Self { host, editor, settings: settings.into(), folders, documents, migrations, bell }
+        Self {
+            editor,
+            documents: Documents::default(),
+            host,
+            settings: Mutex::new(settings),
+            folders: Mutex::default(),
+            migrations: Mutex::default(),
+            wake,
+        }
     }
 
-    pub(crate) fn ring(&self) {
-        // Nobody listens once the server is on its way out.
-        let _ = self.bell.send(());
+    /// Has the thread that follows the projects look at them now.
+    pub(crate) fn wake_follower(&self) {
+        // Sending fails only once the server is exiting, when there is nobody left to tell.
+        let _ = self.wake.send(());
     }
 
     pub(crate) fn settings(&self) -> Settings {
         lock(&self.settings).clone()
     }
 
-    pub(crate) fn document(&self, path: &Path) -> Option<Arc<Document>> {
-        lock(&self.documents).get(path).cloned()
+    pub(crate) fn set_settings(&self, settings: Settings) {
+        *lock(&self.settings) = settings;
+    }
+
+    pub(crate) fn first_folder(&self) -> Option<PathBuf> {
+        lock(&self.folders).first().cloned()
+    }
+
+    pub(crate) fn change_folders(&self, added: Vec<PathBuf>, removed: &[PathBuf]) {
+        let mut folders = lock(&self.folders);
+        folders.retain(|folder| !removed.contains(folder));
+        folders.extend(added);
     }
 
     /// The project that `path` is in, and what the file is to it.
     pub(crate) fn locate(&self, path: &Path) -> Result<(Arc<Migration>, Place)> {
         let root = root_of(path).ok_or_else(|| no_project(Some(path)))?;
         let place = Place::of(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
-        let real = root.canonicalize().unwrap_or_else(|_| root.to_owned());
-        let known = lock(&self.migrations).get(&real).cloned();
+        let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        let known = lock(&self.migrations).get(&real_root).cloned();
         if let Some(migration) = known {
             return Ok((migration, place));
         }
         let opened = Arc::new(Migration::open(root, self.host.clone())?);
-        self.ring();
-        Ok((Arc::clone(lock(&self.migrations).entry(real).or_insert(opened)), place))
+        // Another thread may have opened the project meanwhile, and all have to share one.
+        let migration = Arc::clone(lock(&self.migrations).entry(real_root).or_insert(opened));
+        self.wake_follower();
+        Ok((migration, place))
     }
 
     /// `document` in its project, if it is in one.
-    pub(crate) fn file(&self, document: Arc<Document>) -> Option<Filed> {
+    pub(crate) fn in_project(&self, document: Arc<Document>) -> Option<ProjectDocument> {
         let (migration, place) = self.locate(&document.path).ok()?;
-        Some(Filed { document, migration, place })
+        Some(ProjectDocument { document, migration, place })
     }
 
-    /// The open documents that are in a project.
-    pub(crate) fn filed(&self) -> Vec<Filed> {
-        let documents: Vec<_> = lock(&self.documents).values().cloned().collect();
-        documents.into_iter().filter_map(|document| self.file(document)).collect()
+    /// The open documents that are in this project.
+    pub(crate) fn documents_of(&self, migration: &Arc<Migration>) -> Vec<ProjectDocument> {
+        let open = self.documents.all().into_iter().filter_map(|it| self.in_project(it));
+        open.filter(|it| Arc::ptr_eq(&it.migration, migration)).collect()
     }
 
-    /// The projects of the workspace's folders and open files, and why any could not be opened.
-    pub(crate) fn discover(&self) -> (Vec<Arc<Migration>>, Vec<Error>) {
+    pub(crate) fn discover(&self) -> Discovery {
         let mut paths: Vec<PathBuf> = lock(&self.folders).iter().cloned().collect();
-        paths.extend(lock(&self.documents).keys().cloned());
+        paths.extend(self.documents.all().iter().map(|document| document.path.clone()));
         lock(&self.migrations).retain(|_, migration| !migration.viewer.is_orphaned());
-        let (mut found, mut errors) = (Vec::<Arc<Migration>>::new(), Vec::new());
+        let mut found = Discovery::default();
         for root in paths.iter().filter_map(|path| root_of(path)) {
             match self.locate(root) {
-                Ok((migration, _)) if found.iter().any(|it| Arc::ptr_eq(it, &migration)) => {}
-                Ok((migration, _)) => found.push(migration),
-                Err(error) => errors.push(error),
+                Ok((migration, _)) if found.has(&migration) => {}
+                Ok((migration, _)) => found.migrations.push(migration),
+                Err(error) => found.errors.push(error),
             }
         }
-        (found, errors)
+        found
     }
 
     /// The project at `root`, or without one the only project.
     pub(crate) fn migration(&self, root: Option<&Path>) -> Result<Arc<Migration>> {
         if let Some(root) = root {
-            return Ok(self.locate(root)?.0);
+            let (migration, _) = self.locate(root)?;
+            return Ok(migration);
         }
-        match self.discover() {
-            (mut found, _) if found.len() == 1 => Ok(found.remove(0)),
-            (found, errors) if found.is_empty() => {
-                Err(errors.into_iter().next().unwrap_or_else(|| no_project(None)))
-            }
+        let Discovery { migrations, errors } = self.discover();
+        match migrations.as_slice() {
+            [only] => Ok(Arc::clone(only)),
+            [] => Err(errors.into_iter().next().unwrap_or_else(|| no_project(None))),
             _ => Err(Error::usage("the workspace has several projects").hint("name one as `root`")),
         }
     }
 
     /// Keeps decisions, made here or anywhere, from changing the files that have unsaved edits.
     pub(crate) fn declare_unsaved(&self, migration: &Arc<Migration>) -> Result<()> {
+        // The lock is taken first, so that an older list cannot overwrite a newer one.
         let mut buffers = lock(&migration.buffers);
-        let unsaved = self.filed().into_iter().filter(|it| {
-            Arc::ptr_eq(&it.migration, migration)
-                && matches!(it.place, Place::Rust(_) | Place::Plan)
-                && it.document.has_unsaved_edits()
-        });
-        buffers.declare(migration.project(), &unsaved.map(|it| it.place).collect::<Vec<_>>())
+        let unsaved: Vec<Place> = self
+            .documents_of(migration)
+            .into_iter()
+            .filter(|open| matches!(open.place, Place::Rust(_) | Place::Plan))
+            .filter(|open| open.document.has_unsaved_edits())
+            .map(|open| open.place)
+            .collect();
+        buffers.declare(migration.project(), &unsaved)
     }
+}
 
-    /// Where `spot` is now, in the editor's text of its file or else in the disk's.
-    pub(crate) fn follow(&self, migration: &Migration, spot: &Spot) -> (PathBuf, usize) {
-        let path = migration.path(&spot.place);
-        let map = |text: &_| LineMap::between(&spot.origin.text, text);
-        let map = match self.document(&path) {
-            Some(document) => Some(map(document.text())),
-            None => document::read(&path).as_ref().map(map),
-        };
-        (path, map.map_or(spot.line, |map| map.lines(spot.line..spot.line).start))
+impl Discovery {
+    pub(crate) fn has(&self, migration: &Arc<Migration>) -> bool {
+        self.migrations.iter().any(|known| Arc::ptr_eq(known, migration))
     }
 }

@@ -6,14 +6,15 @@ use std::path::Path;
 use ferry_engine::view::Text;
 use ferry_model::{Error, Result};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tower_lsp::jsonrpc::{self, ErrorCode};
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag};
 
+use crate::annotations::{Code, Mark};
 use crate::capabilities::Encoding;
 use crate::command::{Action, Command};
-use crate::from_proto;
-use crate::notes::{Code, Mark};
+use crate::errors::with_hint;
+use crate::ext::{FilePath, Refusal};
 use crate::schema::Suggestion;
 
 /// LSP's `RequestFailed`.
@@ -66,12 +67,12 @@ pub(crate) fn diagnostic(
             DiagnosticSeverity::HINT
         }
     };
-    // From the first word of the first line to the end of the last.
+    // The range runs from the first word of the first line to the end of the last line.
     let first = mark.lines.start.min(text.height() - 1);
     let last = mark.lines.end.saturating_sub(1).clamp(first, text.height() - 1);
     let indent = text.line(first).len() - text.line(first).trim_start().len();
     let bytes = text.start_of(first) + indent..text.start_of(last) + text.line(last).len();
-    let (code, data) = untag(&mark.code, "code", root);
+    let (code, data) = split_variant(&mark.code, "code", root);
     lsp::Diagnostic {
         range: range(text, &bytes, encoding),
         severity: Some(severity),
@@ -86,7 +87,7 @@ pub(crate) fn diagnostic(
 }
 
 pub(crate) fn command(action: &Action, root: &Path) -> lsp::Command {
-    let (name, argument) = untag(&action.command, "command", root);
+    let (name, argument) = split_variant(&action.command, "command", root);
     lsp::Command::new(
         action.title.clone(),
         format!("{}{name}", Command::PREFIX),
@@ -114,26 +115,27 @@ pub(crate) fn completion(suggestion: Suggestion, replaces: lsp::Range) -> lsp::C
     }
 }
 
-/// An error and its hint, as the command line words them.
-pub(crate) fn message(error: &Error) -> String {
-    let hint = error.hint.as_ref().map(|hint| format!("\nhint: {hint}"));
-    format!("{error}{}", hint.unwrap_or_default())
-}
-
 pub(crate) fn error(error: Error) -> jsonrpc::Error {
-    let data = Some(json!({ "message": error.to_string(), "hint": error.hint }));
-    jsonrpc::Error { code: REFUSED, message: message(&error).into(), data }
+    let message = with_hint(&error).into();
+    let refusal = Refusal { message: error.to_string(), hint: error.hint };
+    jsonrpc::Error { code: REFUSED, message, data: Some(value(&refusal)) }
 }
 
-/// JSON has no way to spell a path that is not UTF-8, and no editor could ask for one.
-pub(crate) fn path(path: &Path) -> Value {
-    path.to_string_lossy().into()
+/// A payload as JSON, for the places where the protocol's types take any value.
+pub(crate) fn value(payload: &impl Serialize) -> Value {
+    serde_json::to_value(payload).expect("a payload's paths are text and its keys are strings")
 }
 
-/// A variant's name, and its fields with `root` among them.
-fn untag(value: &impl Serialize, tag: &str, root: &Path) -> (String, Value) {
-    let mut fields = from_proto::object(serde_json::to_value(value).unwrap_or_default());
-    fields["root"] = path(root);
-    let name = fields.as_object_mut().and_then(|fields| fields.remove(tag)).unwrap_or_default();
-    (name.as_str().unwrap_or_default().to_owned(), fields)
+/// Splits an enum that is tagged by the key `tag` into its variant's name and its fields, since the
+/// protocol carries those apart. The fields gain `root`, and lose those that are `null`.
+fn split_variant(variant: &impl Serialize, tag: &str, root: &Path) -> (String, Value) {
+    // A command with a path that is not UTF-8 has no JSON. Its lens then does nothing.
+    let mut fields = match serde_json::to_value(variant) {
+        Ok(Value::Object(fields)) => fields,
+        _ => serde_json::Map::new(),
+    };
+    fields.retain(|_, field| !field.is_null());
+    fields.insert("root".to_owned(), value(&FilePath(root.to_owned())));
+    let name = fields.remove(tag).unwrap_or_default();
+    (name.as_str().unwrap_or_default().to_owned(), Value::Object(fields))
 }

@@ -2,142 +2,153 @@
 
 use std::path::Path;
 
+use ferry_engine::Project;
 use ferry_engine::review::{Decided, Selection};
 use ferry_engine::view::Topic;
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
 use ferry_model::{Error, LevelId, Result};
-use serde_json::json;
 
-use super::{Call, Reply};
-use crate::jobs::Job;
-use crate::{document, to_proto};
+use super::{Context, steer};
+use crate::errors::with_hint;
+use crate::ext::{CommandResult, FollowUp};
+use crate::job_queue::Job;
+use crate::migration::Migration;
 
-impl Call<'_> {
-    pub(super) fn accept(&self, selection: &Selection) -> Result<Reply> {
-        self.decided(selection.level, self.project().accept(selection)?)
+pub(super) fn accept(context: &Context<'_>, selection: &Selection) -> Result<CommandResult> {
+    let decided = context.migration.project().accept(selection)?;
+    after_decision(context, selection.level, decided)
+}
+
+pub(super) fn reject(
+    context: &Context<'_>,
+    selection: &Selection,
+    message: &str,
+) -> Result<CommandResult> {
+    let decided = context.migration.project().reject(selection, message)?;
+    after_decision(context, selection.level, decided)
+}
+
+pub(super) fn answer(
+    context: &Context<'_>,
+    id: u32,
+    choice: Choice,
+    message: &str,
+    standing: bool,
+) -> Result<CommandResult> {
+    let project = context.migration.project();
+    let state = project.state()?;
+    let pauses = state.open_escalations().any(|it| it.id == id && it.subject.pauses_on(choice));
+    project.answer(id, choice, message, standing)?;
+    let message = format!("escalation {id} is answered");
+    Ok(CommandResult::Answered(follow_up(context, message, !pauses)))
+}
+
+pub(super) fn send_draft(
+    context: &Context<'_>,
+    path: &Path,
+    choice: Option<Choice>,
+    standing: bool,
+) -> Result<CommandResult> {
+    let viewer = &context.migration.viewer;
+    let (_, place) = context.session.locate(path)?;
+    let Some(topic) = viewer.topic(&place) else {
+        return Err(Error::refused("that draft has been sent already"));
+    };
+    let text = context.session.documents.current_text(path);
+    let words = text.map(|text| Topic::words(text.as_str())).unwrap_or_default();
+    if words.is_empty() {
+        let hint = "type under its first line, and send it again";
+        return Err(Error::usage("the draft is empty").hint(hint));
     }
+    let result = match topic {
+        Topic::Comment(selection) => reject(context, &selection, &words)?,
+        Topic::Reply(id) => answer(context, id, choice.unwrap_or(Choice::Reply), &words, standing)?,
+    };
+    viewer.discard(&place);
+    Ok(result)
+}
 
-    pub(super) fn reject(&self, selection: &Selection, message: &str) -> Result<Reply> {
-        self.decided(selection.level, self.project().reject(selection, message)?)
+pub(super) fn undo(context: &Context<'_>) -> Result<CommandResult> {
+    let what = context.migration.project().undo()?;
+    recheck(context)?;
+    Ok(CommandResult::message(format!("undid {what}")))
+}
+
+pub(super) fn rollback(context: &Context<'_>, level: LevelId, redo: bool) -> Result<CommandResult> {
+    let first = context.migration.project().rollback(level, redo)?;
+    recheck(context)?;
+    let message = format!("discarded the Rust of {first} and above; undo brings it back");
+    Ok(CommandResult::message(message))
+}
+
+fn after_decision(
+    context: &Context<'_>,
+    level: LevelId,
+    decided: Decided,
+) -> Result<CommandResult> {
+    let state = context.migration.project().state()?;
+    let needs_run = match decided {
+        // A run would translate the levels, which nobody asks for by deciding on a refinement.
+        _ if level == LevelId::REFINE => false,
+        Decided::SentBack | Decided::Conflicted => true,
+        // Accepting asks nothing of the agents, so it does not resume a run that a person ended.
+        Decided::Landed { .. } => state.ending == Some(Ending::Waiting),
+        Decided::Noted { .. } => false,
+    };
+    recheck(context)?;
+    let follow_up = follow_up(context, decided.describe(level), needs_run);
+    Ok(CommandResult::Decided { follow_up, decided })
+}
+
+/// Queues the gates for any Rust that a decision has left without a verdict. The same job writes
+/// the test suite of a finished crate. A run that is going on does both itself.
+fn recheck(context: &Context<'_>) -> Result<()> {
+    let state = context.migration.project().state()?;
+    let mut levels = state.live().iter().chain(&state.refinement);
+    let is_unjudged = levels.any(|level| level.work.is_some() && level.verdict().is_none());
+    if (is_unjudged || state.is_done()) && !has_run(context.migration) {
+        context.submit(Job::Recheck);
     }
+    Ok(())
+}
 
-    pub(super) fn answer(
-        &self,
-        id: u32,
-        choice: Choice,
-        message: &str,
-        standing: Option<bool>,
-    ) -> Result<Reply> {
-        let state = self.project().state()?;
-        let pauses = state.open_escalations().any(|it| it.id == id && it.subject.pauses_on(choice));
-        self.project().answer(id, choice, message, standing == Some(true))?;
-        Ok(self.go_on(format!("escalation {id} is answered"), !pauses))
+/// Starts a run if one is needed and none is going on, and adds to `message` what came of that.
+/// The decision stands even if no run can start, so this returns no error.
+fn follow_up(context: &Context<'_>, mut message: String, needs_run: bool) -> FollowUp {
+    if !needs_run {
+        return FollowUp { message, resumed: false };
     }
-
-    /// Opens a draft at the line under its heading.
-    pub(super) fn draft(&self, topic: Topic) -> Result<Reply> {
-        Ok(self.view(&self.migration.viewer.draft(topic)?, 1))
+    let project = context.migration.project();
+    if let Some(id) = blocking_escalation(project) {
+        message += &format!("; the agents wait until escalation {id} is answered");
     }
-
-    pub(super) fn send(
-        &self,
-        path: &Path,
-        choice: Option<Choice>,
-        standing: Option<bool>,
-    ) -> Result<Reply> {
-        let (viewer, (_, place)) = (&self.migration.viewer, self.session.locate(path)?);
-        let topic = viewer
-            .topic(&place)
-            .ok_or_else(|| Error::refused("that draft has been sent already"))?;
-        let text = self
-            .session
-            .document(path)
-            .map(|it| it.text().clone())
-            .or_else(|| document::read(path));
-        let words = text.map(|text| Topic::words(text.as_str())).unwrap_or_default();
-        if words.is_empty() {
-            return Err(Error::usage("the draft is empty")
-                .hint("type under its first line, and send it again"));
+    let options = context.session.settings().run_options();
+    let should_start = context.options.resume.unwrap_or(true)
+        && !has_run(context.migration)
+        && project.has_work(options.review).unwrap_or(false);
+    if !should_start {
+        return FollowUp { message, resumed: false };
+    }
+    match steer::launch(context, options) {
+        Ok(()) => FollowUp { message: format!("{message}; the run goes on"), resumed: true },
+        Err(error) => {
+            let message = format!("{message}, but no run could start: {}", with_hint(&error));
+            FollowUp { message, resumed: false }
         }
-        let reply = match topic {
-            Topic::Comment(selection) => self.reject(&selection, &words)?,
-            Topic::Reply(id) => {
-                self.answer(id, choice.unwrap_or(Choice::Reply), &words, standing)?
-            }
-        };
-        viewer.discard(&place);
-        Ok(reply)
     }
+}
 
-    pub(super) fn undo(&self) -> Result<Reply> {
-        let what = self.project().undo()?;
-        self.recheck()?;
-        Ok(Reply::said(format!("undid {what}")))
+/// The escalation that has to be answered before the agents can go on.
+fn blocking_escalation(project: &Project) -> Option<u32> {
+    let state = project.state().ok()?;
+    if !state.awaits_answer() {
+        return None;
     }
+    state.open_escalations().next().map(|escalation| escalation.id)
+}
 
-    pub(super) fn rollback(&self, level: LevelId, redo: bool) -> Result<Reply> {
-        let first = self.project().rollback(level, redo)?;
-        self.recheck()?;
-        Ok(Reply::said(format!("discarded the Rust of {first} and above; undo brings it back")))
-    }
-
-    fn decided(&self, level: LevelId, decided: Decided) -> Result<Reply> {
-        let message = decided.describe(level);
-        // Accepting asks nothing of the agents, so it does not take up a run that a person ended.
-        let was_waiting = self.project().state()?.ending == Some(Ending::Waiting);
-        let calls_for_a_run = match decided {
-            // A run would translate the levels, which nobody asks for by deciding on a refinement.
-            _ if level == LevelId::REFINE => false,
-            Decided::SentBack | Decided::Conflicted => true,
-            Decided::Landed { .. } => was_waiting,
-            Decided::Noted { .. } => false,
-        };
-        self.recheck()?;
-        Ok(self.go_on(message, calls_for_a_run).with(json!(decided)))
-    }
-
-    /// Has the gates judge whatever a decision has altered, and a finished crate get its suite.
-    fn recheck(&self) -> Result<()> {
-        let state = self.project().state()?;
-        let is_unjudged = state
-            .live()
-            .iter()
-            .chain(&state.refinement)
-            .any(|it| it.work.is_some() && it.verdict().is_none());
-        if (is_unjudged || state.is_done()) && !self.has_run() {
-            self.submit(Job::Recheck);
-        }
-        Ok(())
-    }
-
-    /// Starts a run if the agents have work and there is none. The decision stands even if that fails.
-    fn go_on(&self, message: String, is_wanted: bool) -> Reply {
-        let state = self.project().state().ok().filter(|state| state.awaits_answer());
-        let asked = state.and_then(|state| state.open_escalations().next().cloned());
-        let message = match asked.filter(|_| is_wanted) {
-            Some(open) => {
-                format!("{message}; the agents wait until escalation {} is answered", open.id)
-            }
-            None => message,
-        };
-        let options = self.usual_options();
-        let is_due = is_wanted && self.manner.resume != Some(false) && !self.has_run();
-        let (resumed, message) = match is_due && self.project().has_work(options.review) == Ok(true)
-        {
-            false => (false, message),
-            true => match self.launch(options) {
-                Ok(()) => (true, format!("{message}; the run goes on")),
-                Err(error) => (
-                    false,
-                    format!("{message}, but no run could start: {}", to_proto::message(&error)),
-                ),
-            },
-        };
-        Reply::said(message).with(json!({ "resumed": resumed }))
-    }
-
-    fn has_run(&self) -> bool {
-        self.project().is_running() && !self.migration.jobs.hold_project()
-    }
+/// The server's own jobs lock the project as a run does, and do not count as one.
+fn has_run(migration: &Migration) -> bool {
+    migration.project().is_running() && !migration.jobs.holds_project()
 }

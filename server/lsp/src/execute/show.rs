@@ -5,68 +5,85 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use ferry_engine::Language;
-use ferry_engine::view::Place;
+use ferry_engine::view::{Place, Topic};
 use ferry_model::{Error, LevelId, Result};
-use serde_json::{Value, json};
 
-use super::{Call, Outcome, Reply};
-use crate::jobs::Job;
-use crate::requests::Reader;
-use crate::{extension, to_proto};
+use super::Context;
+use crate::ext::{CommandResult, View};
+use crate::job_queue::Job;
+use crate::migration::Migration;
+use crate::requests::AnnotatedDocument;
+use crate::session::Session;
+use crate::to_ext;
 
 /// How long a case gets to run before its files are shown unfinished.
-const GRACE: Duration = Duration::from_secs(5);
+const CASE_WAIT: Duration = Duration::from_secs(5);
 
-impl Call<'_> {
-    pub(super) fn show_diff(&self, language: Language, level: LevelId) -> Result<Reply> {
-        let pairs = self.migration.viewer.show_level(language, level)?;
-        let files: Value =
-            pairs.iter().map(|pair| extension::pair(&self.migration, pair)).collect();
-        Ok(self.view(&Place::Diff(language, level), 0).with(json!({ "files": files })))
-    }
+/// Opens a view file at its first line.
+pub(super) fn page(migration: &Migration, place: &Place) -> CommandResult {
+    CommandResult::View(top_of(migration, place))
+}
 
-    pub(super) fn show_at_level(&self, path: &Path, level: LevelId) -> Result<Reply> {
-        let (_, place) = self.session.locate(path)?;
-        Ok(self.view(&self.migration.viewer.show_at_level(&place, level)?, 0))
-    }
+/// Opens a draft at the line under its heading.
+pub(super) fn draft(migration: &Migration, topic: Topic) -> Result<CommandResult> {
+    let place = migration.viewer.draft(topic)?;
+    Ok(CommandResult::View(View::at(migration.path(&place), 1)))
+}
 
-    pub(super) fn show_counterpart(&self, path: PathBuf, line: usize) -> Result<Reply> {
-        let document = self.session.document(&path);
-        let found = Reader::new(self.session, path, document).and_then(|it| it.counterpart(line));
-        let (path, line) = found.ok_or_else(|| {
-            Error::refused("no function here has a counterpart")
-                .hint("functions pair by name, or by `#[doc(alias = \"c_name\")]` on the Rust")
-        })?;
-        Ok(Reply(Outcome::View(path, Some(line)), Value::Null))
-    }
+pub(super) fn diff(
+    migration: &Migration,
+    language: Language,
+    level: LevelId,
+) -> Result<CommandResult> {
+    let pairs = migration.viewer.show_level(language, level)?;
+    Ok(CommandResult::Diff {
+        view: top_of(migration, &Place::Diff(language, level)),
+        files: pairs.iter().map(|pair| to_ext::pair(migration, pair)).collect(),
+    })
+}
 
-    pub(super) fn show_escalation(&self, id: u32) -> Result<Reply> {
-        if !self.migration.refresh()?.state.questions.iter().any(|it| it.escalation.id == id) {
-            return Err(Error::usage(format!("there is no escalation {id}")));
-        }
-        Ok(self.view(&Place::Escalation(id), 0))
-    }
+pub(super) fn at_level(session: &Session, path: &Path, level: LevelId) -> Result<CommandResult> {
+    let (migration, place) = session.locate(path)?;
+    Ok(page(&migration, &migration.viewer.show_at_level(&place, level)?))
+}
 
-    pub(super) fn show_case(&self, case: String) -> Result<Reply> {
-        let files = self.migration.viewer.outline_case(&case)?;
-        let (done, hung_up) = mpsc::channel();
-        self.submit(Job::Compare { case, _done: done });
-        hung_up.recv_timeout(GRACE).ok();
-        let path = |place| to_proto::path(&self.migration.path(place));
-        let sides = json!({ "expected": path(&files.expected), "actual": path(&files.actual) });
-        Ok(self.view(&files.diff, 0).with(sides))
+pub(super) fn counterpart(session: &Session, path: PathBuf, line: usize) -> Result<CommandResult> {
+    let document = session.documents.get(&path);
+    let annotated = AnnotatedDocument::new(session, path, document);
+    match annotated.and_then(|annotated| annotated.counterpart(line)) {
+        Some((path, line)) => Ok(CommandResult::View(View::at(path, line))),
+        None => Err(Error::refused("no function here has a counterpart")
+            .hint("functions pair by name, or by `#[doc(alias = \"c_name\")]` on the Rust")),
     }
+}
 
-    pub(super) fn show_log(&self) -> Result<Reply> {
-        Ok(self.view(&self.migration.viewer.show_log()?, 0))
+pub(super) fn escalation(migration: &Migration, id: u32) -> Result<CommandResult> {
+    let snapshot = migration.refresh()?;
+    if !snapshot.state.questions.iter().any(|question| question.escalation.id == id) {
+        return Err(Error::usage(format!("there is no escalation {id}")));
     }
+    Ok(page(migration, &Place::Escalation(id)))
+}
 
-    pub(super) fn show_report(&self) -> Result<Reply> {
-        let path = self.migration.path(&self.migration.viewer.show_report()?);
-        Ok(Reply(Outcome::View(path, None), Value::Null))
-    }
+pub(super) fn case(context: &Context<'_>, case: String) -> Result<CommandResult> {
+    let migration = context.migration;
+    let files = migration.viewer.outline_case(&case)?;
+    let (done, finished) = mpsc::channel();
+    context.submit(Job::Compare { case, done });
+    // The files are shown whether the job ends or the time runs out.
+    finished.recv_timeout(CASE_WAIT).ok();
+    Ok(CommandResult::Case {
+        view: top_of(migration, &files.diff),
+        expected: to_ext::path(migration, &files.expected),
+        actual: to_ext::path(migration, &files.actual),
+    })
+}
 
-    pub(super) fn show_search(&self) -> Result<Reply> {
-        Ok(self.view(&self.migration.viewer.show_search()?, 0))
-    }
+pub(super) fn report(migration: &Migration) -> Result<CommandResult> {
+    let place = migration.viewer.show_report()?;
+    Ok(CommandResult::View(View::external(migration.path(&place))))
+}
+
+fn top_of(migration: &Migration, place: &Place) -> View {
+    View::at(migration.path(place), 0)
 }

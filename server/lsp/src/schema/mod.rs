@@ -6,21 +6,12 @@ use std::sync::LazyLock;
 
 use ferry_engine::view::{Place, Program, Text};
 use ferry_model::config::Config;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 static CONFIG: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(Config).to_value());
 
 static PLAN: LazyLock<Value> = LazyLock::new(|| {
-    let level = json!({ "properties": {
-        "id": { "description": "The level's name for life: `FL2`, or `FL2.5` for one inserted later." },
-        "name": { "description": "The feature that it adds." },
-        "cases": { "description": "The cases that it adds, by name or glob. The code that they run comes with them." },
-        "code": { "description": "Functions that it adds whole, as `path:name` or a glob." },
-    }});
-    json!({ "properties": {
-        "version": { "description": "The format of this file." },
-        "level": { "description": "One level; the lowest comes first.", "items": level },
-    }})
+    serde_json::from_str(include_str!("plan.schema.json")).expect("the plan's schema is JSON")
 });
 
 /// The keys of one kind of file.
@@ -47,7 +38,8 @@ impl Schema {
 
     /// The key at `offset`, and what it means.
     pub(crate) fn explain(&self, text: &Text, offset: usize) -> Option<(Range<usize>, String)> {
-        let (line, all) = (text.line_at(offset), text.as_str());
+        let line = text.line_at(offset);
+        let all = text.as_str();
         let end = all[offset..].find(|it| !is_word(it)).map_or(all.len(), |length| offset + length);
         let before = all[text.start_of(line)..end].trim_start();
         let path = match before.strip_prefix('[') {
@@ -55,14 +47,21 @@ impl Schema {
             None => [table_at(text, line), keys(before)].concat(),
         };
         let word = all[..end].trim_end_matches(is_word).len()..end;
-        let node = self.at(&path).filter(|_| !word.is_empty() && !before.contains(['=', '#']))?;
+        let is_in_value_or_comment = before.contains(['=', '#']);
+        if word.is_empty() || is_in_value_or_comment {
+            return None;
+        }
+        let node = self.at(&path)?;
         let mut parts = vec![format!("`{}`", path.join("."))];
         parts.extend(self.about(node));
-        let values = self
+        let values: Vec<String> = self
             .values(node)
             .into_iter()
-            .filter_map(|it| Some(format!("- `{}`: {}", it.label, it.about?)));
-        parts.extend(Some(values.collect::<Vec<_>>().join("\n")).filter(|it| !it.is_empty()));
+            .filter_map(|it| Some(format!("- `{}`: {}", it.label, it.about?)))
+            .collect();
+        if !values.is_empty() {
+            parts.push(values.join("\n"));
+        }
         let default = node.get("default").filter(|it| !it.is_null() && !it.is_object());
         parts.extend(default.map(|default| format!("Default: `{default}`")));
         Some((word, parts.join("\n\n")))
@@ -78,29 +77,37 @@ impl Schema {
         let line = text.line_at(offset);
         let before = text.as_str()[text.start_of(line)..offset].trim_start();
         let in_string = before.matches('"').count() % 2 == 1;
-        let stem = match in_string {
-            true => before.trim_end_matches(|it| it != '"'),
-            false => before.trim_end_matches(is_word),
+        let stem = if in_string {
+            before.trim_end_matches(|it| it != '"')
+        } else {
+            before.trim_end_matches(is_word)
         };
         let typed = offset - (before.len() - stem.len())..offset;
-        let suggestions = match (key_of_value(text, line, before), stem.strip_prefix('[')) {
-            _ if !in_string && before.contains('#') => Vec::new(),
-            (Some(key), _) => {
-                let path = [table_at(text, line), keys(key)].concat();
-                let mut values = self.at(&path).map(|node| self.values(node)).unwrap_or_default();
-                values.extend(names(&path, program).iter().map(|name| value(&json!(name), None)));
-                if in_string {
-                    values.retain(|it| it.insert.starts_with('"'));
-                    values
-                        .iter_mut()
-                        .for_each(|it| it.insert = it.insert[1..it.insert.len() - 1].to_owned());
-                }
-                values
-            }
-            (None, Some(header)) => self.keys_of(&keys(header), true),
-            (None, None) => self.keys_of(&[table_at(text, line), keys(stem)].concat(), false),
+        let suggestions = if !in_string && before.contains('#') {
+            Vec::new()
+        } else if let Some(key) = key_of_value(text, line, before) {
+            let path = [table_at(text, line), keys(key)].concat();
+            self.values_at(&path, program, in_string)
+        } else if let Some(header) = stem.strip_prefix('[') {
+            self.keys_of(&keys(header), true)
+        } else {
+            self.keys_of(&[table_at(text, line), keys(stem)].concat(), false)
         };
         (typed, suggestions)
+    }
+
+    /// The values that the key at `path` can have. Within a string, only strings are offered, and
+    /// without their quotes.
+    fn values_at(&self, path: &[&str], program: &Program, in_string: bool) -> Vec<Suggestion> {
+        let mut values = self.at(path).map(|node| self.values(node)).unwrap_or_default();
+        values.extend(names(path, program).into_iter().map(|name| value(&name.into(), None)));
+        if in_string {
+            values.retain(|it| it.insert.starts_with('"'));
+            for value in &mut values {
+                value.insert = value.insert[1..value.insert.len() - 1].to_owned();
+            }
+        }
+        values
     }
 
     fn keys_of(&self, path: &[&str], in_header: bool) -> Vec<Suggestion> {
@@ -114,7 +121,8 @@ impl Schema {
             forms.into_iter().filter_map(|form| form["properties"].as_object()).flatten();
         let suggest = |(key, node): (&String, &'static Value)| {
             let insert = match (in_header, is_table(node)) {
-                (true, table) => table.then(|| key.clone())?,
+                (true, true) => key.clone(),
+                (true, false) => return None,
                 (false, true) if path.is_empty() && node.get("items").is_some() => {
                     format!("[[{key}]]")
                 }
@@ -131,7 +139,7 @@ impl Schema {
             (Some(constant), _) => vec![value(constant, form["description"].as_str())],
             (_, Some(all)) => all.iter().map(|constant| value(constant, None)).collect(),
             _ if form["type"] == "boolean" => {
-                vec![value(&json!(true), None), value(&json!(false), None)]
+                vec![value(&Value::Bool(true), None), value(&Value::Bool(false), None)]
             }
             _ => Vec::new(),
         };
@@ -214,7 +222,8 @@ mod tests {
     }
 
     fn completions(marked: &str) -> Vec<String> {
-        let ((text, offset), program) = (at_mark(marked), Program::default());
+        let (text, offset) = at_mark(marked);
+        let program = Program::default();
         Schema(&CONFIG)
             .complete(&text, offset, &program)
             .1
@@ -244,6 +253,13 @@ mod tests {
         for marked in ["[program]\nname = \"|", "[program]\n# a|", "[nonsense]\n|"] {
             assert_eq!(completions(marked), [""; 0], "{marked}");
         }
+    }
+
+    #[test]
+    fn the_keys_of_a_level_are_explained() {
+        let (text, offset) = at_mark("[[level]]\nna|me = \"x\"");
+        let (_, about) = Schema(&PLAN).explain(&text, offset).unwrap();
+        assert_eq!(about, "`level.name`\n\nThe feature that it adds.");
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The notes of `ferry.toml` and `ferry.plan.toml`.
+//! The annotations of `ferry.toml` and `ferry.plan.toml`.
 
 use ferry_engine::Language;
 use ferry_engine::status::LevelStatus;
@@ -12,43 +12,46 @@ use ferry_model::{Error, LevelId};
 
 use super::{ANYWHERE, Annotator, Code, offers};
 use crate::command::Command;
-use crate::to_proto;
+use crate::errors::with_hint;
 
 impl Annotator<'_> {
     pub(super) fn config(&mut self) {
         let status = &self.snapshot.status;
         match (Config::parse(self.text.as_str()), &status.ending) {
-            (Err(error), _) => self.fault(&error, true),
+            (Err(error), _) => self.config_error(&error, true),
             (Ok(_), Some(Ending::Failed { message, hint })) => {
                 let error = Error {
                     hint: hint.clone(),
                     ..Error::usage(format!("the run failed: {message}"))
                 };
-                self.mark(Code::Run, 0, to_proto::message(&error), offers::controls(status));
+                self.mark(Code::Run, 0, with_hint(&error), offers::controls(status));
             }
             _ => {}
         }
         self.controls();
-        // What has no line in the plan shows here.
+        // The refinement, and escalations that belong to no level, have no line in the plan.
         if let Some(refinement) = &status.refinement {
             self.level(refinement, 0, 0..1);
         }
-        for open in status
-            .escalations
-            .iter()
-            .filter(|it| self.snapshot.level(it.escalation.level).is_none())
-        {
-            self.escalation(&open.escalation, 0);
+        for open in &status.escalations {
+            if self.snapshot.level(open.escalation.level).is_none() {
+                self.escalation(&open.escalation, 0);
+            }
         }
     }
 
     pub(super) fn plan(&mut self) {
-        let (snapshot, program) = (self.snapshot, &self.snapshot.program);
+        let snapshot = self.snapshot;
+        let program = &snapshot.program;
         match Plan::parse(self.text.as_str(), &program.cases, &program.code_names()) {
-            Err(error) => self.fault(&error, true),
+            Err(error) => self.config_error(&error, true),
             // With nothing recorded, every entry would seem to match nothing.
             Ok(_) if program.cases.is_empty() => {}
-            Ok(parsed) => parsed.warnings.iter().for_each(|warning| self.fault(warning, false)),
+            Ok(parsed) => {
+                for warning in &parsed.warnings {
+                    self.config_error(warning, false);
+                }
+            }
         }
         self.controls();
         let is_header = |line: &usize| self.text.line(*line).trim_start().starts_with("[[");
@@ -58,12 +61,14 @@ impl Annotator<'_> {
             let start = next.checked_sub(1).map_or(line, |own| headers[own]);
             if let Some(level) = snapshot.level(id) {
                 self.level(level, line, start..headers.get(next).copied().unwrap_or(usize::MAX));
-                let spend =
-                    Some(level.spend).filter(|it| it.seconds > 0.0).map(|it| format!(" · {it}"));
-                let figures =
-                    format!("{} of C{}", count(level.c_lines, "line"), spend.unwrap_or_default());
+                let mut figures = format!("{} of C", count(level.c_lines, "line"));
+                if level.spend.seconds > 0.0 {
+                    figures += &format!(" · {}", level.spend);
+                }
                 self.hover_on_line(line, format!("{}\n\n{figures}", plain(&level_line(level))));
-                self.notes.hints.extend((level.c_lines > 0).then_some((line, figures)));
+                if level.c_lines > 0 {
+                    self.annotations.hints.push((line, figures));
+                }
             }
         }
     }
@@ -79,7 +84,7 @@ impl Annotator<'_> {
         self.offer(ANYWHERE, [Command::ShowStatus.titled("Show the status")]);
     }
 
-    /// A level that is named on `line`, and has `lines` to itself.
+    /// Annotates a level whose id is on `line`, and whose table covers `lines`.
     fn level(&mut self, level: &LevelStatus, line: usize, lines: std::ops::Range<usize>) {
         let snapshot = self.snapshot;
         self.lenses(
@@ -97,9 +102,9 @@ impl Annotator<'_> {
         self.offer(lines, offers::level(snapshot, level));
     }
 
-    fn fault(&mut self, error: &Error, is_fatal: bool) {
+    fn config_error(&mut self, error: &Error, is_fatal: bool) {
         let line = error.location.as_ref().map_or(0, |at| (at.line as usize).saturating_sub(1));
-        let message = to_proto::message(&Error { location: None, ..error.clone() });
+        let message = with_hint(&Error { location: None, ..error.clone() });
         self.mark(Code::Config { is_fatal }, line, message, Vec::new());
     }
 }

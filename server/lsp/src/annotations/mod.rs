@@ -2,10 +2,10 @@
 
 mod c;
 mod cases;
+mod config;
 mod offers;
 mod pages;
 mod rust;
-mod settings;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,7 +18,7 @@ use ferry_model::review::Author;
 use ferry_model::{Digest, LevelId};
 use serde::Serialize;
 
-pub(crate) use settings::level_lines;
+pub(crate) use config::level_lines;
 
 use crate::command::{Action, Command};
 use crate::migration::Migration;
@@ -28,17 +28,17 @@ const ANYWHERE: Range<usize> = 0..usize::MAX;
 
 /// All that there is to show in one file.
 #[derive(Debug, Default)]
-pub(crate) struct Notes {
+pub(crate) struct Annotations {
     pub marks: Vec<Mark>,
-    /// By line.
+    /// Code lenses, each with its line.
     pub lenses: Vec<(usize, Action)>,
-    /// Code actions, by lines.
+    /// Code actions, each with the lines on which it is offered.
     pub offers: Vec<(Range<usize>, Action)>,
-    /// Markdown, by bytes.
+    /// Hovers in Markdown, each with the bytes that it covers.
     pub hovers: Vec<(Range<usize>, String)>,
-    /// By the line at whose end they stand.
+    /// Inlay hints, each with the line at whose end it stands.
     pub hints: Vec<(usize, String)>,
-    /// By the lines of the function on this side.
+    /// The lines of each function here, with the place of the same function in the other language.
     pub counterparts: Vec<(Range<usize>, Spot)>,
 }
 
@@ -102,8 +102,8 @@ pub(crate) enum Code {
     Run,
 }
 
-impl Notes {
-    /// The notes of a file that is open in the editor.
+impl Annotations {
+    /// The annotations of a file that is open in the editor.
     pub(crate) fn of_open(
         migration: &Migration,
         snapshot: &Snapshot,
@@ -124,7 +124,7 @@ impl Notes {
     }
 }
 
-/// Takes the notes of one file.
+/// Collects the annotations of one file.
 struct Annotator<'a> {
     migration: &'a Migration,
     snapshot: &'a Snapshot,
@@ -132,9 +132,10 @@ struct Annotator<'a> {
     source: &'a Source,
     text: &'a Text,
     is_open: bool,
-    /// How earlier versions of the file lead to `text`. Each is kept, so that its address stays its own.
+    /// Maps from the lines of earlier versions of the file to those of `text`, by the version's
+    /// address. The version is kept alive, so that no other can be given that address.
     maps: HashMap<*const Source, (Arc<Source>, LineMap)>,
-    notes: Notes,
+    annotations: Annotations,
 }
 
 impl<'a> Annotator<'a> {
@@ -144,9 +145,17 @@ impl<'a> Annotator<'a> {
         place: &'a Place,
         source: &'a Source,
         is_open: bool,
-    ) -> Notes {
-        let (text, maps, notes) = (&source.text, HashMap::new(), Notes::default());
-        let mut this = Self { migration, snapshot, place, source, text, is_open, maps, notes };
+    ) -> Annotations {
+        let mut this = Self {
+            migration,
+            snapshot,
+            place,
+            source,
+            text: &source.text,
+            is_open,
+            maps: HashMap::new(),
+            annotations: Annotations::default(),
+        };
         match place {
             Place::Config => this.config(),
             Place::Plan => this.plan(),
@@ -168,7 +177,7 @@ impl<'a> Annotator<'a> {
                 this.escalation(escalation, line);
             }
         }
-        this.notes
+        this.annotations
     }
 
     fn path(&self) -> PathBuf {
@@ -186,30 +195,31 @@ impl<'a> Annotator<'a> {
 
     fn mark(&mut self, code: Code, line: usize, message: String, fixes: Vec<Action>) {
         let line = line.min(self.text.height() - 1);
-        self.notes.marks.push(Mark { code, lines: line..line + 1, message, fixes });
+        self.annotations.marks.push(Mark { code, lines: line..line + 1, message, fixes });
     }
 
     fn lenses(&mut self, line: usize, actions: impl IntoIterator<Item = Action>) {
         let line = line.min(self.text.height() - 1);
-        self.notes.lenses.extend(actions.into_iter().map(|action| (line, action)));
+        self.annotations.lenses.extend(actions.into_iter().map(|action| (line, action)));
     }
 
     fn offer(&mut self, lines: Range<usize>, actions: impl IntoIterator<Item = Action>) {
-        self.notes.offers.extend(actions.into_iter().map(|action| (lines.clone(), action)));
+        self.annotations.offers.extend(actions.into_iter().map(|action| (lines.clone(), action)));
     }
 
     fn hover_on_line(&mut self, line: usize, markdown: String) {
         let start = self.text.start_of(line);
-        self.notes.hovers.push((start..start + self.text.line(line).len(), markdown));
+        self.annotations.hovers.push((start..start + self.text.line(line).len(), markdown));
     }
 
     fn escalation(&mut self, escalation: &Escalation, line: usize) {
         let Escalation { id, level, question, recommended, .. } = escalation;
         let message = format!("Escalation {id}: {question} Recommended: {recommended}.");
-        let is_its_page = *self.place == Place::Escalation(*id);
-        let show = (!is_its_page)
-            .then(|| Command::ShowEscalation { id: *id }.titled(format!("Show escalation {id}")));
-        let fixes = show.into_iter().chain(offers::answers(escalation)).collect();
+        let mut fixes = Vec::new();
+        if *self.place != Place::Escalation(*id) {
+            fixes.push(Command::ShowEscalation { id: *id }.titled(format!("Show escalation {id}")));
+        }
+        fixes.extend(offers::answers(escalation));
         self.mark(Code::Escalation { id: *id, level: *level }, line, message, fixes);
     }
 }

@@ -9,9 +9,11 @@ use ferry_model::{LevelId, LevelState};
 
 use crate::command::{Action, Command};
 
-/// Accepting or rejecting `hunks` of a proposal, which are called `what`; with none, the level.
+/// The ways to decide `hunks` of a proposal, or with no hunks the whole level. The titles call
+/// them `what`.
 pub(super) fn decisions(proposal: &LevelCrate, hunks: &[&str], what: &str) -> Vec<Action> {
-    let (level, hunks) = (proposal.level, hunks.iter().map(|&hunk| hunk.to_owned()).collect());
+    let level = proposal.level;
+    let hunks = hunks.iter().map(|&hunk| hunk.to_owned()).collect();
     let selection = Selection { level, proposal: proposal.proposal.clone(), hunks };
     // No translator stands behind a refinement, so there is nobody to read a comment.
     let has_translator = level != LevelId::REFINE;
@@ -79,7 +81,9 @@ pub(super) fn run_up_to(status: &Status, level: &LevelStatus) -> Option<Action> 
 
 /// All that can be done with a level, other than deciding its proposal.
 pub(super) fn level(snapshot: &Snapshot, level: &LevelStatus) -> Vec<Action> {
-    let (id, mut actions) = (level.id, Vec::from_iter(run_up_to(&snapshot.status, level)));
+    let id = level.id;
+    let mut actions = Vec::new();
+    actions.extend(run_up_to(&snapshot.status, level));
     if level.state >= LevelState::Reduced && id != LevelId::REFINE {
         actions.push(show_diff(Language::C, id));
     }

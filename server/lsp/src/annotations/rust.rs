@@ -1,4 +1,4 @@
-//! The notes of a crate's file: in `rust/`, or on either side of a proposal.
+//! The annotations of a crate's file: in `rust/`, or on either side of a proposal.
 
 use std::ops::Range;
 
@@ -24,7 +24,7 @@ impl Annotator<'_> {
             self.hunks(proposal, file);
         }
         for level in &snapshot.crates {
-            self.objections(level);
+            self.findings_and_comments(level);
         }
         if !self.is_open {
             return;
@@ -42,11 +42,11 @@ impl Annotator<'_> {
             for function in self.source.functions() {
                 self.rust_function(file, function, &counterparts);
             }
-            self.unsafety(file);
+            self.unsafe_counts(file);
         }
     }
 
-    /// Notes that the function on `lines` is `name` in the other `language`.
+    /// Records that the function on `lines` is `name` in the other `language`.
     pub(super) fn counterpart(
         &mut self,
         lines: Range<usize>,
@@ -57,7 +57,7 @@ impl Annotator<'_> {
         let command = Command::ShowCounterpart { path: self.path(), line: lines.start };
         self.lenses(lines.start, [command.clone().titled(format!("{language}: {name}"))]);
         self.offer(lines.clone(), [command.titled(format!("Go to {name} in the {language}"))]);
-        self.notes.counterparts.push((lines, spot.clone()));
+        self.annotations.counterparts.push((lines, spot.clone()));
     }
 
     pub(super) fn comment(&mut self, level: LevelId, comment: &Comment, line: usize) {
@@ -71,7 +71,8 @@ impl Annotator<'_> {
     }
 
     fn hunks(&mut self, proposal: &LevelCrate, file: &str) {
-        let (level, is_base) = (proposal.level, matches!(self.place, Place::Base(..)));
+        let level = proposal.level;
+        let is_base = matches!(self.place, Place::Base(..));
         let placed = self.snapshot.hunks_in(self.place, self.text);
         let pending: Vec<_> = placed.into_iter().filter(|(_, kept, _)| kept.is_none()).collect();
         for (hunk, _, lines) in &pending {
@@ -98,9 +99,11 @@ impl Annotator<'_> {
         self.offer(ANYWHERE, [offers::show_diff(Language::Rust, level)]);
     }
 
-    fn objections(&mut self, of: &LevelCrate) {
-        let (level, place) = (of.level, self.place);
-        for (finding, spot) in of.findings.iter().filter(|(_, spot)| spot.place == *place) {
+    fn findings_and_comments(&mut self, level_crate: &LevelCrate) {
+        let level = level_crate.level;
+        let place = self.place;
+        for (finding, spot) in level_crate.findings.iter().filter(|(_, spot)| spot.place == *place)
+        {
             let detail =
                 finding.detail.as_ref().map(|it| format!("\n{}", clip(it.trim_end(), MAX_DETAIL)));
             let message = format!("{}{}", finding.message, detail.unwrap_or_default());
@@ -114,7 +117,7 @@ impl Annotator<'_> {
                 vec![recheck],
             );
         }
-        for (comment, spot) in &of.comments {
+        for (comment, spot) in &level_crate.comments {
             if let Some(spot) = spot.as_ref().filter(|spot| spot.place == *place) {
                 let line = self.line_of(spot);
                 self.comment(level, comment, line);
@@ -144,10 +147,10 @@ impl Annotator<'_> {
         if let Some(spot) = counterparts.locate(original) {
             self.counterpart(function.lines.clone(), "C", original.name, &spot);
         }
-        self.notes.hovers.push((function.name_range.clone(), hover.join("\n\n")));
+        self.annotations.hovers.push((function.name_range.clone(), hover.join("\n\n")));
     }
 
-    fn unsafety(&mut self, file: &str) {
+    fn unsafe_counts(&mut self, file: &str) {
         let text = self.text.as_str();
         if !["unsafe", "*mut", "*const"].iter().any(|sign| text.contains(sign)) {
             return;
@@ -159,7 +162,9 @@ impl Annotator<'_> {
             let counts: Vec<_> = counts.map(|(name, number)| format!("{name} {number}")).collect();
             self.lenses(line, [Command::ShowSearch.titled(counts.join(" · "))]);
             let function = self.source.functions().iter().find(|it| it.lines.start == line);
-            if let (Some(function), Place::Rust(_)) = (function, self.place) {
+            if let Some(function) = function
+                && matches!(self.place, Place::Rust(_))
+            {
                 let refine = Command::Refine { function: Some(format!("{file}:{}", counted.name)) };
                 let actions = [
                     refine.titled("Make this safer"),
@@ -171,7 +176,7 @@ impl Annotator<'_> {
     }
 }
 
-/// `+3 −1 lines`.
+/// The size of a hunk, such as `+3 −1 lines`.
 fn summary(hunk: &Hunk) -> String {
     let sides =
         [('+', hunk.new.len()), ('−', hunk.old.len())].into_iter().filter(|(_, lines)| *lines > 0);

@@ -1,4 +1,4 @@
-//! The notes of a C file: the user's own, or a level's.
+//! The annotations of a C file: the user's own, or a level's.
 
 use std::ops::Range;
 
@@ -17,11 +17,14 @@ const REACH: usize = 3;
 
 impl Annotator<'_> {
     pub(super) fn c(&mut self, file: &str) {
-        let (snapshot, program) = (self.snapshot, &self.snapshot.program);
-        let Some(recorded) = self.is_open.then(|| program.source(file)).flatten() else { return };
+        if !self.is_open {
+            return;
+        }
+        let snapshot = self.snapshot;
+        let Some(recorded) = snapshot.program.source(file) else { return };
         let map = self.map(&recorded).clone();
-        let (functions, counterparts) =
-            (program.functions(file, self.text, &map), snapshot.counterparts());
+        let functions = snapshot.program.functions(file, self.text, &map);
+        let counterparts = snapshot.counterparts();
         for function in &functions {
             if let Some(level) = snapshot.level(function.level) {
                 self.c_function(function, level, counterparts.rust(file, function.name));
@@ -30,20 +33,16 @@ impl Annotator<'_> {
         }
         if matches!(self.place, Place::Other(_)) {
             self.stretches(file, &map, &functions);
-            for lines in program
-                .uncovered(file)
-                .into_iter()
-                .filter_map(|it| self.code_in(map.lines(it)))
-                .collect::<Vec<_>>()
-            {
-                let message = "No case runs this, so none checks its translation.".to_owned();
-                self.notes.marks.push(Mark {
-                    code: Code::Uncovered,
-                    lines,
-                    message,
-                    fixes: Vec::new(),
-                });
-            }
+            self.uncovered(file, &map);
+        }
+    }
+
+    fn uncovered(&mut self, file: &str, map: &LineMap) {
+        for lines in self.snapshot.program.uncovered(file) {
+            let Some(lines) = self.code_in(map.lines(lines)) else { continue };
+            let message = "No case runs this, so none checks its translation.".to_owned();
+            let mark = Mark { code: Code::Uncovered, lines, message, fixes: Vec::new() };
+            self.annotations.marks.push(mark);
         }
     }
 
@@ -77,21 +76,21 @@ impl Annotator<'_> {
             ));
             self.counterpart(function.lines.clone(), "Rust", name, spot);
         }
-        self.notes.hovers.push((function.name_range.clone(), hover.join("\n\n")));
+        self.annotations.hovers.push((function.name_range.clone(), hover.join("\n\n")));
     }
 
-    /// Tells apart the code of the level in hand, of later levels, and of other levels than its function's.
+    /// Marks the code of the level in hand and of later levels. Code that comes at another level
+    /// than the function around it gets a hint that names its level.
     fn stretches(&mut self, file: &str, map: &LineMap, functions: &[CFunction<'_>]) {
-        let (snapshot, in_hand) = (self.snapshot, self.snapshot.in_hand());
+        let snapshot = self.snapshot;
+        let in_hand = snapshot.in_hand();
         let height = |id: LevelId| snapshot.status.levels.iter().position(|level| level.id == id);
         for (lines, id) in snapshot.program.stretches(file) {
-            let (Some(lines), Some(level)) = (self.code_in(map.lines(lines)), snapshot.level(id))
-            else {
-                continue;
-            };
+            let Some(lines) = self.code_in(map.lines(lines)) else { continue };
+            let Some(level) = snapshot.level(id) else { continue };
             let around = functions.iter().find(|function| function.lines.contains(&lines.start));
             if around.is_some_and(|function| function.level != id) {
-                self.notes.hints.push((lines.start, id.to_string()));
+                self.annotations.hints.push((lines.start, id.to_string()));
             }
             self.offer_level(lines.clone(), level);
             let (code, message) = match in_hand {
@@ -104,12 +103,13 @@ impl Annotator<'_> {
                 _ => continue,
             };
             let message = format!("{id} {} {message}.", level.name);
-            self.notes.marks.push(Mark { code, lines, message, fixes: Vec::new() });
+            self.annotations.marks.push(Mark { code, lines, message, fixes: Vec::new() });
         }
     }
 
     fn offer_level(&mut self, lines: Range<usize>, level: &LevelStatus) {
-        let (status, id) = (&self.snapshot.status, level.id);
+        let status = &self.snapshot.status;
+        let id = level.id;
         if level.state >= LevelState::Reduced {
             let below = self.snapshot.state.below(id).map(|below| below.id);
             let path = self.path();
@@ -127,15 +127,17 @@ impl Annotator<'_> {
     fn moves(&mut self, file: &str, function: &CFunction<'_>) {
         let levels = &self.snapshot.status.levels;
         let Some(own) = levels.iter().position(|level| level.id == function.level) else { return };
-        let is_free = function.runs.is_none_or(|runs| runs.count == 0);
-        let (below, above) =
-            (levels[..own].iter().rev(), levels[own + 1..].iter().filter(|_| is_free));
+        let mut targets: Vec<&LevelStatus> = levels[..own].iter().rev().take(REACH).collect();
+        if function.runs.is_none_or(|runs| runs.count == 0) {
+            targets.extend(levels[own + 1..].iter().take(REACH));
+        }
+        let name = function.name;
         let action = |to: &LevelStatus| {
-            let (name, file) = (function.name, Some(file.to_owned()));
+            let file = Some(file.to_owned());
             let command = Command::MoveToLevel { level: to.id, function: name.to_owned(), file };
             command.titled(format!("Move {name} to {} {}", to.id, to.name))
         };
-        self.offer(function.lines.clone(), below.take(REACH).chain(above.take(REACH)).map(action));
+        self.offer(function.lines.clone(), targets.into_iter().map(action));
     }
 
     /// `lines` without the blank ones at either end, if any are left.

@@ -1,4 +1,4 @@
-//! The notes of a file that cases are made from.
+//! The annotations of a file that cases are made from.
 
 use ferry_engine::view::{CaseState, CaseStatus};
 use ferry_model::text::count;
@@ -15,11 +15,14 @@ impl Annotator<'_> {
         let failing = cases.iter().find(|case| case.state == CaseState::Failing);
         let Some(main) = failing.or(cases.first()) else { return };
 
-        let level = main.level.and_then(|level| self.snapshot.level(level));
-        let mut title: Vec<_> =
-            level.map(|it| format!("{} {}", it.id, it.name)).into_iter().collect();
+        let mut title = Vec::new();
+        if let Some(level) = main.level.and_then(|level| self.snapshot.level(level)) {
+            title.push(format!("{} {}", level.id, level.name));
+        }
         title.push(main.state.to_string());
-        title.extend((cases.len() > 1).then(|| count(cases.len(), "case")));
+        if cases.len() > 1 {
+            title.push(count(cases.len(), "case"));
+        }
         let show = match main.state {
             CaseState::Flaky => Command::ShowStatus,
             _ => Command::ShowCase { case: main.name.clone() },
@@ -28,10 +31,11 @@ impl Annotator<'_> {
         self.lenses(0, actions(main).pop());
         self.offer(ANYWHERE, actions(main));
 
-        let objections = cases.iter().filter_map(|case| Some((objection(case)?, actions(case))));
-        let mut objections: Vec<_> = objections.collect();
-        objections.sort_by_key(|((code, _), _)| matches!(code, Code::Weak { .. }));
-        for ((code, message), fixes) in objections.into_iter().take(MAX_MARKED) {
+        let problems = cases.iter().filter_map(|case| Some((problem(case)?, actions(case))));
+        let mut problems: Vec<_> = problems.collect();
+        // Weak cases go last, so that they are the ones to be cut off.
+        problems.sort_by_key(|((code, _), _)| matches!(code, Code::Weak { .. }));
+        for ((code, message), fixes) in problems.into_iter().take(MAX_MARKED) {
             self.mark(code, 0, message, fixes);
         }
     }
@@ -46,8 +50,10 @@ fn actions(case: &CaseStatus) -> Vec<Action> {
     vec![show.titled("Show expected against actual"), rerun.titled("Rerun")]
 }
 
-fn objection(status: &CaseStatus) -> Option<(Code, String)> {
-    let (case, reason) = (status.name.clone(), status.message.as_deref());
+/// The code and message of the case's diagnostic, if it needs one.
+fn problem(status: &CaseStatus) -> Option<(Code, String)> {
+    let case = status.name.clone();
+    let reason = status.message.as_deref();
     let failure = |what: &str| {
         let reason = reason.unwrap_or("the Rust does not do what the C does");
         format!("{what}: {reason}\n{}", status.diff.as_deref().unwrap_or_default())

@@ -1,4 +1,4 @@
-//! The notes of the files that Ferry writes for a person to read or to type in.
+//! The annotations of the files that Ferry writes for a person to read or to type in.
 
 use ferry_engine::Language;
 use ferry_engine::view::{LevelCrate, Topic};
@@ -9,10 +9,19 @@ use ferry_model::text::count;
 use super::{ANYWHERE, Annotator, Code, offers};
 use crate::command::{Action, Command};
 
+/// One file of a unified diff.
+struct DiffFile {
+    /// The line of the diff at which the file starts.
+    line: usize,
+    file: String,
+    is_removed: bool,
+}
+
 impl Annotator<'_> {
     /// Marks `line` as standing for a proposal, and returns the ways to decide it.
     pub(super) fn proposal(&mut self, proposal: &LevelCrate, line: usize) -> Vec<Action> {
-        let (snapshot, level) = (self.snapshot, proposal.level);
+        let snapshot = self.snapshot;
+        let level = proposal.level;
         let pending = snapshot.hunks(proposal).filter(|(_, kept)| kept.is_none()).count();
         let name = snapshot.level(level).map_or("", |level| &level.name);
         let message = match snapshot.state.acceptable(level, None) {
@@ -35,8 +44,11 @@ impl Annotator<'_> {
 
     pub(super) fn diff(&mut self, language: Language, level: LevelId) {
         let snapshot = self.snapshot;
-        let proposal =
-            snapshot.proposals().find(|it| it.level == level && language == Language::Rust);
+        let proposal = if language == Language::Rust {
+            snapshot.proposals().find(|it| it.level == level)
+        } else {
+            None
+        };
         if let Some(proposal) = proposal {
             let decisions = self.proposal(proposal, 0);
             self.lenses(0, decisions.clone());
@@ -46,27 +58,27 @@ impl Annotator<'_> {
             }
         }
         let files = self.files_of_diff();
-        for (index, (line, file, is_removed)) in files.iter().enumerate() {
-            let lines = *line..files.get(index + 1).map_or(usize::MAX, |next| next.0);
-            let folder = if language == Language::Rust { "rust" } else { "" };
-            let path = self.migration.root.join(folder).join(file);
-            let open = Some(Command::ShowAtLevel { path, level }.titled(format!("Open {file}")));
-            let open = open.filter(|_| !is_removed);
-            self.lenses(*line, open.clone());
-            self.offer(lines.clone(), open);
-            self.offer(
-                lines,
-                proposal.into_iter().flat_map(|it| offers::decisions(it, &[file], file)),
-            );
+        for (index, DiffFile { line, file, is_removed }) in files.iter().enumerate() {
+            let lines = *line..files.get(index + 1).map_or(usize::MAX, |next| next.line);
+            if !is_removed {
+                let folder = if language == Language::Rust { "rust" } else { "" };
+                let path = self.migration.root.join(folder).join(file);
+                let open = Command::ShowAtLevel { path, level }.titled(format!("Open {file}"));
+                self.lenses(*line, [open.clone()]);
+                self.offer(lines.clone(), [open]);
+            }
+            if let Some(proposal) = proposal {
+                self.offer(lines, offers::decisions(proposal, &[file], file));
+            }
         }
-        self.offer(
-            ANYWHERE,
-            snapshot.level(level).into_iter().flat_map(|it| offers::level(snapshot, it)),
-        );
+        if let Some(level) = snapshot.level(level) {
+            self.offer(ANYWHERE, offers::level(snapshot, level));
+        }
     }
 
     pub(super) fn status_page(&mut self) {
-        let (snapshot, text) = (self.snapshot, self.text);
+        let snapshot = self.snapshot;
+        let text = self.text;
         let line_of = |start: String| text.lines().position(|line| line.starts_with(&start));
         let extras = [Command::ShowLog.titled("Agent's log"), Command::ShowReport.titled("Report")];
         let actions =
@@ -119,13 +131,12 @@ impl Annotator<'_> {
         self.offer(ANYWHERE, actions);
     }
 
-    /// Each file of a unified diff: the line where it starts, its path, and whether it is removed.
-    fn files_of_diff(&self) -> Vec<(usize, String, bool)> {
+    fn files_of_diff(&self) -> Vec<DiffFile> {
         let file = |line: usize| {
             let old = self.text.line(line).strip_prefix("--- ")?;
             let new = self.text.line(line + 1).strip_prefix("+++ ")?;
             let path = new.strip_prefix("b/").or(old.strip_prefix("a/"))?;
-            Some((line, path.to_owned(), new == "/dev/null"))
+            Some(DiffFile { line, file: path.to_owned(), is_removed: new == "/dev/null" })
         };
         (0..self.text.height()).filter_map(file).collect()
     }

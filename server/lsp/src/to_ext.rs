@@ -1,0 +1,190 @@
+//! From a project's snapshot to the payloads of Ferry's own methods.
+
+use ferry_engine::Language;
+use ferry_engine::check::Checked;
+use ferry_engine::observe::Progress;
+use ferry_engine::status::OpenEscalation;
+use ferry_engine::view::{Activity, CaseStatus, LevelCrate, Pair, Place, Snapshot, Spot, Text};
+use ferry_model::Result;
+use ferry_model::escalation::Escalation;
+use tower_lsp::lsp_types::Location;
+
+use crate::annotations::level_lines;
+use crate::document::{self, Documents};
+use crate::errors::with_hint;
+use crate::ext::{self, FilePath};
+use crate::migration::Migration;
+use crate::to_proto;
+
+/// `progress` is given apart from the snapshot, since it changes while the snapshot stays.
+pub(crate) fn status(
+    documents: &Documents,
+    migration: &Migration,
+    snapshot: &Snapshot,
+    progress: Option<Progress>,
+) -> ext::ProjectStatus {
+    let status = snapshot.status.clone();
+    let escalation = |open: OpenEscalation| ext::Escalation {
+        view: path(migration, &Place::Escalation(open.escalation.id)),
+        location: thread_location(documents, migration, snapshot, &open.escalation),
+        escalation: open,
+    };
+    ext::ProjectStatus {
+        root: root(migration),
+        done: status.done,
+        running: status.running,
+        waiting: progress.as_ref().is_some_and(|progress| progress.step == Progress::WAITING),
+        progress,
+        ending: status.ending,
+        record: status.record,
+        levels: status.levels,
+        refinement: status.refinement,
+        task: status.task,
+        proposals: snapshot.proposals().map(|proposal| summary(snapshot, proposal)).collect(),
+        escalations: status.escalations.into_iter().map(escalation).collect(),
+        waivers: status.waivers,
+        spend: status.spend,
+        spend_by_role: status.spend_by_role,
+        estimate: status.estimate,
+        undo: status.undo,
+    }
+}
+
+pub(crate) fn proposal(
+    documents: &Documents,
+    migration: &Migration,
+    snapshot: &Snapshot,
+    proposal: &LevelCrate,
+) -> ext::Proposal {
+    let file = |sides: &Pair| ext::ProposedFile {
+        pair: pair(migration, sides),
+        hunks: snapshot
+            .hunks(proposal)
+            .filter(|(hunk, _)| hunk.path == sides.file)
+            .map(|(hunk, kept)| ext::Hunk { hunk: hunk.clone(), kept })
+            .collect(),
+    };
+    let comments = proposal.comments.iter().map(|(comment, spot)| ext::Comment {
+        author: comment.author,
+        text: comment.text.clone(),
+        file: comment.anchor.as_ref().map(|anchor| anchor.file.clone()),
+        location: spot.as_ref().and_then(|spot| location(documents, migration, spot)),
+    });
+    ext::Proposal {
+        summary: summary(snapshot, proposal),
+        diff: path(migration, &Place::Diff(Language::Rust, proposal.level)),
+        files: proposal.pairs().iter().map(file).collect(),
+        comments: comments.collect(),
+    }
+}
+
+/// The hunks of the proposal that shows in the file at `place`, whose content is `text`.
+pub(crate) fn placed_hunks(
+    migration: &Migration,
+    snapshot: &Snapshot,
+    place: &Place,
+    text: &Text,
+) -> Vec<ext::PlacedHunk> {
+    let Some(proposal) = snapshot.proposal_at(place) else { return Vec::new() };
+    let side = match place {
+        Place::Result(..) => ext::Side::Result,
+        _ => ext::Side::Base,
+    };
+    let hunks = snapshot.hunks_in(place, text).into_iter();
+    hunks
+        .map(|(hunk, kept, lines)| ext::PlacedHunk {
+            hunk: ext::Hunk { hunk: hunk.clone(), kept },
+            root: root(migration),
+            level: proposal.level,
+            proposal: proposal.proposal.clone(),
+            side,
+            range: to_proto::lines(lines),
+        })
+        .collect()
+}
+
+/// The end of check number `job`. It lists the cases in `asked`, or without any all that ran.
+pub(crate) fn checked(
+    migration: &Migration,
+    cases: &[CaseStatus],
+    job: u64,
+    asked: &[String],
+    result: &Result<Checked>,
+) -> ext::DidCheckParams {
+    let names = match result {
+        Ok(checked) if asked.is_empty() => &checked.cases,
+        _ => asked,
+    };
+    let outcome = match result {
+        Ok(checked) => ext::CheckOutcome::Ran(checked.clone()),
+        Err(error) => ext::CheckOutcome::Failed {
+            passed: 0,
+            failed: 0,
+            findings: Vec::new(),
+            error: with_hint(error),
+        },
+    };
+    let listed = cases.iter().filter(|status| names.contains(&status.name));
+    let cases = listed.map(|status| case(migration, status)).collect();
+    ext::DidCheckParams { root: root(migration), job, outcome, cases }
+}
+
+pub(crate) fn pair(migration: &Migration, pair: &Pair) -> ext::Pair {
+    ext::Pair {
+        file: pair.file.clone(),
+        base: path(migration, &pair.base),
+        result: path(migration, &pair.result),
+        change: pair.change,
+    }
+}
+
+pub(crate) fn case(migration: &Migration, case: &CaseStatus) -> ext::Case {
+    ext::Case { case: case.clone(), path: FilePath(migration.root.join(&case.file)) }
+}
+
+pub(crate) fn activity(migration: &Migration, activity: Activity) -> ext::Activity {
+    ext::Activity { root: root(migration), activity }
+}
+
+pub(crate) fn root(migration: &Migration) -> FilePath {
+    FilePath(migration.root.clone())
+}
+
+pub(crate) fn path(migration: &Migration, place: &Place) -> FilePath {
+    FilePath(migration.path(place))
+}
+
+fn summary(snapshot: &Snapshot, proposal: &LevelCrate) -> ext::ProposalSummary {
+    ext::ProposalSummary {
+        level: proposal.level,
+        name: snapshot.level(proposal.level).map(|level| level.name.clone()),
+        proposal: proposal.proposal.clone(),
+        ready: snapshot.state.acceptable(proposal.level, None).is_ok(),
+        hunks: proposal.change.hunks.len(),
+        pending: snapshot.hunks(proposal).filter(|(_, kept)| kept.is_none()).count(),
+    }
+}
+
+/// An escalation's thread belongs on the code that it is about, or else on its level in the plan,
+/// or else at the top of `ferry.toml`.
+fn thread_location(
+    documents: &Documents,
+    migration: &Migration,
+    snapshot: &Snapshot,
+    escalation: &Escalation,
+) -> Option<Location> {
+    if let Some((_, spot)) = snapshot.escalated.iter().find(|(it, _)| it.id == escalation.id) {
+        return location(documents, migration, spot);
+    }
+    let plan = migration.path(&Place::Plan);
+    let lines = document::read(&plan).map(|text| level_lines(&text)).unwrap_or_default();
+    match lines.into_iter().find(|(level, _)| *level == escalation.level) {
+        Some((_, line)) => to_proto::location(&plan, line).ok(),
+        None => to_proto::location(&migration.path(&Place::Config), 0).ok(),
+    }
+}
+
+fn location(documents: &Documents, migration: &Migration, spot: &Spot) -> Option<Location> {
+    let (path, line) = documents.current_position(migration, spot);
+    to_proto::location(&path, line).ok()
+}
