@@ -35,6 +35,11 @@ impl Client {
         Self::start_with(project, &[&project.root], &["utf-16"], json!(null))
     }
 
+    /// An editor that asks for the `ferry/…` notifications.
+    pub(crate) fn start_with_notifications(project: &Project) -> Self {
+        Self::start_with(project, &[&project.root], &["utf-8"], json!({ "notifications": true }))
+    }
+
     pub(crate) fn start_with(
         project: &Project,
         folders: &[&Path],

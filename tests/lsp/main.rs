@@ -5,7 +5,9 @@
 mod cases;
 mod client;
 mod documents;
+mod payloads;
 mod project;
 mod review;
+mod status;
 mod traps;
 mod workspaces;

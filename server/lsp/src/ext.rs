@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use ferry_engine::check::Checked;
 use ferry_engine::observe::Progress;
 use ferry_engine::review::Decided;
-use ferry_engine::status::{LevelStatus, OpenEscalation, Waiver};
+use ferry_engine::status::{LevelStatus, Omission, OpenEscalation, Waiver};
 use ferry_engine::view::{self, CaseStatus, FileChange};
 use ferry_model::budget::Estimate;
 use ferry_model::event::{Ending, Record};
@@ -147,6 +147,8 @@ impl Serialize for FilePath {
 pub(crate) struct ProjectStatus {
     pub root: FilePath,
     pub done: bool,
+    /// Why the port is not done although every level is accepted.
+    pub outdated: Option<String>,
     pub running: bool,
     /// The run has nothing to do until a person acts.
     pub waiting: bool,
@@ -160,6 +162,7 @@ pub(crate) struct ProjectStatus {
     pub proposals: Vec<ProposalSummary>,
     pub escalations: Vec<Escalation>,
     pub waivers: Vec<Waiver>,
+    pub omissions: Vec<Omission>,
     pub spend: Spend,
     pub spend_by_role: BTreeMap<Role, Spend>,
     pub estimate: Estimate,

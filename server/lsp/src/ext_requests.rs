@@ -6,6 +6,7 @@ use ferry_model::Result;
 
 use crate::ext::{self, DocumentParams, LevelParams, NoParams, ProjectParams};
 use crate::from_proto;
+use crate::migration::RunState;
 use crate::session::Session;
 use crate::to_ext;
 
@@ -16,8 +17,8 @@ pub(crate) fn status(session: &Session, _: NoParams) -> Result<Vec<ext::ProjectS
     let mut statuses = Vec::new();
     for migration in session.discover().migrations {
         let snapshot = migration.refresh()?;
-        let progress = migration.project().progress();
-        statuses.push(to_ext::status(&session.documents, &migration, &snapshot, progress));
+        let run = migration.run_state(&RunState::default())?;
+        statuses.push(to_ext::status(&session.documents, &migration, &snapshot, run));
     }
     Ok(statuses)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use ferry_engine::observe::Progress;
 use ferry_engine::view::{Buffers, Place, Snapshot, Viewer};
 use ferry_engine::{Host, Project};
 use ferry_model::{Error, Result, config};
@@ -20,6 +21,14 @@ pub(crate) struct Migration {
     /// While a search that the editor started is going on, the journal's position at its start.
     pub search_began: Mutex<Option<u64>>,
     shown: Mutex<Option<Arc<Snapshot>>>,
+}
+
+/// What a run is doing. This changes while the snapshot stays the same, so it is read apart.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct RunState {
+    pub progress: Option<Progress>,
+    /// The run has nothing to do until a person acts.
+    pub waiting: bool,
 }
 
 impl Migration {
@@ -54,6 +63,17 @@ impl Migration {
         if shown.as_ref().is_none_or(|shown| shown.state.seq <= snapshot.state.seq) {
             *shown = Some(Arc::clone(snapshot));
         }
+    }
+
+    /// What the run is doing now, given what it did when it was `last` looked at.
+    pub(crate) fn run_state(&self, last: &RunState) -> Result<RunState> {
+        let Some(progress) = self.project().progress() else { return Ok(RunState::default()) };
+        // A whole status is slow to make, and a run starts or stops waiting only with a new step.
+        let waiting = match &last.progress {
+            Some(before) if before.step == progress.step => last.waiting,
+            _ => self.project().status()?.waiting,
+        };
+        Ok(RunState { progress: Some(progress), waiting })
     }
 
     /// The migration as it is at this instant.

@@ -2,7 +2,6 @@
 
 use ferry_engine::Language;
 use ferry_engine::check::Checked;
-use ferry_engine::observe::Progress;
 use ferry_engine::status::OpenEscalation;
 use ferry_engine::view::{Activity, CaseStatus, LevelCrate, Pair, Place, Snapshot, Spot, Text};
 use ferry_model::Result;
@@ -13,15 +12,14 @@ use crate::annotations::level_lines;
 use crate::document::{self, Documents};
 use crate::errors::with_hint;
 use crate::ext::{self, FilePath};
-use crate::migration::Migration;
+use crate::migration::{Migration, RunState};
 use crate::to_proto;
 
-/// `progress` is given apart from the snapshot, since it changes while the snapshot stays.
 pub(crate) fn status(
     documents: &Documents,
     migration: &Migration,
     snapshot: &Snapshot,
-    progress: Option<Progress>,
+    run: RunState,
 ) -> ext::ProjectStatus {
     let status = snapshot.status.clone();
     let escalation = |open: OpenEscalation| ext::Escalation {
@@ -32,9 +30,10 @@ pub(crate) fn status(
     ext::ProjectStatus {
         root: root(migration),
         done: status.done,
+        outdated: status.outdated,
         running: status.running,
-        waiting: progress.as_ref().is_some_and(|progress| progress.step == Progress::WAITING),
-        progress,
+        waiting: run.waiting,
+        progress: run.progress,
         ending: status.ending,
         record: status.record,
         levels: status.levels,
@@ -43,6 +42,7 @@ pub(crate) fn status(
         proposals: snapshot.proposals().map(|proposal| summary(snapshot, proposal)).collect(),
         escalations: status.escalations.into_iter().map(escalation).collect(),
         waivers: status.waivers,
+        omissions: status.omissions,
         spend: status.spend,
         spend_by_role: status.spend_by_role,
         estimate: status.estimate,

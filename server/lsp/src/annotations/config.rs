@@ -79,6 +79,10 @@ impl Annotator<'_> {
         let headline =
             ferry_model::text::clip(headline(status).lines().next().unwrap_or_default(), 80);
         self.lenses(0, [Command::ShowStatus.titled(format!("Ferry: {headline}"))]);
+        if status.done && !status.omissions.is_empty() {
+            let omissions = count(status.omissions.len(), "omission");
+            self.lenses(0, [Command::ShowStatus.titled(omissions)]);
+        }
         self.lenses(0, offers::controls(status));
         self.offer(ANYWHERE, offers::controls(status).into_iter().chain(offers::undo(status)));
         self.offer(ANYWHERE, [Command::ShowStatus.titled("Show the status")]);

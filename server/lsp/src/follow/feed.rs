@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use ferry_engine::observe::Progress;
 use ferry_engine::view::{CaseState, News, Snapshot, Tail};
 use ferry_model::Result;
 use ferry_model::event::Ending;
@@ -14,7 +13,7 @@ use crate::editor::{Editor, ProgressBar};
 use crate::ext::{DidAct, DidChangeCases, DidChangeCasesParams, DidChangeStatus};
 use crate::job_queue::Job;
 use crate::jobs;
-use crate::migration::Migration;
+use crate::migration::{Migration, RunState};
 use crate::session::{ProjectDocument, Session};
 use crate::settings::Settings;
 use crate::sync::lock;
@@ -27,7 +26,7 @@ pub(super) struct Feed {
     settings: Settings,
     documents: Vec<Arc<Document>>,
     diagnostics: Diagnostics,
-    progress: Option<Progress>,
+    run: RunState,
     progress_bar: Option<ProgressBar>,
     activity: Option<Tail>,
     /// The names of the divergences that have been queued to run.
@@ -42,7 +41,7 @@ impl Feed {
             settings: Settings::default(),
             documents: Vec::new(),
             diagnostics: Diagnostics::default(),
-            progress: None,
+            run: RunState::default(),
             progress_bar: None,
             activity: None,
             queued_divergences: BTreeSet::new(),
@@ -62,7 +61,7 @@ impl Feed {
         // Requests switch to the new snapshot only now, so that they find its annotations cached.
         self.migration.set_shown(&snapshot);
 
-        self.update_status(session, &snapshot, is_new);
+        self.update_status(session, &snapshot, is_new)?;
         if is_new {
             announce_changes(editor, &self.migration, before.as_deref(), &snapshot);
         }
@@ -132,26 +131,35 @@ impl Feed {
         }
     }
 
-    fn update_status(&mut self, session: &Session, snapshot: &Snapshot, is_new: bool) {
+    fn update_status(
+        &mut self,
+        session: &Session,
+        snapshot: &Snapshot,
+        is_new: bool,
+    ) -> Result<()> {
         let editor = &session.editor;
-        let progress =
-            if snapshot.status.running { self.migration.project().progress() } else { None };
-        if !is_new && progress == self.progress {
-            return;
+        let run = if snapshot.status.running {
+            self.migration.run_state(&self.run)?
+        } else {
+            RunState::default()
+        };
+        if !is_new && run == self.run {
+            return Ok(());
         }
         editor.notify_ext::<DidChangeStatus>(|| {
-            to_ext::status(&session.documents, &self.migration, snapshot, progress.clone())
+            to_ext::status(&session.documents, &self.migration, snapshot, run.clone())
         });
         // A run that waits for a person has no bar, and the server's own jobs bring theirs.
-        if let Some(progress) = &progress
-            && progress.step != Progress::WAITING
+        if let Some(progress) = &run.progress
+            && !run.waiting
             && !self.migration.jobs.holds_project()
         {
             self.progress_bar.get_or_insert_with(|| editor.progress_bar()).show(progress);
         } else {
             self.progress_bar = None;
         }
-        self.progress = progress;
+        self.run = run;
+        Ok(())
     }
 
     fn send_activity(&mut self, editor: &Editor, snapshot: &Snapshot) {
