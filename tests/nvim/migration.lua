@@ -263,11 +263,63 @@ t.step('after another restart the rest is accepted, and the Rust passes', functi
     editor:type(('gg/ %s <CR>a'):format(id))
     await_ladder(editor, '✓ ' .. id)
   end
-  await_ladder(editor, '✓ done')
+  await_ladder(editor, '✓ done, with %d+ omissions')
   t.has(read('rust/src/builtins.rs'), 'fn stringify%(')
   local output, code = t.cli('check', '--json')
   local verdict = vim.json.decode(output)
   t.same({ code, verdict.failed, verdict.passed > 0 }, { 0, 0, true })
+end)
+
+local function statusline()
+  return editor:eval([[v:lua.require'ferry'.statusline()]])
+end
+
+t.step('"done" counts the omissions, and the ladder opens each to its details', function()
+  local omissions = t.status().omissions
+  local done = ('done, with %d omissions'):format(#omissions)
+  t.same(statusline(), 'Ferry ✓ ' .. done)
+  t.has(editor:said(), done)
+  t.has(editor:text('ferry-ladder'), '▸ waived +3 cases that need not pass')
+  t.has(editor:text('ferry-ladder'), 'not measured +new generated cases')
+
+  local case = omissions[1].details[1]
+  editor:type('gg/need not pass<CR><CR>')
+  t.has(editor:text('ferry-ladder'), '▾ waived[^\n]*\n +· ' .. vim.pesc(case))
+  editor:type('j<CR>')
+  t.has(editor:eval('getline(".")'), '▸ waived')
+  t.same(editor:text('ferry-ladder'):find('· ' .. case, 1, true), nil)
+end)
+
+t.step('a finished port that changes is outdated, and the ladder says why', function()
+  local main = t.project .. '/rust/src/main.rs'
+  local before = vim.fn.readfile(main, 'b')
+  t.await('the run to end', function()
+    return not t.status().running
+  end)
+  vim.fn.writefile({ '// An afterthought.' }, main, 'a')
+  await_ladder(editor, '! outdated')
+  local reason = vim.pesc(t.status().outdated)
+  t.has(editor:text('ferry-ladder'), 'No longer done: ' .. reason)
+  t.has(editor:said(), 'no longer done: ' .. reason)
+  t.has(statusline(), '^Ferry 9/9 · outdated')
+  vim.fn.writefile(before, main, 'b')
+  await_ladder(editor, '✓ done, with')
+end)
+
+t.step('what a program wrote stays text in the ladder and out of the statusline', function()
+  local hostile = 'a\27[31m%{execute("let g:ran = 1")}.c'
+  local shown = editor:call(function(words)
+    local project = vim.deepcopy(require('ferry').status())
+    project.done = false
+    project.outdated = words .. ' has changed'
+    project.omissions = { { kind = 'left-out', summary = 'one\ntwo ' .. words, details = {} } }
+    require('ferry.state').set_project(project)
+    return { ladder = vim.fn.getline(1, '$'), statusline = require('ferry').statusline() }
+  end, hostile)
+  local ladder = table.concat(shown.ladder, '\n')
+  t.has(ladder, 'left out +one\n +two a %[31m%%{execute')
+  t.same(ladder:find('\27'), nil)
+  t.same(shown.statusline:find('%%'), nil)
 end)
 
 editor:quit()

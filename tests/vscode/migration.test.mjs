@@ -237,6 +237,36 @@ step("the rest is accepted, and the Rust passes", async (page) => {
   assert.ok(JSON.parse(check.stdout).passed >= 75);
 });
 
+step("“done” counts the omissions, and the ladder opens each to its details", async (page) => {
+  const { omissions } = await status();
+  const counted = `${omissions.length} omissions`;
+  await showing(editor.statusBar, `Ferry done · ${counted}`);
+  await showing(editor.view("Ladder").locator(".pane-header"), `9 of 9 accepted · ${counted}`);
+  // A list has only the rows that fit.
+  const size = page.viewportSize();
+  await page.setViewportSize({ ...size, height: 1500 });
+  await editor.row("Ladder", /Not measured: \d+ lines? of C/).waitFor();
+  await editor.row("Ladder", "Waived: 3 cases that need not pass").click();
+  await editor.row("Ladder", omissions[0].details[0]).waitFor();
+  await editor.screenshot("omissions");
+  await editor.statusBar.hover();
+  await showing(page.locator(".monaco-hover li"), "Waived: 3 cases that need not pass");
+  await page.setViewportSize(size);
+});
+
+step("a finished port that changes is outdated, and says why", async () => {
+  await until("the run ends", async () => !(await status()).running);
+  const main = rust("src/main.rs");
+  const before = fs.readFileSync(main);
+  fs.appendFileSync(main, "// An afterthought.\n");
+  const { outdated } = await status();
+  await showing(editor.statusBar, `Ferry outdated: ${outdated}`);
+  await editor.row("Ladder", `Outdated: ${outdated}`).waitFor();
+  await editor.screenshot("outdated");
+  fs.writeFileSync(main, before);
+  await showing(editor.statusBar, "Ferry done");
+});
+
 step("a rollback asks first, and undo takes it back", async (page) => {
   await editor.command("Ferry: Roll Back to Level");
   await editor.pick("FL6 strings");

@@ -3,7 +3,15 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { test } from "node:test";
-import { codeBlock, cost, inert, literal } from "../../editors/vscode/src/text.ts";
+import {
+  bullets,
+  codeBlock,
+  cost,
+  inert,
+  literal,
+  omissionCount,
+  omissionLine,
+} from "../../editors/vscode/src/text.ts";
 
 const require = createRequire(new URL("../../editors/vscode/", import.meta.url));
 const { marked } = require("marked");
@@ -26,6 +34,21 @@ test("no markup survives in Markdown", () => {
     assert.deepEqual(tags(literal(text)).difference(new Set(["p", "br", "code"])), new Set(), text);
     assert.deepEqual(tags(codeBlock(text)), new Set(["pre", "code"]), text);
   }
+});
+
+test("an omission is one item of a list, whatever it quotes", () => {
+  for (const summary of HOSTILE) {
+    const list = bullets([omissionLine({ kind: "set-aside", summary, details: [] }), summary]);
+    assert.deepEqual(tags(list).difference(new Set(["code"])), new Set(["ul", "li"]), summary);
+    assert.equal(marked.parse(list).match(/<li>/g).length, 2, summary);
+    assert.ok(list.startsWith("- Set aside"), list);
+  }
+});
+
+test("omissions are counted only where there are any", () => {
+  assert.equal(omissionCount({ omissions: [{}] }), "1 omission");
+  assert.equal(omissionCount({ omissions: [] }), undefined);
+  assert.equal(omissionCount({}), undefined);
 });
 
 test("words and code read as they were written", () => {

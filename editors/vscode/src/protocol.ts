@@ -10,7 +10,11 @@ export type LevelState = "planned" | "reduced" | "translating" | "in-review" | "
 export interface Status {
   root: string;
   done: boolean;
+  /** Why the port is not done although every level is accepted. */
+  outdated?: string | null;
   running: boolean;
+  /** The run has nothing to do until a person acts. */
+  waiting: boolean;
   progress?: { step: string; done: number; total: number } | null;
   ending?: { why: string; message?: string | null; hint?: string | null } | null;
   record?: { cases: number; flaky: number; weak: number; coverage: number } | null;
@@ -19,10 +23,21 @@ export interface Status {
   task?: { id: number; level: string; stage: string; agent: string } | null;
   proposals: ProposalSummary[];
   escalations: Escalation[];
+  /** An older `ferry` program sends none. */
+  omissions?: Omission[];
   spend: Spend;
   spend_by_role: Record<string, Spend>;
   estimate: { remaining: Spend; measured_levels: number };
   undo?: string | null;
+}
+
+export type OmissionKind = "waived" | "set-aside" | "left-out" | "not-measured";
+
+/** Something that the verdict does not cover. */
+export interface Omission {
+  kind: OmissionKind;
+  summary: string;
+  details: string[];
 }
 
 export interface Level {

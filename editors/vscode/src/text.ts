@@ -1,6 +1,6 @@
 /** Words for the screen. Whatever an agent or a program wrote passes through here to stay text. */
 
-import type { Level, Spend } from "./protocol";
+import type { Level, Omission, Spend, Status } from "./protocol";
 
 /** Markdown that reads exactly as `text` does, except that `code` is set as code. */
 export function literal(text: string): string {
@@ -49,6 +49,21 @@ export function dotted(...parts: (string | false | null | undefined)[]): string 
 export function score(level: Level): string {
   const cases = count(level.cases, "case");
   return level.passed == null ? cases : `${level.passed.toLocaleString("en")}/${cases}`;
+}
+
+/** "3 omissions", or nothing where the verdict covers everything. */
+export function omissionCount({ omissions = [] }: Pick<Status, "omissions">): string | undefined {
+  return omissions.length > 0 ? count(omissions.length, "omission") : undefined;
+}
+
+/** "Set aside: 2 cases on which the C is no sound judge". */
+export function omissionLine({ kind, summary }: Omission): string {
+  return sentence(`${kind.replace("-", " ")}: ${summary}`);
+}
+
+/** A Markdown list with one line of text for each item. */
+export function bullets(items: string[]): string {
+  return items.map((item) => `- ${literal(item.replace(/\s+/g, " "))}`).join("\n");
 }
 
 /** The most telling measure that the agents gave: money, else tokens, else time. */

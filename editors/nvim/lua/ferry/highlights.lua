@@ -8,6 +8,7 @@ local LINKS = {
   FerryInReview = 'DiagnosticInfo',
   FerryWorking = 'DiagnosticHint',
   FerryEscalation = 'DiagnosticWarn',
+  FerryOmission = 'DiagnosticWarn',
   FerryFailed = 'DiagnosticError',
   FerryAddedSign = 'Added',
   FerryRemovedSign = 'Removed',

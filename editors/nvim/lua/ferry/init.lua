@@ -15,7 +15,7 @@ function M.statusline()
   if not project then
     return ''
   elseif project.done then
-    return 'Ferry ✓ done'
+    return 'Ferry ✓ ' .. require('ferry.state').done_words(project)
   end
   local count = require('ferry.text').count
   local accepted = require('ferry.state').accepted(project)
@@ -27,6 +27,10 @@ function M.statusline()
     table.insert(parts, 'running')
   elseif project.ending and project.ending.why == 'failed' then
     table.insert(parts, 'failed')
+  end
+  if project.outdated then
+    -- The reason stays out: it names files, and some statuslines evaluate a `%` in what they show.
+    table.insert(parts, 'outdated')
   end
   if #project.proposals > 0 then
     table.insert(parts, ('%d to review'):format(#project.proposals))

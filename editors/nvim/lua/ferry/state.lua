@@ -44,13 +44,18 @@ local function announce(old, new)
     end
   end
   if old and new.done and not old.done then
-    text.say('done: rust/ holds the port, and passes the gates')
+    text.say(M.done_words(new) .. ': rust/ holds the port, and passes the gates')
+  end
+  if old and old.done and new.outdated then
+    text.say('no longer done: ' .. new.outdated, vim.log.levels.WARN)
   end
 end
 
 ---@param project ferry.Project
 function M.set_project(project)
   local old = M.projects[project.root]
+  -- An older `ferry` program sends no omissions.
+  project.omissions = project.omissions or {}
   M.projects[project.root] = project
   announce(old, project)
   local same = old
@@ -96,7 +101,17 @@ end
 ---@param project ferry.Project
 ---@return boolean
 function M.is_working(project)
-  return project.running and not (project.progress and project.progress.step == 'waiting for you')
+  return project.running and not project.waiting
+end
+
+---"done", which never stands without the count of what the verdict does not cover.
+---@param project ferry.Project
+---@return string
+function M.done_words(project)
+  if #project.omissions == 0 then
+    return 'done'
+  end
+  return 'done, with ' .. text.count(#project.omissions, 'omission')
 end
 
 ---@param project ferry.Project

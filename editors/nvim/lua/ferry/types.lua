@@ -4,7 +4,9 @@
 ---@class ferry.Project
 ---@field root string
 ---@field done boolean
+---@field outdated? string
 ---@field running boolean
+---@field waiting boolean
 ---@field progress? { step: string, done: integer, total: integer }
 ---@field ending? { why: string, message?: string, hint?: string }
 ---@field record? { cases: integer, flaky: integer, weak: integer, coverage: number }
@@ -13,8 +15,14 @@
 ---@field task? { id: integer, level: string, stage: string, agent: string }
 ---@field proposals ferry.ProposalSummary[]
 ---@field escalations ferry.Escalation[]
+---@field omissions ferry.Omission[]
 ---@field spend { tokens: integer, usd: number, seconds: number }
 ---@field undo? string
+
+---@class ferry.Omission
+---@field kind 'waived'|'set-aside'|'left-out'|'not-measured'
+---@field summary string
+---@field details string[]
 
 ---@class ferry.Level
 ---@field id string

@@ -1,10 +1,11 @@
-/** The levels, lowest first. */
+/** The levels, lowest first, and after them what the verdict does not cover. */
 
 import type * as vscode from "vscode";
 import type { Project } from "../projects";
 import type { AtLevel, Level, LevelState, Status } from "../protocol";
-import { cost, count, dotted, headline, literal, score } from "../text";
+import { cost, count, dotted, headline, inert, literal, omissionCount, score } from "../text";
 import { icon, markdown } from "../ui";
+import { omissionRows } from "./omissions";
 import { click, type Row, type Section } from "./tree";
 
 const ICONS: Record<LevelState, vscode.ThemeIcon> = {
@@ -18,11 +19,16 @@ const ICONS: Record<LevelState, vscode.ThemeIcon> = {
 export function ladder({ status }: Project): Section {
   const rows = levelsOf(status).map((level) => levelRow(status, level));
   const accepted = status.levels.filter(({ state }) => state === "accepted").length;
+  const run = rows.length === 0 || hasFailed(status) ? [runRow(status)] : [];
+  const outdated = status.outdated ? [outdatedRow(status, status.outdated)] : [];
+  const summary = dotted(
+    `${accepted} of ${status.levels.length} accepted`,
+    status.outdated ? "outdated" : omissionCount(status),
+  );
   return {
-    rows: [...(rows.length === 0 || hasFailed(status) ? [runRow(status)] : []), ...rows],
-    summary:
-      status.levels.length > 0 ? `${accepted} of ${status.levels.length} accepted` : undefined,
-    current: rows[accepted],
+    rows: [...run, ...outdated, ...rows, ...omissionRows(status)],
+    summary: status.levels.length > 0 ? summary : undefined,
+    current: outdated[0] ?? rows[accepted],
   };
 }
 
@@ -40,7 +46,8 @@ function levelRow(status: Status, level: Level): Row<AtLevel> {
   const asks = status.escalations.some((escalation) => escalation.level === level.id);
   const busy = status.running && (level.state === "translating" || status.task?.level === level.id);
   const state = asks ? "needs an answer" : level.state.replace("-", " ");
-  const [hasC, hasRust] = [level.c_lines > 0, level.passed != null || level.state === "accepted"];
+  const hasC = level.c_lines > 0;
+  const hasRust = level.passed != null || level.state === "accepted";
   const flags = [level.state, hasC && "has-c", hasRust && "has-rust"];
   return {
     id: `${status.root} ${level.id}`,
@@ -66,6 +73,22 @@ function levelRow(status: Status, level: Level): Row<AtLevel> {
   };
 }
 
+/** Says why a port whose levels are all accepted is not done. A click has a run judge it again. */
+function outdatedRow({ root, running }: Status, reason: string): Row {
+  const target = { root };
+  return {
+    id: `${root} outdated`,
+    label: inert(`Outdated: ${reason}`),
+    tooltip: markdown(
+      `The verdict no longer holds, because ${literal(reason)}.`,
+      !running && "Click to start a run, which judges the port again.",
+    ),
+    iconPath: icon("warning", "list.warningForeground"),
+    command: running ? undefined : click("ferry.run.start", target),
+    target,
+  };
+}
+
 /** Stands in for a ladder that is not there yet, or says why the run ended. */
 function runRow(status: Status): Row {
   const target = { root: status.root };
@@ -75,7 +98,8 @@ function runRow(status: Status): Row {
   const command = click("ferry.run.start", target);
   if (!hasFailed(status))
     return { label: "Start the migration", iconPath: icon("play"), command, target };
-  const [message, hint] = [status.ending?.message ?? "", status.ending?.hint];
+  const message = status.ending?.message ?? "";
+  const hint = status.ending?.hint;
   return {
     label: "The run failed",
     description: headline(message),

@@ -3,7 +3,17 @@
 import * as vscode from "vscode";
 import type { Project, Projects } from "../projects";
 import type { Level, Status } from "../protocol";
-import { cost, count, dotted, inert, literal, score } from "../text";
+import {
+  bullets,
+  cost,
+  count,
+  dotted,
+  inert,
+  literal,
+  omissionCount,
+  omissionLine,
+  score,
+} from "../text";
 import { markdown } from "../ui";
 import { phase } from "./activity";
 import { hasFailed } from "./ladder";
@@ -23,15 +33,13 @@ export function createStatusBar(projects: Projects): vscode.Disposable {
       return;
     }
     const { status } = project;
-    const level = levelInHand(status);
     const name = projects.all.length > 1 ? project.name : "Ferry";
-    const title = status.done ? `${name} done` : `${name} ${level?.id ?? ""}`.trim();
     const text = dotted(
-      title,
-      level && score(level),
+      `${name} ${standing(status)}`.trim(),
       status.spend.seconds > 0 && cost(status.spend),
     );
-    const alarm = hasFailed(status) ? "error" : status.escalations.length > 0 && "warning";
+    const needsPerson = status.escalations.length > 0 || (!!status.outdated && !status.running);
+    const alarm = hasFailed(status) ? "error" : needsPerson && "warning";
     // The server's progress stands next to this, and one spinner is enough.
     const symbol = phase(status).symbol.replace("loading~spin", "pulse");
     item.text = `$(${symbol}) ${inert(text)}`;
@@ -48,6 +56,15 @@ export function createStatusBar(projects: Projects): vscode.Disposable {
   );
 }
 
+/** How far the port is. "Done" always comes with the count of what the verdict does not cover. */
+function standing(status: Status): string {
+  // The last score is left out of an outdated port, since it may no longer be true.
+  if (status.outdated) return `outdated: ${status.outdated}`;
+  const level = levelInHand(status);
+  const cases = level && score(level);
+  return status.done ? dotted("done", omissionCount(status), cases) : dotted(level?.id, cases);
+}
+
 /** The level that an agent has, or else the highest that has any Rust. */
 function levelInHand({ levels, task }: Status): Level | undefined {
   return (
@@ -58,7 +75,7 @@ function levelInHand({ levels, task }: Status): Level | undefined {
 }
 
 function details({ name, status }: Project): vscode.MarkdownString {
-  const { record, estimate } = status;
+  const { record, estimate, omissions = [] } = status;
   const spend = Object.entries(status.spend_by_role).map(
     ([role, spent]) => `${role} ${cost(spent)}`,
   );
@@ -69,6 +86,8 @@ function details({ name, status }: Project): vscode.MarkdownString {
   return markdown(
     `**${literal(name)}** · ${literal(phase(status).words)}`,
     record && `${count(record.cases, "case")} run ${record.coverage.toFixed(0)}% of the C's lines.`,
+    omissions.length > 0 && "The verdict does not cover:",
+    bullets(omissions.map(omissionLine)),
     spend.length > 0 && `Spent: ${literal(spend.join(", "))}.`,
     estimate.remaining.seconds > 0 &&
       `About ${literal(cost(estimate.remaining))} to go, judging by ${basis}.`,

@@ -8,6 +8,42 @@ local text = require('ferry.text')
 
 local M = {}
 
+---Whether each omission shows its details, by its summary.
+---@type table<string, boolean?>
+local unfolded = {}
+
+---@param wins integer[]
+---@return integer[]
+local function ladders(wins)
+  return vim.tbl_filter(function(win)
+    return vim.bo[vim.api.nvim_win_get_buf(win)].filetype == 'ferry-ladder'
+  end, wins)
+end
+
+---The window's keys. They are set further down, since one of them redraws the legend of them all.
+---@type ferry.Key[]
+local KEYS
+
+local function redraw()
+  for _, win in ipairs(ladders(vim.api.nvim_list_wins())) do
+    local buf = vim.api.nvim_win_get_buf(win)
+    local width = math.max(vim.fn.winwidth(win), 36)
+    local height = vim.fn.winheight(win)
+    local project = state.projects[vim.b[buf].ferry_root]
+    require('ferry.ladder.view').render(project, KEYS, width, height, unfolded):draw(buf)
+  end
+end
+
+---Shows or hides an omission's details.
+---@param omission ferry.Omission
+local function toggle_details(omission)
+  unfolded[omission.summary] = not unfolded[omission.summary]
+  redraw()
+  Page.seek(function(row)
+    return row.omission and row.omission.summary == omission.summary
+  end)
+end
+
 ---@param root string
 ---@param command string
 ---@param argument? table
@@ -19,11 +55,11 @@ local function show(root, command, argument)
 end
 
 ---@param action fun(root: string, level: string)
----@return fun(root: string, rung: ferry.Rung?)
+---@return fun(root: string, row: ferry.LadderRow?)
 local function on_level(action)
-  return function(root, rung)
-    if rung and rung.level then
-      action(root, rung.level.id)
+  return function(root, row)
+    if row and row.level then
+      action(root, row.level.id)
     else
       text.say('put the cursor on a level first')
     end
@@ -31,7 +67,7 @@ local function on_level(action)
 end
 
 ---@param language 'c'|'rust'
----@return fun(root: string, rung: ferry.Rung?)
+---@return fun(root: string, row: ferry.LadderRow?)
 local function diff(language)
   return on_level(function(root, level)
     show(root, 'showDiff', { language = language, level = level })
@@ -48,30 +84,31 @@ end
 
 ---Opens what matters most about a row.
 ---@param root string
----@param rung ferry.Rung?
-local function enter(root, rung)
+---@param row ferry.LadderRow?
+local function enter(root, row)
   local project = state.projects[root]
-  if not rung or not project then
+  if not row or not project then
     return
   end
-  local level = rung.level
-  local escalation = rung.escalation
+  local level = row.level
+  local escalation = row.escalation
     or vim.iter(project.escalations):find(function(it)
       return level and it.level == level.id
     end)
   if escalation then
     require('ferry.escalation').open(root, escalation.id)
+  elseif row.omission then
+    toggle_details(row.omission)
   elseif not level then
     show(root, 'showLog')
   elseif state.proposal(project, level.id) then
     review.open(root, level.id)
   else
-    diff(level.state == 'accepted' and 'rust' or 'c')(root, rung)
+    diff(level.state == 'accepted' and 'rust' or 'c')(root, row)
   end
 end
 
----@type ferry.Key[]
-local KEYS = {
+KEYS = {
   { key = '<CR>', label = 'open', run = enter },
   {
     key = 'a',
@@ -101,22 +138,6 @@ local KEYS = {
   },
 }
 
----@param wins integer[]
----@return integer[]
-local function ladders(wins)
-  return vim.tbl_filter(function(win)
-    return vim.bo[vim.api.nvim_win_get_buf(win)].filetype == 'ferry-ladder'
-  end, wins)
-end
-
-local function redraw()
-  for _, win in ipairs(ladders(vim.api.nvim_list_wins())) do
-    local buf, width = vim.api.nvim_win_get_buf(win), math.max(vim.fn.winwidth(win), 36)
-    local project = state.projects[vim.b[buf].ferry_root]
-    require('ferry.ladder.view').render(project, KEYS, width, vim.fn.winheight(win)):draw(buf)
-  end
-end
-
 ---@param root string
 function M.open(root)
   local project = server.status(root)
@@ -133,8 +154,8 @@ function M.open(root)
   local options = vim.wo[0][0]
   options.winfixbuf, options.winfixwidth, options.wrap = true, true, false
   redraw()
-  Page.seek(function(rung)
-    return rung.level and rung.level.state ~= 'accepted'
+  Page.seek(function(row)
+    return row.level and row.level.state ~= 'accepted'
   end)
 end
 

@@ -5,9 +5,10 @@ local text = require('ferry.text')
 
 local M = {}
 
----@class ferry.Rung What a row stands for.
+---@class ferry.LadderRow What a row stands for.
 ---@field level? ferry.Level
 ---@field escalation? ferry.Escalation
+---@field omission? ferry.Omission
 ---@field activity? boolean
 
 ---@type table<string, ferry.Chunk>
@@ -24,11 +25,13 @@ local MARKS = {
 local function condition(project)
   local needs_person = #project.escalations + #project.proposals > 0
   if project.done then
-    return { '✓ done', 'FerryAccepted' }
+    return { '✓ ' .. state.done_words(project), 'FerryAccepted' }
   elseif state.is_working(project) then
     return { '● running', 'FerryWorking' }
   elseif not project.running and project.ending and project.ending.why == 'failed' then
     return { '✗ failed', 'FerryFailed' }
+  elseif project.outdated and not needs_person then
+    return { '! outdated', 'FerryEscalation' }
   end
   return needs_person and { '◆ waiting for you', 'FerryInReview' }
     or { '○ not running', 'FerryMuted' }
@@ -85,6 +88,13 @@ local function header(page, project)
       'Nothing is planned yet. Press s to record the C, plan its levels and start.'
     )
   end
+  if project.outdated then
+    page:row()
+    page:paragraph({}, ('No longer done: %s.'):format(project.outdated), 'FerryEscalation')
+    if not project.running then
+      page:paragraph({}, 'Press s to have the port judged again.', 'FerryMuted')
+    end
+  end
   local ending = project.ending
   if ending and ending.why == 'failed' and not project.running then
     page:row()
@@ -122,6 +132,31 @@ end
 
 ---@param page ferry.Page
 ---@param project ferry.Project
+---@param unfolded table<string, boolean?> Whether each omission shows its details, by its summary.
+local function omissions(page, project, unfolded)
+  if #project.omissions > 0 then
+    page:heading('Omissions', 'not covered by the verdict')
+  end
+  for _, omission in ipairs(project.omissions) do
+    local item = { omission = omission }
+    local is_open = unfolded[omission.summary]
+    local sign = ' '
+    if #omission.details > 0 then
+      sign = is_open and '▾' or '▸'
+    end
+    local kind = omission.kind:gsub('-', ' ')
+    local lead = { { sign .. ' ', 'FerryMuted' }, { ('%-12s  '):format(kind), 'FerryOmission' } }
+    page:paragraph(lead, omission.summary, nil, item)
+    if is_open then
+      for _, detail in ipairs(omission.details) do
+        page:paragraph({ { '  · ', 'FerryFaint' } }, detail, 'FerryMuted', item)
+      end
+    end
+  end
+end
+
+---@param page ferry.Page
+---@param project ferry.Project
 ---@param height integer The page's rows when this is done, at most.
 local function activity(page, project, height)
   local task, progress = project.task, state.is_working(project) and project.progress
@@ -147,9 +182,11 @@ end
 ---@param keys ferry.Key[]
 ---@param width integer
 ---@param height integer
+---@param unfolded table<string, boolean?> Whether each omission shows its details, by its summary.
 ---@return ferry.Page
-function M.render(project, keys, width, height)
-  local page, foot = Page.new(width), Page.new(width)
+function M.render(project, keys, width, height, unfolded)
+  local page = Page.new(width)
+  local foot = Page.new(width)
   if not project then
     page:paragraph({}, 'The language server has stopped. `:Ferry` starts it again.', 'FerryMuted')
     return page
@@ -165,6 +202,7 @@ function M.render(project, keys, width, height)
     local lead = { { '? ', 'FerryEscalation' }, { escalation.level .. '  ', 'FerryMuted' } }
     page:paragraph(lead, text.clip(escalation.question, 240), nil, { escalation = escalation })
   end
+  omissions(page, project, unfolded)
   activity(page, project, height - #foot.rows)
   while #page.rows + #foot.rows < height do
     page:row()
