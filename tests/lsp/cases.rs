@@ -8,8 +8,7 @@ use crate::project::{CONFIG, FL0, Project, fl1};
 #[test]
 fn failures_that_the_translator_has_in_hand_stay_out_of_closed_files() {
     let project = Project::new();
-    let options = json!({ "notifications": true });
-    let mut editor = Client::start_with(&project, &[&project.root], &["utf-8"], options);
+    let mut editor = Client::start_with_notifications(&project);
     editor.execute("start", json!({}));
     project.translate(FL0, "done", "");
     // Diagnostics are published before the status.

@@ -49,8 +49,8 @@ impl Client {
         let mut command = project.command();
         let command = command.args(["lsp", "--stdio"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.spawn().unwrap();
-        let (mut stdout, (sender, inbox)) =
-            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        let mut stdout = BufReader::new(server.stdout.take().unwrap());
+        let (sender, inbox) = mpsc::channel();
         std::thread::spawn(move || {
             std::iter::from_fn(|| receive(&mut stdout)).try_for_each(|it| sender.send(it))
         });
@@ -66,7 +66,11 @@ impl Client {
             "textDocument": { "codeAction": literals },
             "window": { "workDoneProgress": true, "showDocument": { "support": true } },
         });
-        let params = json!({ "workspaceFolders": folders, "capabilities": capabilities, "initializationOptions": options });
+        let params = json!({
+            "workspaceFolders": folders,
+            "capabilities": capabilities,
+            "initializationOptions": options,
+        });
         assert_eq!(
             client.request("initialize", params)["capabilities"]["positionEncoding"],
             encodings[0]
@@ -77,7 +81,8 @@ impl Client {
 
     pub(crate) fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = json!("2.0");
-        let (body, stdin) = (message.to_string(), self.server.stdin.as_mut().unwrap());
+        let body = message.to_string();
+        let stdin = self.server.stdin.as_mut().unwrap();
         stdin
             .write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
             .unwrap();
@@ -177,7 +182,8 @@ impl Client {
     }
 
     pub(crate) fn open_as(&mut self, file: &str, text: &str) {
-        let item = json!({ "uri": uri(&self.root.join(file)), "languageId": "", "version": 0, "text": text });
+        let uri = uri(&self.root.join(file));
+        let item = json!({ "uri": uri, "languageId": "", "version": 0, "text": text });
         self.notify("textDocument/didOpen", json!({ "textDocument": item }));
     }
 
@@ -211,7 +217,11 @@ impl Client {
     /// The command of the code action on `line` that has `title`.
     pub(crate) fn action(&mut self, file: &str, line: u64, title: &str) -> Value {
         let at = position((line as u32, 0));
-        let params = json!({ "textDocument": self.document(file), "range": { "start": at, "end": at }, "context": { "diagnostics": [] } });
+        let params = json!({
+            "textDocument": self.document(file),
+            "range": { "start": at, "end": at },
+            "context": { "diagnostics": [] },
+        });
         let actions = self.request("textDocument/codeAction", params);
         let found = actions.as_array().unwrap().iter().find(|it| it["title"] == title);
         found.unwrap_or_else(|| panic!("no `{title}` in {actions:#}"))["command"].clone()

@@ -37,9 +37,10 @@ fn a_whole_migration_takes_only_standard_lsp() {
     assert_eq!(editor.at("implementation", "hi.c", (4, 0))["uri"], uri(&first));
     editor.choose(PLAN, line(&proposals[0]), "Accept FL0");
     assert_eq!(project.read(MAIN), FL0);
+    let start = json!({ "line": 3, "character": 0 });
     assert_eq!(
         editor.at("implementation", "hi.c", (4, 0)),
-        json!({ "uri": uri(&project.path(MAIN)), "range": { "start": { "line": 3, "character": 0 }, "end": { "line": 3, "character": 0 } } })
+        json!({ "uri": uri(&project.path(MAIN)), "range": { "start": start, "end": start } })
     );
     assert_eq!(editor.at("implementation", "hi.c", (8, 0))["uri"], uri(&project.path(PROPOSED)));
     assert_eq!(line(&editor.at("implementation", MAIN, (4, 0))), 3);
@@ -77,7 +78,8 @@ fn a_whole_migration_takes_only_standard_lsp() {
 #[test]
 fn edits_are_never_lost_and_what_they_break_is_told() {
     let project = Project::proposed();
-    let (mut editor, mut other) = (Client::start(&project), Client::start(&project));
+    let mut editor = Client::start(&project);
+    let mut other = Client::start(&project);
     editor.execute("accept", json!({ "level": "FL0" }));
     other.marks(PLAN, "proposal", 1);
 
@@ -135,12 +137,7 @@ fn edits_are_never_lost_and_what_they_break_is_told() {
 fn an_escalation_shows_in_two_editors_and_one_answer_clears_it_in_both() {
     let project = Project::new();
     let mut plain = Client::start(&project);
-    let mut rich = Client::start_with(
-        &project,
-        &[&project.root],
-        &["utf-8"],
-        json!({ "notifications": true }),
-    );
+    let mut rich = Client::start_with_notifications(&project);
     rich.execute("start", json!({ "review": "none", "quiet": true }));
     project.translate(FL0, "done", "");
     for _ in 0..2 {

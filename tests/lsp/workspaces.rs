@@ -33,7 +33,8 @@ fn a_folder_with_no_settings_is_left_alone_until_it_gets_some() {
 
 #[test]
 fn several_folders_are_kept_apart_as_they_come_and_go() {
-    let (reduced, broken) = (Project::new().reduced(), Project::new());
+    let reduced = Project::new().reduced();
+    let broken = Project::new();
     broken.write("ferry.toml", "[progam]");
     let mut editor =
         Client::start_with(&reduced, &[&broken.root, &reduced.root], &["utf-16"], json!(null));

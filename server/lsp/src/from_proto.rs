@@ -14,7 +14,10 @@ use crate::command::{Command, CommandOptions};
 
 /// Editors escape the same path differently, so nothing is ever keyed by URI.
 pub(crate) fn path(uri: &lsp::Url) -> Option<PathBuf> {
-    uri.to_file_path().ok().filter(|_| uri.scheme() == "file")
+    if uri.scheme() != "file" {
+        return None;
+    }
+    uri.to_file_path().ok()
 }
 
 /// The byte at `position`. A position beyond the end of its line, or of the text, means that end.
