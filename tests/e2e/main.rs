@@ -5,6 +5,7 @@ mod bad_input;
 mod demo;
 mod generated;
 mod ladder;
+mod machine;
 mod mcp;
 mod migration;
 mod project;

@@ -21,7 +21,9 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// The value in a plain file of at most `limit` bytes.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, limit: u64) -> Option<T> {
-    serde_json::from_slice(&read(path, limit).ok()?).ok()
+    let parsed = serde_json::from_slice(&read(path, limit).ok()?);
+    // The parser's message can quote the file, which may hold a key.
+    parsed.inspect_err(|_| tracing::warn!("ignoring {}, which is damaged", path.display())).ok()
 }
 
 /// Replaces the file at `path`, a plain relative path, without leaving `root`: whatever stands

@@ -4,6 +4,7 @@
 //! gives back a claim. The calls are synchronous; what is asynchronous stays inside.
 
 mod acp;
+mod agent_sandbox;
 mod api;
 mod connect;
 mod environment;
@@ -11,13 +12,12 @@ mod external;
 mod files;
 mod job;
 mod mailbox;
+mod monitor;
 mod process;
 mod replay;
 mod reply;
 mod secrets;
-mod shift;
 mod tape;
-mod workplace;
 
 pub use connect::{EXTERNAL, check, connect};
 pub use environment::Environment;

@@ -2,14 +2,16 @@
 
 mod commands;
 mod console;
+mod logging;
 mod mcp;
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{ArgAction, Parser};
 use ferry_engine::{Host, Project};
-use ferry_model::{Context as _, ErrorKind, Result};
+use ferry_model::{Context as _, Error, ErrorKind, Result};
 
 use crate::commands::Command;
 use crate::console::Console;
@@ -30,9 +32,23 @@ pub struct Cli {
     /// Print the result as JSON.
     #[arg(long, global = true)]
     json: bool,
+    /// Run at most this many cases or compilers at once. By default, FERRY_JOBS or the number of
+    /// cores.
+    #[arg(long, value_name = "N", global = true, value_parser = parse_jobs)]
+    jobs: Option<NonZero<usize>>,
+    /// Log what Ferry does and why to stderr; twice, log each case too. FERRY_LOG takes a filter,
+    /// such as `ferry_oracle=trace`.
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
     #[command(subcommand)]
     command: Command,
 }
+
+/// The variable that stands in for `--jobs`.
+const JOBS_VARIABLE: &str = "FERRY_JOBS";
+
+/// Each job takes a thread, a sandbox and a copy of the project, so more than this is a slip.
+const MAX_JOBS: usize = 1024;
 
 const EXIT_STATUS: &str = "Exit status: 0 success, 1 a negative verdict, 2 bad usage or configuration, 3 waiting for a person.";
 
@@ -76,16 +92,49 @@ impl Context {
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     ferry_sandbox::run_helper_if_asked();
-    let Cli { dir, json, command } = Cli::parse();
-    let console = Console::new(json);
-    let outcome =
-        host().and_then(|host| command.run(&Context { dir, host, console: console.clone() }));
+    let cli = Cli::parse();
+    let console = Console::new(cli.json);
+    let outcome = set_up(&cli, &console).and_then(|host| {
+        cli.command.run(&Context { dir: cli.dir, host, console: console.clone() })
+    });
     let exit = outcome.unwrap_or_else(|error| {
         console.error(&error);
         if error.kind == ErrorKind::Refused { Exit::Negative } else { Exit::Usage }
     });
     console.clear();
     ExitCode::from(exit as u8)
+}
+
+/// Starts the log and the thread pool. Their settings go into the host's variables, so that a
+/// detached run inherits them.
+fn set_up(cli: &Cli, console: &Console) -> Result<Host> {
+    let mut host = host()?;
+    let variable = |name: &str| host.vars.get(name).map_or("", |value| value.trim());
+    let filter = logging::filter(cli.verbose, variable(logging::VARIABLE));
+    let jobs = match (cli.jobs, variable(JOBS_VARIABLE)) {
+        (None, text) if !text.is_empty() => Some(
+            parse_jobs(text)
+                .map_err(|hint| Error::usage(format!("{JOBS_VARIABLE} is `{text}`")).hint(hint))?,
+        ),
+        (jobs, _) => jobs,
+    };
+
+    logging::start(&filter, console)?;
+    ferry_pool::start(jobs).cannot("start threads").map_err(|error| error.hint("lower --jobs"))?;
+    if !filter.is_empty() {
+        host.vars.insert(logging::VARIABLE.to_owned(), filter);
+    }
+    if let Some(jobs) = jobs {
+        host.vars.insert(JOBS_VARIABLE.to_owned(), jobs.to_string());
+    }
+    Ok(host)
+}
+
+fn parse_jobs(text: &str) -> Result<NonZero<usize>, String> {
+    match text.parse::<NonZero<usize>>() {
+        Ok(jobs) if jobs.get() <= MAX_JOBS => Ok(jobs),
+        _ => Err(format!("give a number from 1 to {MAX_JOBS}")),
+    }
 }
 
 fn host() -> Result<Host> {

@@ -9,7 +9,6 @@ use ferry_model::{Digest, Result};
 use crate::findings::Findings;
 use crate::judge::Judge;
 use crate::mutate::Mutator;
-use crate::parallel;
 
 /// How many cases are tried for each one that is wanted, since some wait or are unusable.
 const TRIES_PER_CASE: usize = 4;
@@ -55,7 +54,7 @@ pub fn draw(
         };
         let plans: Vec<_> = (0..wanted).filter_map(choose).collect();
         let mutate = |&(parent, seed): &_| Ok(mutator.mutate(parent, sample.parents, seed));
-        let mut cases = parallel::map(&plans, mutate)?;
+        let mut cases = ferry_pool::try_map(&plans, mutate)?;
         cases.retain(|case| seen.insert(input_digest(case)));
         agreed.extend(findings.run(&cases, judge, mutator)?);
     }

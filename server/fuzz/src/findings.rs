@@ -7,7 +7,6 @@ use ferry_model::case::{Case, Exit};
 use crate::draw::input_digest;
 use crate::judge::{Divergence, Judge, Verdict};
 use crate::mutate::Mutator;
-use crate::parallel;
 use crate::part::size;
 use crate::shrink::shrink;
 
@@ -67,7 +66,9 @@ impl Findings {
         mutator: &Mutator,
     ) -> Result<Vec<Case>> {
         let mut agreed = Vec::new();
-        for (case, verdict) in cases.iter().zip(parallel::map(cases, |case| judge.judge(case))?) {
+        for (case, verdict) in
+            cases.iter().zip(ferry_pool::try_map(cases, |case| judge.judge(case))?)
+        {
             agreed.extend(matches!(verdict, Verdict::Agrees).then(|| case.clone()));
             self.add(case, verdict, judge, mutator)?;
         }

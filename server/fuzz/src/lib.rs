@@ -10,7 +10,6 @@ mod draw;
 mod findings;
 mod judge;
 mod mutate;
-mod parallel;
 mod part;
 mod search;
 mod shell;

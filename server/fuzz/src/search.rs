@@ -12,7 +12,6 @@ use crate::draw::input_digest;
 use crate::findings::Findings;
 use crate::judge::{Build, Judge, Run, Verdict};
 use crate::mutate::{Mutator, Shot, Target};
-use crate::parallel;
 use crate::part::size;
 
 /// Cases are made, run and weighed this many at a time, so that the order of threads does not count.
@@ -84,7 +83,7 @@ impl<'a> Search<'a> {
             shots: HashMap::new(),
             findings,
         };
-        let trials = parallel::map(given, |case| search.try_case(case, false))?;
+        let trials = ferry_pool::try_map(given, |case| search.try_case(case, false))?;
         for (case, trial) in given.iter().zip(trials) {
             let Some(trial) = trial else { continue };
             search.features.extend(&trial.new);
@@ -115,7 +114,7 @@ impl<'a> Search<'a> {
         let plans: Vec<_> = (children.len()..BATCH)
             .filter_map(|_| Some((self.parent()?, self.rng.u64(..))))
             .collect();
-        children.extend(parallel::map(&plans, |&(parent, seed)| {
+        children.extend(ferry_pool::try_map(&plans, |&(parent, seed)| {
             let donors = if seed % 2 == 0 { &self.corpus[..self.given] } else { &self.corpus };
             Ok((Some(parent), self.mutator.mutate(&self.corpus[parent], donors, seed)))
         })?);
@@ -128,7 +127,7 @@ impl<'a> Search<'a> {
     fn aim(&mut self) -> Result<Vec<(Option<usize>, Case)>> {
         let plans: Vec<_> = (0..AIMED).map(|_| self.rng.u64(..)).collect();
         let given = &self.corpus[..self.given];
-        let rivals = parallel::map(&plans, |&seed| {
+        let rivals = ferry_pool::try_map(&plans, |&seed| {
             let mut rng = Rng::with_seed(!seed);
             // A case that the program rejects shows little of what is changed in it.
             let parent = |_| {
@@ -172,7 +171,7 @@ impl<'a> Search<'a> {
 
     fn run(&mut self, mut cases: Vec<(Option<usize>, Case)>) -> Result<()> {
         cases.retain(|(_, case)| self.tried.insert(input_digest(case)));
-        let trials = parallel::map(&cases, |(_, case)| self.try_case(case, true))?;
+        let trials = ferry_pool::try_map(&cases, |(_, case)| self.try_case(case, true))?;
         for ((parent, case), trial) in cases.iter().zip(trials) {
             let Some(trial) = trial else { continue };
             if let Some(parent) = parent.filter(|_| trial.slow) {

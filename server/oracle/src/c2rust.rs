@@ -13,6 +13,7 @@ use regex::bytes::Regex;
 use serde_json::json;
 
 use crate::c::Compile;
+use crate::machine;
 use crate::scratch::Scratch;
 use crate::{Recording, tree};
 
@@ -121,8 +122,16 @@ impl C2rust {
         let argv =
             [self.transpiler.clone(), inside.join(name), "--output-dir".into(), inside.join("out")];
         let flags = ["--emit-modules", "--disable-rustfmt"].map(PathBuf::from);
-        let output =
-            sandbox.run(&confinement, &Job::new(argv.into_iter().chain(flags), TIMEOUT))?;
+        let job = Job::new(argv.into_iter().chain(flags), TIMEOUT);
+        tracing::debug!("running {} on {}", self.transpiler.display(), compile.file);
+        let output = sandbox.run(&confinement, &job)?;
+        if !output.exit.success() {
+            machine::check_failed_build(
+                scratch.path(),
+                output.exit,
+                &output.stderr.to_str_lossy(),
+            )?;
+        }
         let colours = Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid");
         Ok((
             output.exit.success(),

@@ -19,6 +19,7 @@ mod scratch;
 pub mod shell;
 mod slot;
 pub mod tree;
+mod usage;
 mod view;
 
 pub use artifacts::{Artifacts, Binary};

@@ -2,11 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -15,10 +13,15 @@ use ferry_model::case::{Case, Outcome};
 use ferry_model::config::Program;
 use ferry_sandbox::Sandbox;
 
+use crate::machine::{self, Room};
 use crate::scratch::{self, Scratch};
 use crate::slot::Slot;
 use crate::tree::{self, Entry, Kind};
+use crate::usage::Usage;
 use crate::{Artifacts, Hits, Mismatch, RecordedCase, Recording, compare};
+
+/// How often a case is tried, when something keeps removing its view.
+const ATTEMPTS: u32 = 4;
 
 /// Runs cases, from any number of threads.
 ///
@@ -29,7 +32,10 @@ pub struct Runner {
     sandbox: Sandbox,
     program: Program,
     stage: PathBuf,
-    scratch: fn() -> Result<Scratch>,
+    /// The folder that holds the views.
+    temporary: PathBuf,
+    /// Whether runs report the files that they open.
+    reads: bool,
     idle: Mutex<Vec<Slot>>,
 }
 
@@ -48,12 +54,19 @@ pub struct Run {
     pub sanitizer: Option<String>,
     /// All that instrumentation wrote, by path from its folder.
     pub(crate) probes: BTreeMap<PathBuf, Vec<u8>>,
+    /// The project's paths that it used.
+    pub(crate) usage: Usage,
+    /// If it filled the disk, the room that it started with.
+    pub(crate) filled: Option<Room>,
 }
 
 impl Runner {
     /// A runner for the project as it was recorded.
     pub fn new(sandbox: &Sandbox, recording: &Recording) -> Self {
-        Self::on_stage(sandbox, &recording.program, &recording.stage())
+        Self {
+            reads: false,
+            ..Self::for_recording(sandbox, &recording.program, &recording.stage())
+        }
     }
 
     /// Runners that work in memory if the machine has room for all of them, and else like any other.
@@ -65,27 +78,61 @@ impl Runner {
             Kind::File(metadata) => metadata.len(),
             Kind::Folder | Kind::Link(_) => 0,
         };
-        let copies = (2 * N * cores()) as u64;
+        let copies = (2 * N * ferry_pool::jobs()) as u64;
         let fits = tree::list_built(&recording.stage()).is_ok_and(|entries| {
             scratch::fits_in_memory(copies * entries.into_iter().map(size).sum::<u64>())
         });
-        let scratch = if fits { Scratch::in_memory } else { Scratch::new };
-        [(); N].map(|()| Self { scratch, ..Self::new(sandbox, recording) })
+        let temporary = if fits { scratch::MEMORY.into() } else { std::env::temp_dir() };
+        [(); N].map(|()| Self { temporary: temporary.clone(), ..Self::new(sandbox, recording) })
     }
 
-    pub(crate) fn on_stage(sandbox: &Sandbox, program: &Program, stage: &Path) -> Self {
-        let (sandbox, program) = (sandbox.clone(), program.clone());
+    /// A runner whose runs report the files that they open.
+    pub(crate) fn for_recording(sandbox: &Sandbox, program: &Program, stage: &Path) -> Self {
         Self {
-            sandbox,
-            program,
+            sandbox: sandbox.clone(),
+            program: program.clone(),
             stage: stage.into(),
-            scratch: Scratch::new,
+            temporary: std::env::temp_dir(),
+            reads: true,
             idle: Mutex::default(),
         }
     }
 
     /// Runs one case, which need not be a recorded one: set its `files` and `stdin` at will.
+    ///
+    /// A disk that is full or nearly so is an error. A program that fills it is over its limit.
     pub fn run(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
+        let run = machine::share_disk(&self.temporary, || self.run_undisturbed(binary, case))?;
+        match &run.filled {
+            Some(room) if !room.holds(0) => Err(room.error()),
+            _ => Ok(run),
+        }
+    }
+
+    /// Runs the case again if the temporary folder may have been cleaned under it.
+    fn run_undisturbed(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
+        let mut removed_before = Vec::new();
+        for attempt in 1..ATTEMPTS {
+            match self.run_once(binary, case) {
+                Ok(run) => {
+                    // A case that removes files does so every time, and a cleaner does not.
+                    let removed = unexplained_removals(case, &run.outcome);
+                    if removed.is_empty() || removed == removed_before {
+                        return Ok(run);
+                    }
+                    removed_before = removed;
+                }
+                Err(error) => {
+                    tracing::info!("trying again in a new folder: {error}");
+                    self.idle().clear();
+                    thread::sleep(Duration::from_millis(50) * (attempt - 1));
+                }
+            }
+        }
+        self.run_once(binary, case)
+    }
+
+    fn run_once(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
         let idle = {
             let mut idle = self.idle();
             let ready = idle.iter().rposition(|slot| slot.holds(binary));
@@ -93,7 +140,13 @@ impl Runner {
         };
         let mut slot = match idle {
             Some(slot) => slot,
-            None => Slot::new(&self.sandbox, &self.program, &self.stage, (self.scratch)()?)?,
+            None => {
+                let scratch = Scratch::within(&self.temporary)?;
+                let room = Room::of(scratch.path());
+                let slot =
+                    Slot::new(&self.sandbox, &self.program, &self.stage, scratch, self.reads);
+                slot.map_err(|error| room.explain(error))?
+            }
         };
         let (run, reusable) = slot.run(&self.program, binary, case)?;
         if reusable {
@@ -102,7 +155,7 @@ impl Runner {
         Ok(run)
     }
 
-    /// Runs cases on every core. As runs end, `each` gets them on this thread, with their index.
+    /// Runs cases on the thread pool. As runs end, `each` gets them on this thread, with their index.
     pub fn run_all(
         &self,
         binary: &Artifacts,
@@ -118,28 +171,14 @@ impl Runner {
         cases: &[&Case],
         mut each: impl FnMut(usize, Run) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let workers = cores().min(cases.len());
-        let next = &AtomicUsize::new(0);
-        thread::scope(|scope| {
-            let (sender, runs) = mpsc::sync_channel(workers);
-            for sender in vec![sender; workers] {
-                scope.spawn(move || {
-                    loop {
-                        let index = next.fetch_add(1, Ordering::Relaxed);
-                        let Some(case) = cases.get(index) else { break };
-                        if sender.send((index, self.run(binary, case))).is_err() {
-                            break;
-                        }
-                    }
-                });
+        let run = |index: usize| self.run(binary, cases[index]);
+        let flow = ferry_pool::stream(cases.len(), run, |index, run| {
+            match run.and_then(|run| each(index, run)) {
+                Ok(flow) => flow.map_break(Ok),
+                Err(error) => ControlFlow::Break(Err(error)),
             }
-            for (index, run) in runs {
-                if each(index, run?)?.is_break() {
-                    break;
-                }
-            }
-            Ok(())
-        })
+        });
+        flow.break_value().unwrap_or(Ok(()))
     }
 
     /// Runs recorded cases, and returns those that fail, in the order given.
@@ -157,7 +196,14 @@ impl Runner {
         let mut failures = BTreeMap::new();
         self.try_run_all(binary, &queue, |place, run| {
             let recorded = cases[order[place]];
-            let mismatch = compare(&recorded.case, &recording.expected(recorded)?, &run.outcome);
+            let expected = recording.expected(recorded)?;
+            if let Some(room) = &run.filled {
+                let written: usize = expected.files.values().flatten().map(Vec::len).sum();
+                if !room.holds(written as u64) {
+                    return Err(room.error());
+                }
+            }
+            let mismatch = compare(&recorded.case, &expected, &run.outcome);
             let flow = each(recorded, mismatch.as_ref());
             failures.extend(mismatch.map(|mismatch| (order[place], (recorded, mismatch))));
             Ok(flow)
@@ -170,6 +216,13 @@ impl Runner {
     }
 }
 
-fn cores() -> usize {
-    thread::available_parallelism().map_or(1, NonZero::get)
+/// The files that are gone after a run, though the case neither brought nor named them.
+fn unexplained_removals(case: &Case, outcome: &Outcome) -> Vec<String> {
+    let is_its_own = |path: &str| {
+        case.files.contains_key(path)
+            || case.command.contains(path.rsplit('/').next().unwrap_or(path))
+    };
+    let removed =
+        outcome.files.iter().filter(|(path, contents)| contents.is_none() && !is_its_own(path));
+    removed.map(|(path, _)| path.clone()).collect()
 }

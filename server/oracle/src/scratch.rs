@@ -4,14 +4,16 @@ use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use ferry_model::{Context, Error, Result};
+use ferry_model::{Error, Result};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
 use crate::files;
 use crate::machine::{self, OTHER_TMPDIR};
 
-const MEMORY: &str = "/dev/shm";
+/// A folder in memory, where files are made and removed several times faster.
+pub(crate) const MEMORY: &str = "/dev/shm";
 
 /// What must stay free in memory, for the files that programs write and for everyone else.
 const HEADROOM: u64 = 2 << 30;
@@ -21,30 +23,45 @@ const HEADROOM: u64 = 2 << 30;
 #[derive(Debug)]
 pub(crate) struct Scratch {
     path: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl Scratch {
+    /// One in the temporary folder.
     pub(crate) fn new() -> Result<Self> {
-        let temporary = std::env::temp_dir();
-        let shown = temporary.display();
-        if machine::is_noexec(&temporary) {
+        Self::within(&std::env::temp_dir())
+    }
+
+    /// One in the temporary folder or in [`MEMORY`].
+    pub(crate) fn within(folder: &Path) -> Result<Self> {
+        // A temporary folder that never existed is a mistake, but one that has gone was cleaned.
+        static HAS_WORKED: AtomicBool = AtomicBool::new(false);
+        if HAS_WORKED.load(Ordering::Relaxed) {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder).ok();
+        }
+        let shown = folder.display();
+        if machine::is_noexec(folder) {
             let message = format!("the temporary folder {shown} is mounted noexec");
             return Err(Error::system(message).hint(OTHER_TMPDIR));
         }
-        Self::claim(&temporary).map_err(|cause| {
+        let scratch = Self::claim(folder).map_err(|cause| {
             Error::cannot(format_args!("use the temporary folder {shown}"), &cause)
                 .hint(OTHER_TMPDIR)
-        })
-    }
-
-    /// One in memory, where files are made and removed several times faster. Ask [`fits_in_memory`].
-    pub(crate) fn in_memory() -> Result<Self> {
-        Self::claim(Path::new(MEMORY)).cannot(format_args!("make a folder in {MEMORY}"))
+        })?;
+        HAS_WORKED.store(true, Ordering::Relaxed);
+        Ok(scratch)
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether the folder has been removed, as when someone cleans the temporary folder.
+    pub(crate) fn is_gone(&self) -> bool {
+        match (self.path.metadata(), self.lock.metadata()) {
+            (Ok(now), Ok(held)) => now.ino() != held.ino(),
+            _ => true,
+        }
     }
 
     fn claim(within: &Path) -> io::Result<Self> {
@@ -66,7 +83,7 @@ impl Scratch {
         let lock = File::open(&path)?;
         lock.lock()?;
         fs::create_dir(path.join("tmp"))?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, lock })
     }
 }
 
@@ -81,7 +98,7 @@ pub(crate) fn fits_in_memory(bytes: u64) -> bool {
     let has_room = statvfs(MEMORY).is_ok_and(|it| {
         !it.f_flag.intersects(barred) && it.f_bavail * it.f_frsize > bytes + HEADROOM
     });
-    has_room && Scratch::in_memory().is_ok()
+    has_room && Scratch::within(Path::new(MEMORY)).is_ok()
 }
 
 impl Drop for Scratch {

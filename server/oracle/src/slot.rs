@@ -14,7 +14,7 @@ use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
 use crate::scratch::Scratch;
 use crate::tree::{self, Entry, Kind};
 use crate::view::{Changes, Node, View};
-use crate::{Artifacts, Run, cases, files};
+use crate::{Artifacts, Run, cases, files, machine};
 
 /// The workspace's path as outcomes spell it, under any sandbox.
 pub(crate) const WORKSPACE: &str = "/ferry";
@@ -63,6 +63,7 @@ impl Slot {
         program: &Program,
         stage: &Path,
         scratch: Scratch,
+        reads: bool,
     ) -> Result<Self> {
         let project = Path::new(PROJECT);
         let binary = project.join(program.binary.as_str());
@@ -90,7 +91,7 @@ impl Slot {
             limits: Limits { file_size: 1 << 30, ..sandbox.limits() },
             ..Confinement::default()
         })?;
-        let view = View::new(scratch, nodes).cannot("copy the project for its cases")?;
+        let view = View::new(scratch, nodes, reads).cannot("copy the project for its cases")?;
         Ok(Self { session, view, inside, installed: None, covered: Vec::new() })
     }
 
@@ -113,19 +114,22 @@ impl Slot {
             Some(argv) => Job::new(argv, case.timeout),
             None => Job::shell(&case.command, case.timeout),
         };
-        let (cwd, mut env, stdin) =
-            (PathBuf::from(&case.cwd), case.env.clone(), case.stdin.0.clone());
+        let mut env = case.env.clone();
         if binary.profiled {
             env.insert("LLVM_PROFILE_FILE".into(), format!("{}/{PROBES}/%m.profraw", self.inside));
         }
-        let output = self.session.run(&Job { cwd, env, stdin, ..job })?;
-        let Changes { files: changed, excessive, spoiled, .. } =
+        let job = Job { cwd: PathBuf::from(&case.cwd), env, stdin: case.stdin.0.clone(), ..job };
+        let (output, filled) = machine::watch_disk(self.view.root(), || self.session.run(&job));
+        let output = output?;
+        tracing::trace!("case {}: `{}`: {}", case.name, case.command, output.exit);
+        let Changes { files: changed, excessive, spoiled, usage, .. } =
             self.view.finish().cannot(action)?;
         if !spoiled {
             self.put_back(displaced).cannot(action)?;
         }
 
-        let (mut files, mut probes) = (BTreeMap::new(), BTreeMap::new());
+        let mut files = BTreeMap::new();
+        let mut probes = BTreeMap::new();
         for (path, bytes) in changed {
             if let Ok(path) = path.strip_prefix(PROBES) {
                 probes.extend(bytes.map(|bytes| (path.to_owned(), bytes)));
@@ -139,7 +143,7 @@ impl Slot {
         let report = probes.iter().find(|(path, _)| is_report(path));
         let run = Run {
             outcome: Outcome {
-                exit: if excessive { Exit::OutputLimit } else { output.exit },
+                exit: if excessive || filled.is_some() { Exit::OutputLimit } else { output.exit },
                 stdout: self.mask(output.stdout),
                 stderr: self.mask(output.stderr),
                 files,
@@ -149,6 +153,8 @@ impl Slot {
             hits: binary.notes.as_ref().map(|notes| notes.hits(&probes)),
             sanitizer: report.map(|(_, text)| text.to_str_lossy().into_owned()),
             probes,
+            usage: usage.within(PROJECT),
+            filled,
         };
         Ok((run, !spoiled))
     }

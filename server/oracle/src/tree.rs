@@ -47,24 +47,42 @@ pub fn apply(overlay: &Overlay, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A hash of all that a recording depends on. Building in the user's tree does not change it.
+/// A hash of the whole project and of the settings that a recording depends on. Building in the
+/// user's tree does not change it.
 ///
 /// After its first call, a process reads only the files that have changed.
 pub fn fingerprint(root: &Path, config: &Config) -> Result<Digest> {
     let mut parts = vec![Digest::of_value(&(&config.program, &config.tests, &config.bench))];
-    for Entry { path, kind } in list(root)? {
-        if is_object(&path) || path == Path::new(config.program.binary.as_str()) {
-            continue;
+    for entry in list(root)? {
+        if !is_product(&entry.path, config)
+            && let Some(contents) = contents(root, &entry)?
+        {
+            parts.extend([Digest::of(entry.path.as_os_str().as_encoded_bytes()), contents]);
         }
-        let contents = match kind {
-            Kind::Folder => continue,
-            Kind::Link(target) => Digest::of(target.as_os_str().as_encoded_bytes()),
-            Kind::File(metadata) => hash(&root.join(&path), &metadata)
-                .cannot(format_args!("read {}", path.display()))?,
-        };
-        parts.extend([Digest::of(path.as_os_str().as_encoded_bytes()), contents]);
     }
     Ok(Digest::of_all(parts))
+}
+
+/// Whether this is the program or an object, which a build in the user's tree leaves there.
+pub(crate) fn is_product(path: &Path, config: &Config) -> bool {
+    is_object(path) || path == Path::new(config.program.binary.as_str())
+}
+
+/// The hash of a file's contents and mode, or of a link's target. A folder has none.
+pub(crate) fn contents(root: &Path, Entry { path, kind }: &Entry) -> Result<Option<Digest>> {
+    match kind {
+        Kind::Folder => Ok(None),
+        Kind::Link(target) => Ok(Some(Digest::of(target.as_os_str().as_encoded_bytes()))),
+        Kind::File(metadata) => hash(&root.join(path), metadata)
+            .map(Some)
+            .cannot(format_args!("read {}", path.display())),
+    }
+}
+
+/// Where `path` leads once its links are followed, if that exists under `root`.
+pub(crate) fn real_path(root: &Path, path: &Path) -> Option<PathBuf> {
+    let real = root.join(path).canonicalize().ok()?;
+    Some(real.strip_prefix(root.canonicalize().ok()?).ok()?.to_owned())
 }
 
 fn hash(path: &Path, metadata: &Metadata) -> io::Result<Digest> {
@@ -125,7 +143,8 @@ enum Owner {
 
 fn walk(root: &Path, owner: Owner) -> Result<Vec<Entry>> {
     let real_root = root.canonicalize().cannot(format_args!("read {}", root.display()))?;
-    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut bytes = 0;
     let mut folders = vec![PathBuf::new()];
     if has_seeds(&real_root, owner) {
         let way = Path::new(SEEDS).ancestors().filter(|folder| folder.parent().is_some());
@@ -143,7 +162,8 @@ fn walk(root: &Path, owner: Owner) -> Result<Vec<Entry>> {
                 Kind::Link(_) => {}
             }
             if entries.len() >= MAX_FILES || bytes > MAX_BYTES {
-                let (gib, path) = (MAX_BYTES >> 30, path.display());
+                let gib = MAX_BYTES >> 30;
+                let path = path.display();
                 return Err(Error::usage(format!(
                     "the project is over the limit of {MAX_FILES} files and {gib} GiB, at {path}"
                 ))

@@ -3,29 +3,25 @@
 //! inotify names the paths that a case touched, so a case that writes nothing costs one system
 //! call, and any other costs what it wrote, however large the project is.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
-use rustix::io::Errno;
 
 use crate::files;
 use crate::scratch::Scratch;
+use crate::usage::{Usage, Watcher};
 
 /// The time of every file in a view, in seconds: the start of 2020.
 pub(crate) const FILE_TIME: i64 = 1_577_836_800;
 
 /// The most bytes of written files that one case may leave.
-const MAX_WRITTEN: u64 = 256 << 20;
+pub(crate) const MAX_WRITTEN: u64 = 256 << 20;
 
 /// What belongs at a path.
 #[derive(Debug, Clone)]
@@ -45,23 +41,27 @@ pub(crate) struct Changes {
     pub(crate) excessive: bool,
     /// The view was not put back, and must not be used again.
     pub(crate) spoiled: bool,
+    /// The paths that the case used.
+    pub(crate) usage: Usage,
     written: u64,
 }
 
 #[derive(Debug)]
 pub(crate) struct View {
     nodes: BTreeMap<PathBuf, Node>,
-    inotify: OwnedFd,
-    watched: HashMap<i32, PathBuf>,
+    watcher: Watcher,
     scratch: Scratch,
 }
 
 impl View {
-    pub(crate) fn new(scratch: Scratch, mut nodes: BTreeMap<PathBuf, Node>) -> io::Result<Self> {
+    /// With `reads`, the view also reports the files that cases open.
+    pub(crate) fn new(
+        scratch: Scratch,
+        mut nodes: BTreeMap<PathBuf, Node>,
+        reads: bool,
+    ) -> io::Result<Self> {
         nodes.extend(["", "tmp"].map(|folder| (folder.into(), Node::Folder)));
-        let inotify =
-            inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(explain)?;
-        let mut view = Self { nodes, inotify, watched: HashMap::new(), scratch };
+        let mut view = Self { nodes, watcher: Watcher::new(reads)?, scratch };
         view.make(Path::new(""))?;
         Ok(view)
     }
@@ -98,14 +98,26 @@ impl View {
         Some(resolved.join(path.file_name()?))
     }
 
-    /// Forgets Ferry's own changes. To be called just before a case runs.
+    /// Forgets Ferry's own changes. To be called just before a case runs. It fails if someone else
+    /// has removed a part of the view.
     pub(crate) fn begin(&mut self) -> io::Result<()> {
-        self.touched().map(drop)
+        let removed = self.watcher.take()?.removed;
+        let is_missing =
+            |path: &PathBuf| self.has(path) && self.root().join(path).symlink_metadata().is_err();
+        if removed.iter().any(is_missing) { Err(self.cleaned()) } else { Ok(()) }
+    }
+
+    fn cleaned(&self) -> io::Error {
+        io::Error::other(format!("something removed files from {}", self.root().display()))
     }
 
     /// Collects and undoes what has changed since [`Self::begin`].
     pub(crate) fn finish(&mut self) -> io::Result<Changes> {
-        let touched = self.touched()?;
+        if self.scratch.is_gone() {
+            return Err(self.cleaned());
+        }
+        let mut usage = self.watcher.take()?;
+        let touched = &usage.changed;
         // The sandbox holds on to these two folders, so they cannot be made anew.
         let spoiled = ["", "tmp"].iter().any(|folder| touched.contains(Path::new(folder)));
         let mut changes = Changes { spoiled, ..Changes::default() };
@@ -117,30 +129,11 @@ impl View {
         if changes.spoiled {
             changes = Changes { spoiled: true, ..Changes::default() };
             self.collect(Path::new(""), &mut changes)?;
+            usage.changed.insert(PathBuf::new());
         } else {
             touched.into_iter().try_for_each(|path| self.restore(path))?;
         }
-        Ok(changes)
-    }
-
-    fn touched(&mut self) -> io::Result<BTreeSet<PathBuf>> {
-        let mut buffer = [MaybeUninit::uninit(); 8192];
-        let mut events = inotify::Reader::new(&self.inotify, &mut buffer);
-        let mut touched = BTreeSet::new();
-        loop {
-            let event = match events.next() {
-                Err(Errno::AGAIN) => return Ok(touched),
-                event => event?,
-            };
-            if event.events().contains(ReadFlags::IGNORED) {
-                self.watched.remove(&event.wd());
-                continue;
-            }
-            // An overflow of the queue has no folder, and so stands for the whole view.
-            let mut path = self.watched.get(&event.wd()).cloned().unwrap_or_default();
-            path.extend(event.file_name().map(|name| OsStr::from_bytes(name.to_bytes())));
-            touched.insert(path);
-        }
+        Ok(Changes { usage, ..changes })
     }
 
     fn under<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Node)> {
@@ -206,9 +199,6 @@ impl View {
     }
 
     fn make(&mut self, top: &Path) -> io::Result<()> {
-        const CHANGES: WatchFlags = WatchFlags::ALL_EVENTS.difference(
-            WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE),
-        );
         for (path, node) in self.under(top) {
             let full = self.root().join(path);
             match node {
@@ -221,15 +211,13 @@ impl View {
                 Node::Held { bytes, executable } => files::write(&full, bytes, *executable)?,
             }
         }
-        let mut watches = Vec::new();
         for (path, _) in self.under(top) {
             set_time(&self.root().join(path))?;
         }
-        for (path, _) in self.under(top).filter(|(_, node)| matches!(node, Node::Folder)) {
-            let watch = inotify::add_watch(&self.inotify, self.root().join(path), CHANGES);
-            watches.push((watch.map_err(explain)?, path.clone()));
+        let folders = self.under(top).filter(|(_, node)| matches!(node, Node::Folder));
+        for folder in folders.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            self.watcher.add(self.scratch.path(), &folder)?;
         }
-        self.watched.extend(watches);
         Ok(())
     }
 }
@@ -238,12 +226,4 @@ fn set_time(path: &Path) -> io::Result<()> {
     let time = Timespec { tv_sec: FILE_TIME, tv_nsec: 0 };
     let times = Timestamps { last_access: time, last_modification: time };
     Ok(rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
-}
-
-fn explain(errno: Errno) -> io::Error {
-    match errno {
-        Errno::MFILE => io::Error::other("raise the sysctl fs.inotify.max_user_instances"),
-        Errno::NOSPC => io::Error::other("raise the sysctl fs.inotify.max_user_watches"),
-        other => other.into(),
-    }
 }

@@ -1,6 +1,7 @@
 //! Spelling a [`Confinement`] as arguments to `bwrap`.
 
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,7 +33,10 @@ pub(crate) fn find() -> Result<PathBuf> {
 /// A command that lacks only the program to run, which becomes process 1.
 pub(crate) fn command(bwrap: &Path, confinement: &Confinement) -> Command {
     let mut command = Command::new(bwrap);
-    command.args(["--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]);
+    // If bwrap is killed while it starts, its child waits for it for ever. So it gets neither the
+    // terminal's signals nor `--die-with-parent`; it ends when the supervisor does.
+    command.process_group(0);
+    command.args(["--unshare-all", "--unshare-user", "--as-pid-1"]);
     command.args(["--cap-drop", "ALL", "--hostname", "ferry", "--chdir", "/"]);
     if rustix::process::geteuid().is_root() {
         command.args(["--uid", NOBODY, "--gid", NOBODY]);

@@ -1,6 +1,6 @@
-//! Ferry's executable as tether and warden.
+//! Ferry's executable as watcher and supervisor.
 
-#![allow(unsafe_code, reason = "the warden takes over a descriptor that it inherited")]
+#![allow(unsafe_code, reason = "the supervisor takes over a descriptor that it inherited")]
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -15,11 +15,11 @@ use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::process::{Pid, PidfdFlags, getpid, getppid, pidfd_open};
 use serde::{Deserialize, Serialize};
 
-use crate::warden::Warden;
+use crate::supervisor::Supervisor;
 use crate::{Confinement, SYSTEM_PATH, bubblewrap};
 
-const TETHER: &str = "--sandbox-tether";
-const WARDEN: &str = "--sandbox-warden";
+const WATCHER: &str = "--sandbox-watcher";
+const SUPERVISOR: &str = "--sandbox-supervisor";
 
 /// The status of a helper that could not set the sandbox up, as `env` and `docker run` have it.
 const BROKEN: i32 = 125;
@@ -28,8 +28,8 @@ const BROKEN: i32 = 125;
 pub fn run_helper_if_asked() {
     let mut args = std::env::args_os().skip(1);
     let result = match args.next() {
-        Some(role) if role == TETHER => tether(args),
-        Some(role) if role == WARDEN => warden(args),
+        Some(role) if role == WATCHER => watcher(args),
+        Some(role) if role == SUPERVISOR => supervisor(args),
         _ => return,
     };
     std::process::exit(result.unwrap_or_else(|error| {
@@ -63,7 +63,7 @@ pub(crate) enum Mechanism {
     None,
 }
 
-/// The helpers' first argument. Any further ones are the program; with none, the warden serves jobs.
+/// The helpers' first argument. Any further ones are the program; with none, the supervisor serves jobs.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Spec {
     pub(crate) mechanism: Mechanism,
@@ -75,7 +75,7 @@ impl Spec {
     pub(crate) fn command(&self) -> Command {
         // This path holds even if an upgrade has replaced the file.
         let mut command = Command::new("/proc/self/exe");
-        command.arg0("ferry").arg(TETHER).arg(serde_json::to_string(self).unwrap_or_default());
+        command.arg0("ferry").arg(WATCHER).arg(serde_json::to_string(self).unwrap_or_default());
         command.env_clear().env("PATH", SYSTEM_PATH).envs(&self.confinement.env);
         command
     }
@@ -93,7 +93,7 @@ pub(crate) fn watch(pid: u32) -> io::Result<OwnedFd> {
 }
 
 /// A death signal would not do here: it comes when the spawning *thread* ends.
-fn tether(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
+fn watcher(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
     let argument = args.next().unwrap_or_default();
     let spec = Spec::read(&argument)?;
     let ferry = watch(spec.ferry)?;
@@ -114,7 +114,7 @@ fn tether(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
         }
         Mechanism::Landlock | Mechanism::None => Command::new(this),
     };
-    command.arg(WARDEN).arg(argument).arg(lifeline.as_raw_fd().to_string()).args(args);
+    command.arg(SUPERVISOR).arg(argument).arg(lifeline.as_raw_fd().to_string()).args(args);
     let mut child = command.spawn()?;
 
     let ended = watch(child.id())?;
@@ -124,18 +124,22 @@ fn tether(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
     Ok(status.and_then(|end| end.code().or(end.signal().map(|n| 128 + n))).unwrap_or(BROKEN))
 }
 
-fn warden(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
+fn supervisor(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
     let spec = Spec::read(&args.next().unwrap_or_default())?;
     let number = args.next().and_then(|number| number.to_str()?.parse().ok());
     let number = number.ok_or(io::ErrorKind::InvalidInput)?;
-    // SAFETY: the tether left this descriptor open for the warden alone. The two calls touch no
+    // SAFETY: the watcher left this descriptor open for the supervisor alone. The two calls touch no
     // memory: one keeps descriptors from the program, one does what the runtime does before `main`.
     let lifeline = unsafe {
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
         OwnedFd::from_raw_fd(number)
     };
-    let warden = Warden::new(spec, lifeline)?;
+    let supervisor = Supervisor::new(spec, lifeline)?;
     let program: Vec<_> = args.collect();
-    if program.is_empty() { warden.serve().map(|()| 0) } else { warden.attend(&program) }
+    if program.is_empty() {
+        supervisor.serve().map(|()| 0)
+    } else {
+        supervisor.run_attached(&program)
+    }
 }

@@ -3,20 +3,20 @@
 //! Ferry runs its own executable twice on the way to a confined program:
 //!
 //! ```text
-//! Ferry ─▶ tether ─▶ [bwrap] ─▶ warden ─▶ program
+//! Ferry ─▶ watcher ─▶ [bwrap] ─▶ supervisor ─▶ program
 //! ```
 //!
-//! The tether ends when Ferry does. The warden adopts every orphan, enforces the limits, and kills
-//! all that is left when the program or the tether ends.
+//! The watcher ends when Ferry does. The supervisor adopts every orphan, enforces the limits, and kills
+//! all that is left when the program or the watcher ends.
 
 mod bubblewrap;
 mod confinement;
-mod family;
 mod helper;
+mod process_tree;
 mod rules;
 mod session;
+mod supervisor;
 mod system;
-mod warden;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -54,6 +54,7 @@ impl Sandbox {
                     .hint("remove sandbox.kind from ferry.toml to let Ferry choose"),
             },
             None => match Self::start(SandboxKind::Bubblewrap, config)
+                .inspect_err(|error| tracing::info!("passing over bubblewrap: {error}"))
                 .or_else(|_| Self::start(SandboxKind::Landlock, config))
             {
                 Ok(sandbox) => return Ok(sandbox),
@@ -143,6 +144,7 @@ impl Sandbox {
         if !trial.exit.success() {
             return Err(Error::system(String::from_utf8_lossy(&trial.stderr).trim()));
         }
+        tracing::debug!("the sandbox is {kind}");
         Ok(sandbox)
     }
 

@@ -74,7 +74,7 @@ impl Rules {
             .map(Self)
     }
 
-    /// Confines the child but not the warden, which the child then cannot signal.
+    /// Confines the child but not the supervisor, which the child then cannot signal.
     pub(crate) fn apply(&self, command: &mut Command) -> io::Result<()> {
         let mut rules = Some(self.0.try_clone()?);
         let confine = move || {
@@ -89,7 +89,7 @@ impl Rules {
                 .map_err(io::Error::other)?;
             Ok(())
         };
-        // SAFETY: the warden has one thread, so the forked child finds no lock held.
+        // SAFETY: the supervisor has one thread, so the forked child finds no lock held.
         unsafe { command.pre_exec(confine) };
         Ok(())
     }

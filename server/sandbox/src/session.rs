@@ -1,4 +1,4 @@
-//! A long-lived sandbox, and the messages that pass between Ferry and its warden.
+//! A long-lived sandbox, and the messages that pass between Ferry and its supervisor.
 
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -12,30 +12,32 @@ use crate::{Job, Output};
 /// A sandbox that runs one job after another. No process of a job is left when it returns.
 #[derive(Debug)]
 pub struct Session {
-    tether: Child,
+    watcher: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Session {
     pub(crate) fn start(mut helper: Command) -> Result<Self> {
         helper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut tether = helper.spawn().cannot("start the sandbox")?;
-        let replies = BufReader::new(tether.stdout.take().expect("stdout is piped"));
-        Ok(Self { tether, replies })
+        let mut watcher = helper.spawn().cannot("start the sandbox")?;
+        let replies = BufReader::new(watcher.stdout.take().expect("stdout is piped"));
+        Ok(Self { watcher, replies })
     }
 
     /// Runs a job to its end. After an error, the session is of no more use.
     pub fn run(&mut self, job: &Job) -> Result<Output> {
         self.exchange(job).map_err(|cause| {
-            self.tether.kill().ok();
-            let said = self.tether.stderr.take().and_then(|pipe| io::read_to_string(pipe).ok());
+            self.watcher.kill().ok();
+            // A supervisor that waits for a job ends, and so closes stderr, when its stdin closes.
+            drop(self.watcher.stdin.take());
+            let said = self.watcher.stderr.take().and_then(|pipe| io::read_to_string(pipe).ok());
             let said = said.filter(|said| !said.is_empty()).unwrap_or_else(|| cause.to_string());
             Error::system(format!("the sandbox failed: {}", said.trim())).hint("run `ferry doctor`")
         })
     }
 
     fn exchange(&mut self, job: &Job) -> io::Result<Output> {
-        let requests = self.tether.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let requests = self.watcher.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         send(requests, job, [&job.stdin])?;
         let (output, [stdout, stderr]) = receive(&mut self.replies)?;
         Ok(Output { stdout, stderr, ..output })
@@ -44,8 +46,8 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // Waiting closes the warden's stdin, which ends it.
-        self.tether.wait().ok();
+        // Waiting closes the supervisor's stdin, which ends it.
+        self.watcher.wait().ok();
     }
 }
 

@@ -1,10 +1,12 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use ferry_model::case::Exit;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::*;
 
@@ -172,6 +174,30 @@ fn nothing_outlives_a_killed_ferry() {
     }
 }
 
+/// A signal to the group stands in for Ctrl-C, and comes at each step of the start in turn.
+#[test]
+fn nothing_is_left_of_a_sandbox_that_is_killed_while_it_starts() {
+    for sandbox in sandboxes() {
+        for step in 0..60 {
+            let mut command = sandbox.command(&Confinement::default(), "sleep");
+            command.arg("100").stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+            let mut watcher = command.spawn().unwrap();
+            let children = format!("/proc/{0}/task/{0}/children", watcher.id());
+            while fs::read(&children).is_ok_and(|list| list.is_empty()) {
+                std::thread::yield_now();
+            }
+            std::thread::sleep(Duration::from_micros(100) * step);
+            kill_process_group(Pid::from_child(&watcher), Signal::KILL).unwrap();
+            watcher.wait().unwrap();
+            // Every process of the sandbox holds the pipe, so it closes when the last has ended.
+            let pipe = watcher.stdout.take().unwrap();
+            let ended =
+                poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&PATIENCE.try_into().unwrap()));
+            assert_eq!(ended, Ok(1), "{} at step {step}", sandbox.kind());
+        }
+    }
+}
+
 #[test]
 fn a_command_outlives_the_thread_that_spawned_it() {
     for sandbox in sandboxes() {
@@ -187,18 +213,19 @@ fn a_command_outlives_the_thread_that_spawned_it() {
     }
 }
 
-/// Stopping the warden stands in for the machine's sleep.
+/// Stopping the supervisor stands in for the machine's sleep.
 #[test]
 fn time_asleep_is_no_timeout() {
     let config = SandboxConfig { kind: Some(SandboxKind::None), ..Default::default() };
     let mut session = Sandbox::detect(&config).unwrap().session(&Confinement::default()).unwrap();
-    let warden = session.run(&Job::shell("printf $PPID", PATIENCE)).unwrap().stdout;
-    let warden = Pid::from_raw(String::from_utf8(warden).unwrap().parse().unwrap()).unwrap();
+    let supervisor = session.run(&Job::shell("printf $PPID", PATIENCE)).unwrap().stdout;
+    let supervisor =
+        Pid::from_raw(String::from_utf8(supervisor).unwrap().parse().unwrap()).unwrap();
     let job = Job::shell(
         "kill -STOP $PPID; sleep 4; kill -CONT $PPID; sleep 0.2",
         Duration::from_secs(3),
     );
     assert_eq!(session.run(&job).unwrap().exit, Exit::Code(0));
-    kill_process(warden, Signal::KILL).unwrap();
+    kill_process(supervisor, Signal::KILL).unwrap();
     assert!(session.run(&job).unwrap_err().message.starts_with("the sandbox failed"));
 }

@@ -26,9 +26,9 @@ use futures::channel::oneshot;
 use self::memory::Memory;
 use self::preset::Recipe;
 use self::protocol::Turn;
+use crate::agent_sandbox::AgentSandbox;
+use crate::monitor::{self, TaskMonitor};
 use crate::process::Process;
-use crate::shift::{self, Shift};
-use crate::workplace::Workplace;
 use crate::{Agent, Finished, Job, Watch, files};
 
 /// How long an agent gets to save its session and leave before it is killed.
@@ -38,16 +38,16 @@ pub(crate) struct Acp {
     config: AgentConfig,
     recipe: Recipe,
     argv: Vec<OsString>,
-    place: Workplace,
+    place: AgentSandbox,
     user_home: PathBuf,
 }
 
 impl Agent for Acp {
     fn work(&mut self, job: &Job, watch: &mut dyn Watch) -> Result<Option<Finished>> {
         self.furnish(job)?;
-        let mut shift = Shift::begin(job, watch, &self.config, &self.place.secrets)?;
-        let ending = if shift.has_report() { Some(Ok(())) } else { self.run(job, &mut shift)? };
-        Ok(shift.end(ending))
+        let mut monitor = TaskMonitor::begin(job, watch, &self.config, &self.place.secrets)?;
+        let ending = if monitor.has_report() { Some(Ok(())) } else { self.run(job, &mut monitor)? };
+        Ok(monitor.end(ending))
     }
 }
 
@@ -80,7 +80,7 @@ impl Acp {
         Ok(())
     }
 
-    fn run(&self, job: &Job, shift: &mut Shift) -> Result<Option<Result<(), Fault>>> {
+    fn run(&self, job: &Job, monitor: &mut TaskMonitor) -> Result<Option<Result<(), Fault>>> {
         let mut command = self.place.command(job, &self.argv);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().cannot("start the agent")?;
@@ -89,7 +89,7 @@ impl Acp {
         let last_words = last_lines(child.stderr.take().expect(piped));
         let mut process = Process(child);
 
-        let (sender, events) = shift::channel();
+        let (sender, events) = monitor::channel();
         let (cancel, cancelled) = oneshot::channel();
         let turn = Turn {
             dir: job.dir.clone(),
@@ -99,7 +99,7 @@ impl Acp {
             events: sender,
         };
         let driver = thread::spawn(move || turn.take(stdin, stdout, cancelled));
-        let mut ending = shift.follow(events, || process.has_ended());
+        let mut ending = monitor.follow(events, || process.has_ended());
 
         drop(cancel);
         let deadline = Instant::now() + GRACE;
@@ -110,7 +110,7 @@ impl Acp {
         // With the process gone its pipes are closed, so the driver is done.
         let _ = driver.join();
         if let Some(Err(fault)) = &mut ending
-            && *fault == shift::died()
+            && *fault == monitor::died()
             && let Ok(words) = last_words.recv_timeout(GRACE)
         {
             fault.message = format!("{}\n{words}", fault.message).trim_end().to_owned();

@@ -28,8 +28,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::memory::Memory;
+use crate::monitor::{Event, Tokens, died};
 use crate::reply;
-use crate::shift::{Event, Tokens, died};
 
 /// The longest line of the protocol; a longer one is dropped.
 const MAX_LINE: u64 = 64 << 20;

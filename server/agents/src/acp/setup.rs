@@ -9,7 +9,7 @@ use ferry_sandbox::Sandbox;
 use super::Acp;
 use super::preset::Recipe;
 use crate::Environment;
-use crate::workplace::Workplace;
+use crate::agent_sandbox::AgentSandbox;
 
 /// A proxy's address can hold a password.
 const PROXIES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
@@ -24,7 +24,7 @@ impl Acp {
     ) -> Result<Self> {
         let has_key = config.login.is_empty() || config.key_env.is_some() || config.url.is_some();
         let recipe = preset.map(|it| Recipe::of(it, &config, has_key)).unwrap_or_default();
-        let mut place = Workplace::new(&config, sandbox, host)?;
+        let mut place = AgentSandbox::new(&config, sandbox, host)?;
         let argv = admit_command(&mut place, &config, &recipe, host)?;
         open_network(&mut place, host);
         if preset.is_some() && has_key {
@@ -49,7 +49,7 @@ impl Acp {
 }
 
 fn admit_command(
-    place: &mut Workplace,
+    place: &mut AgentSandbox,
     config: &AgentConfig,
     recipe: &Recipe,
     host: &Environment,
@@ -74,7 +74,7 @@ fn admit_command(
     Ok(argv)
 }
 
-fn open_network(place: &mut Workplace, host: &Environment) {
+fn open_network(place: &mut AgentSandbox, host: &Environment) {
     place.network = true;
     for name in PROXIES {
         place.pass_secret(host, name);
@@ -87,7 +87,7 @@ fn open_network(place: &mut Workplace, host: &Environment) {
 }
 
 fn pass_key(
-    place: &mut Workplace,
+    place: &mut AgentSandbox,
     config: &AgentConfig,
     recipe: &Recipe,
     host: &Environment,

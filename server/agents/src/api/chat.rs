@@ -17,7 +17,7 @@ use reqwest::{NoProxy, Proxy, Url};
 use serde_json::Value;
 
 use super::tools;
-use crate::shift::Tokens;
+use crate::monitor::Tokens;
 use crate::{Environment, Job, files, reply};
 
 /// Code takes a little more than this, so the estimate errs towards sending less.

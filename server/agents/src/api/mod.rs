@@ -15,8 +15,8 @@ use ferry_sandbox::Sandbox;
 
 use self::chat::{Chat, Server};
 use self::tools::{Call, Toolbox};
-use crate::shift::{self, Event, Shift};
-use crate::workplace::Workplace;
+use crate::agent_sandbox::AgentSandbox;
+use crate::monitor::{self, Event, TaskMonitor};
 use crate::{Agent, Environment, Finished, Job, Watch};
 
 /// After this many steps in one task, the gates get a look at what came of them.
@@ -25,7 +25,7 @@ const MAX_STEPS: usize = 300;
 pub(crate) struct Builtin {
     config: AgentConfig,
     server: Server,
-    place: Workplace,
+    place: AgentSandbox,
     description: String,
 }
 
@@ -59,7 +59,7 @@ impl Builtin {
                     .hint("export the key, or name another variable in `key_env`")
             })?,
         };
-        let mut place = Workplace::new(&config, sandbox, host)?;
+        let mut place = AgentSandbox::new(&config, sandbox, host)?;
         place.secrets.add(key);
         let server = Server::new(api, url, model, key, host)?;
         let description =
@@ -125,13 +125,13 @@ impl Builtin {
 impl Agent for Builtin {
     fn work(&mut self, job: &Job, watch: &mut dyn Watch) -> Result<Option<Finished>> {
         self.place.prepare(job)?;
-        let mut shift = Shift::begin(job, watch, &self.config, &self.place.secrets)?;
-        if shift.has_report() {
-            return Ok(shift.end(Some(Ok(()))));
+        let mut monitor = TaskMonitor::begin(job, watch, &self.config, &self.place.secrets)?;
+        if monitor.has_report() {
+            return Ok(monitor.end(Some(Ok(()))));
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.cannot("start the agent")?;
-        let (sender, events) = shift::channel();
+        let (sender, events) = monitor::channel();
         let (this, stopped) = (&*self, &AtomicBool::new(false));
         let ending = thread::scope(|scope| {
             scope.spawn(move || {
@@ -140,11 +140,11 @@ impl Agent for Builtin {
                 // A name lookup cannot be interrupted, and need not be waited for.
                 runtime.shutdown_background();
             });
-            let ending = shift.follow(events, || false);
+            let ending = monitor.follow(events, || false);
             stopped.store(true, Ordering::Relaxed);
             ending
         });
-        Ok(shift.end(ending))
+        Ok(monitor.end(ending))
     }
 }
 

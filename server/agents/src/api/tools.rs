@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::Job;
+use crate::agent_sandbox::AgentSandbox;
 use crate::process::Process;
-use crate::workplace::Workplace;
 
 /// The most that a command may print, and so the largest file that can be edited.
 const MAX_OUTPUT: usize = 8 << 20;
@@ -116,7 +116,7 @@ impl Call {
 /// The tools, for one task.
 pub(super) struct Toolbox<'a> {
     pub(super) job: &'a Job,
-    pub(super) place: &'a Workplace,
+    pub(super) place: &'a AgentSandbox,
     /// Asked while a command runs; with a no, it is killed.
     pub(super) go_on: &'a dyn Fn() -> bool,
 }

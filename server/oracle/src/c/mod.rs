@@ -5,7 +5,7 @@ mod diagnose;
 mod shims;
 mod survey;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,10 +13,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use ferry_model::case::Exit;
 use ferry_model::config::Program;
-use ferry_model::{Context, Error, Result};
-use ferry_sandbox::{Confinement, Job, Sandbox, Session};
+use ferry_model::{Context, Error, ErrorKind, Result};
+use ferry_sandbox::{Confinement, Job, Output, Sandbox, Session};
 
 pub use branches::Branch;
 pub use survey::Compile;
@@ -24,13 +23,18 @@ pub(crate) use survey::Survey;
 
 use crate::Artifacts;
 use crate::files;
+use crate::machine::{self, Room};
 use crate::scratch::Scratch;
 use crate::slot::PROJECT;
 use crate::tree::{self, Entry, Kind, Overlay};
+use crate::usage::{self, Usage};
 use crate::view::FILE_TIME;
 
 /// How long a build may take.
 pub const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// How often a build is started, when something keeps removing its folder.
+const ATTEMPTS: u32 = 3;
 
 /// What is added to the project's own compiler flags.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +65,7 @@ pub struct Failure {
     pub error: Error,
     /// All that the build printed.
     pub log: String,
-    /// A timeout, memory or the disk is to blame, so the verdict is not to be cached.
+    /// Whether the sandbox stopped the build at a limit, so that the verdict is not to be cached.
     pub transient: bool,
 }
 
@@ -72,6 +76,9 @@ impl From<Failure> for Error {
 }
 
 /// A clean build of a copy of `tree` with `overlay` applied. Variants can be built in parallel.
+///
+/// A build that the machine spoils, as with a full disk or a killed compiler, is an error and not a
+/// [`Failure`].
 pub fn build(
     sandbox: &Sandbox,
     program: &Program,
@@ -79,12 +86,14 @@ pub fn build(
     overlay: &Overlay,
     flavor: Flavor,
 ) -> Result<Result<Build, Failure>> {
-    let mut build_dir = BuildDir::new(sandbox, program, tree, overlay, flavor)?;
-    let mut built = build_dir.build()?;
-    if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
-        build.binary.notes = Some(Arc::new(survey::notes(&build_dir, &build.binary)?));
-    }
-    Ok(built)
+    BuildDir::with(sandbox, program, tree, overlay, flavor, |build_dir| {
+        let output = build_dir.run()?;
+        let mut built = build_dir.conclude(output)?;
+        if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
+            build.binary.notes = Some(Arc::new(survey::notes(build_dir, &build.binary)?));
+        }
+        Ok(built)
+    })
 }
 
 /// A copy of the project in a sandbox, with shims for compilers.
@@ -96,17 +105,66 @@ pub(crate) struct BuildDir<'a> {
     inside: PathBuf,
     /// When each file was last changed before the build.
     before: HashMap<PathBuf, SystemTime>,
+    /// Whether a missing file could have changed the result unnoticed, as after a failed build, or
+    /// after one whose tree is recorded.
+    needs_every_file: bool,
 }
 
 impl<'a> BuildDir<'a> {
-    pub(crate) fn new(
+    /// Does `work` in a new folder, and again in another if that one is cleaned away meanwhile.
+    pub(crate) fn with<T>(
         sandbox: &Sandbox,
         program: &'a Program,
         tree: &Path,
         overlay: &Overlay,
         flavor: Flavor,
+        work: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let make = || {
+            let scratch = Scratch::new()?;
+            let room = Room::of(scratch.path());
+            room.require()?;
+            Self::new(sandbox, program, tree, overlay, flavor, scratch)
+                .map_err(|error| room.explain(error))
+        };
+        let mut missing_before = BTreeSet::new();
+        for attempt in 1..=ATTEMPTS {
+            let mut build_dir = match make() {
+                Err(error) if error.kind == ErrorKind::System && attempt < ATTEMPTS => {
+                    tracing::info!("trying again in a new folder: {error}");
+                    continue;
+                }
+                made => made?,
+            };
+            let result = work(&mut build_dir);
+            if !build_dir.is_gone() {
+                if result.is_ok() && !build_dir.needs_every_file {
+                    return result;
+                }
+                // A build that removes files does so every time, and a cleaner does not.
+                let missing = build_dir.missing();
+                if missing.is_empty() || missing == missing_before || attempt == ATTEMPTS {
+                    return result;
+                }
+                missing_before = missing;
+            }
+            tracing::info!("files were removed from {}", build_dir.scratch.path().display());
+        }
+        let temporary = std::env::temp_dir();
+        let message = format!("something keeps removing the build from {}", temporary.display());
+        Err(Error::system(message).hint(machine::OTHER_TMPDIR))
+    }
+
+    fn new(
+        sandbox: &Sandbox,
+        program: &'a Program,
+        tree: &Path,
+        overlay: &Overlay,
+        flavor: Flavor,
+        scratch: Scratch,
     ) -> Result<Self> {
-        let scratch = Scratch::new()?;
+        let folder = scratch.path().display();
+        tracing::debug!("building the C ({flavor:?}) in {folder}: {}", program.build);
         let inside = sandbox.inside(scratch.path());
         let path = shims::install(sandbox, scratch.path(), flavor)?;
         let project = scratch.path().join(PROJECT);
@@ -132,22 +190,52 @@ impl<'a> BuildDir<'a> {
             limits: sandbox.limits(),
             ..Confinement::default()
         })?;
-        Ok(Self { program, session, scratch, inside, before })
+        Ok(Self { program, session, scratch, inside, before, needs_every_file: false })
     }
 
-    pub(crate) fn build(&mut self) -> Result<Result<Build, Failure>> {
-        let command = format!("exec 2>&1; {}", self.program.build);
-        let output = self.session.run(&Job::shell(&command, TIMEOUT))?;
+    /// Runs a build that has to succeed, and also returns the files that it used.
+    pub(crate) fn build_observed(&mut self) -> Result<(Artifacts, Usage)> {
+        self.needs_every_file = true;
+        let (output, usage) = usage::observe(&self.project(), || self.run())?;
+        Ok((self.conclude(output?)??.binary, usage))
+    }
+
+    /// Runs the project's build command.
+    fn run(&mut self) -> Result<Output> {
+        let job = Job::shell(&format!("exec 2>&1; {}", self.program.build), TIMEOUT);
+        let output = self.session.run(&job)?;
+        tracing::debug!("the build ended after {:.1?}: {}", output.elapsed, output.exit);
+        Ok(output)
+    }
+
+    /// What came of the build. A failure that the machine caused is an error.
+    fn conclude(&mut self, output: Output) -> Result<Result<Build, Failure>> {
         let log = [output.stdout, output.stderr].concat().to_str_lossy().into_owned();
         let binary = if output.exit.success() {
             self.binary()
         } else {
             Err(diagnose::failed_build(output.exit, &log))
         };
-        Ok(match binary {
-            Ok(binary) => Ok(Build { binary, log }),
-            Err(error) => Err(Failure { error, transient: ran_short(output.exit, &log), log }),
-        })
+        match binary {
+            Ok(binary) => Ok(Ok(Build { binary, log })),
+            Err(error) => {
+                self.needs_every_file = true;
+                machine::check_failed_build(self.scratch.path(), output.exit, &log)?;
+                Ok(Err(Failure { error, log, transient: output.exit.stopped() }))
+            }
+        }
+    }
+
+    /// Whether the folder, or Ferry's own part of it, has been removed.
+    fn is_gone(&self) -> bool {
+        self.scratch.is_gone() || !shims::are_installed(self.scratch.path())
+    }
+
+    /// The project's files that are no longer here, apart from objects.
+    fn missing(&self) -> BTreeSet<PathBuf> {
+        let project = self.project();
+        let is_missing = |path: &&PathBuf| !files::is_object(path) && !project.join(path).exists();
+        self.before.keys().filter(is_missing).cloned().collect()
     }
 
     /// Copies the built project, without the binary and the objects that it was made of.
@@ -193,13 +281,6 @@ impl<'a> BuildDir<'a> {
         let real = here.canonicalize().ok()?;
         Some(real.strip_prefix(self.project()).ok()?.to_string_lossy().into_owned())
     }
-}
-
-/// Whether a build failed for want of time, memory or disk.
-pub(crate) fn ran_short(exit: Exit, log: &str) -> bool {
-    let signs = ["No space left", "quota exceeded", "out of memory", "Cannot allocate memory"];
-    let killed = ["Killed signal", "SIGKILL"];
-    exit.stopped() || signs.iter().chain(&killed).any(|sign| log.contains(sign))
 }
 
 /// Dates objects and executables back, so that the build makes anew those that it knows how to make

@@ -56,6 +56,11 @@ pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Re
     Ok(format!("{inside}/shims:{}", folders.join(":")))
 }
 
+/// Whether the workspace still has what a build needs beside the project.
+pub(super) fn are_installed(workspace: &Path) -> bool {
+    ["shims", "calls", "mark.h"].iter().all(|name| workspace.join(name).exists())
+}
+
 /// The calls that went into a binary built for coverage.
 pub(super) fn calls(workspace: &Path, binary: &[u8]) -> Vec<Call> {
     let mut numbers: Vec<u64> = (binary.find_iter(MARK))

@@ -41,10 +41,9 @@ pub(crate) struct Survey {
 }
 
 impl BuildDir<'_> {
-    /// Builds for coverage, and surveys the result.
-    pub(crate) fn survey(mut self) -> Result<Survey> {
-        let mut binary = self.build()??.binary;
-        let notes = notes(&self, &binary)?;
+    /// Surveys the binary that a build for coverage has made here.
+    pub(crate) fn survey(&mut self, mut binary: Artifacts) -> Result<Survey> {
+        let notes = notes(self, &binary)?;
         let calls = shims::calls(self.scratch.path(), &binary.program);
         let mut compiles: Vec<_> = calls.iter().flat_map(|call| self.compiles(call)).collect();
         compiles.sort_by(|a, b| a.file.cmp(&b.file));
@@ -60,7 +59,8 @@ impl BuildDir<'_> {
         }
 
         let mut executable = notes.executable().0;
-        let (mut sources, mut uncompiled) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        let mut uncompiled = Vec::new();
         for (path, kept) in compiled.0 {
             let text = fs::read(self.project().join(&path)).cannot(format_args!("read {path}"))?;
             let generated = self.made(Path::new(&path)) || is_from_a_generator(&text);

@@ -3,6 +3,7 @@
 mod expectation;
 mod vector;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs;
@@ -10,7 +11,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use ferry_model::case::{Bytes, Case};
-use ferry_model::config::{Program, Relaxation, Suite};
+use ferry_model::config::{Config, Program, Relaxation, Suite};
 use ferry_model::{Context, Error, Result};
 use globset::{GlobBuilder, GlobSet};
 use walkdir::WalkDir;
@@ -53,11 +54,19 @@ pub(crate) fn inputs(root: &Path, case: &Case) -> Vec<String> {
     files.into_iter().filter(|file| !case.files.contains_key(file)).collect()
 }
 
+/// The files that the tables of tests and benchmarks match. A faulty table matches none.
+pub(crate) fn files(root: &Path, config: &Config) -> BTreeSet<PathBuf> {
+    let suites = config.tests.iter().chain(&config.bench);
+    suites.flat_map(|suite| matching(root, suite).unwrap_or_default()).collect()
+}
+
 /// A case, and what its table and files say about it.
 pub(crate) struct Found<'a> {
     pub(crate) case: Case,
     pub(crate) suite: &'a Suite,
     pub(crate) expectation: Expectation,
+    /// The files of stdin and expectations that its table names, whether or not they exist.
+    pub(crate) sidecars: Vec<PathBuf>,
 }
 
 pub(crate) fn find<'a>(
@@ -75,11 +84,13 @@ pub(crate) fn find<'a>(
             let nth = uses.entry(path.clone()).and_modify(|nth| *nth += 1).or_insert(1);
             let name = if *nth == 1 { path.clone() } else { format!("{path}#{nth}") };
             let mut words = placeholders(program, cwd, &file);
+            let sidecars = RefCell::new(Vec::new());
             let beside = |template: &Option<String>| {
-                let name = fill(template.as_ref()?, &words);
-                let name = OsString::from_vec(name);
-                files::normalize(&Path::new(cwd).join(name))
-                    .filter(|path| path.is_relative() && root.join(path).is_file())
+                let name = OsString::from_vec(fill(template.as_ref()?, &words));
+                let path = files::normalize(&Path::new(cwd).join(name))
+                    .filter(|path| path.is_relative())?;
+                sidecars.borrow_mut().push(path.clone());
+                root.join(&path).is_file().then_some(path)
             };
             let mut stdin = beside(&suite.stdin).map(|path| read(root, &path)).transpose()?;
             let mut expectation = Expectation::from_sidecars(root, &suite.expect, beside)?;
@@ -103,7 +114,7 @@ pub(crate) fn find<'a>(
                 relax: relaxations.for_case(&name),
                 ..Case::new(name, command)
             };
-            found.push(Found { case, suite, expectation });
+            found.push(Found { case, suite, expectation, sidecars: sidecars.into_inner() });
         }
     }
     Ok(found)

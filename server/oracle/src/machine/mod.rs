@@ -2,6 +2,7 @@
 
 mod build_log;
 mod room;
+mod sharing;
 
 use std::fs;
 use std::path::Path;
@@ -11,6 +12,7 @@ use rustix::fs::{StatVfsMountFlags, statvfs};
 
 pub(crate) use build_log::check_failed_build;
 pub(crate) use room::Room;
+pub(crate) use sharing::{share_disk, watch_disk};
 
 use crate::scratch::Scratch;
 

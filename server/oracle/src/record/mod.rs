@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
-use std::thread;
 
 use ferry_model::config::Config;
 use ferry_model::text::list;
@@ -22,10 +21,12 @@ pub use recording::{Origin, RecordedCase, Recording};
 pub use summary::{Remark, Summary, Warning};
 
 use self::pack::Pack;
-use self::recording::{BINARY, CASES, PACK, SOURCE, STAGE, SUMMARY, write_json};
+use self::recording::{BINARY, CASES, DEPENDENCIES, PACK, SOURCE, STAGE, SUMMARY, write_json};
 use self::trials::{Passes, Trial};
 use crate::c::{BuildDir, Flavor, Survey};
-use crate::tree::{self, Overlay};
+use crate::dependencies::Snapshot;
+use crate::tree::Overlay;
+use crate::usage::Usage;
 use crate::{Runner, cases, files};
 
 /// How many times longer than its timeout a case may take when it is instrumented.
@@ -82,25 +83,35 @@ fn record_into(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
     let program = &config.program;
-    let (source, stage) = (dir.join(SOURCE), dir.join(STAGE));
-    // Taken first, so that an edit during the copy makes the recording stale.
-    let fingerprint = tree::fingerprint(root, config)?;
-    tree::copy_project(root, &source)?;
+    let source = dir.join(SOURCE);
+    let stage = dir.join(STAGE);
+    let mut snapshot = Snapshot::take(root, config, &source)?;
     let found = cases::find(&source, program, &config.tests)?;
-    let bench = cases::discover(&source, program, &config.bench)?;
+    let bench = cases::find(&source, program, &config.bench)?;
+    snapshot.add_cases(&found);
+    snapshot.add_benchmarks(&bench);
+    let bench: Vec<_> = bench.into_iter().map(|found| found.case).collect();
 
     progress(Progress { step: "building the C", done: 0, total: 0 });
-    let build_dir = |flavor| BuildDir::new(sandbox, program, &source, &Overlay::new(), flavor);
-    let (binary, survey) = thread::scope(|scope| {
-        let survey = scope.spawn(|| build_dir(Flavor::Coverage)?.survey());
-        let mut plain = build_dir(Flavor::Plain)?;
-        let binary = plain.build()??.binary;
-        plain.stage(&binary, &stage)?;
-        Ok::<_, Error>((
-            binary,
-            survey.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-        ))
-    })?;
+    let unchanged = Overlay::new();
+    let build_plain = || {
+        BuildDir::with(sandbox, program, &source, &unchanged, Flavor::Plain, |build_dir| {
+            let (binary, usage) = build_dir.build_observed()?;
+            files::remove(&stage).cannot("save the recording")?;
+            build_dir.stage(&binary, &stage)?;
+            Ok((binary, usage))
+        })
+    };
+    let build_for_coverage = || {
+        BuildDir::with(sandbox, program, &source, &unchanged, Flavor::Coverage, |build_dir| {
+            let (binary, usage) = build_dir.build_observed()?;
+            Ok((build_dir.survey(binary)?, usage))
+        })
+    };
+    let (plain, surveyed) = ferry_pool::join(build_plain, build_for_coverage);
+    let (binary, mut build_usage) = plain?;
+    let (survey, usage) = surveyed?;
+    build_usage.merge(usage);
     let Survey { binary: instrumented, sources, compiles, uncompiled } = survey;
     binary.save(&dir.join(BINARY))?;
     for file in found.iter().flat_map(|found| &found.expectation.files) {
@@ -108,8 +119,8 @@ fn record_into(
     }
 
     let pack = Pack::create(&dir.join(PACK)).cannot("save the recording")?;
-    let runner = Runner::on_stage(sandbox, program, &stage);
-    let mut passes = Passes { program, runner, pack, progress };
+    let runner = Runner::for_recording(sandbox, program, &stage);
+    let mut passes = Passes { program, runner, pack, usage: Usage::default(), progress };
     let mut trials = passes.expect(found, &binary)?;
     let coverage = passes.measure(&mut trials, &instrumented)?;
     passes.find_weak(&mut trials)?;
@@ -133,7 +144,7 @@ fn record_into(
         ));
     }
     let summary = Summary {
-        fingerprint,
+        fingerprint: snapshot.fingerprint().clone(),
         cases: cases.len(),
         calls: cases.iter().filter(|case| case.origin == Origin::Call).count(),
         weak: cases.iter().filter(|case| case.weak).map(|weak| weak.case.name.clone()).collect(),
@@ -145,7 +156,9 @@ fn record_into(
         uncompiled,
         compiles,
     };
+    let dependencies = snapshot.dependencies(&build_usage, &passes.usage);
     write_json(&dir.join(CASES), &(program, &cases, &bench))
+        .and_then(|()| write_json(&dir.join(DEPENDENCIES), &dependencies))
         .and_then(|()| write_json(&dir.join(SUMMARY), &summary))
         .cannot("save the recording")
 }
@@ -174,7 +187,9 @@ fn conclude(
         let hash = || Digest::of(fs::read(stage.join(file)).unwrap_or_default());
         parts.push(hashes.entry(file.clone()).or_insert_with(hash).clone());
     }
-    let (digest, exit, printed) = (Digest::of_all(parts), expected.exit, expected.printed());
+    let digest = Digest::of_all(parts);
+    let exit = expected.exit;
+    let printed = expected.printed();
     Some(RecordedCase {
         case,
         digest,

@@ -23,6 +23,7 @@ const FORMAT: u32 = 1;
 
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const CASES: &str = "cases.json";
+pub(super) const DEPENDENCIES: &str = "dependencies.json";
 pub(super) const PACK: &str = "results";
 pub(super) const SOURCE: &str = "source";
 pub(super) const STAGE: &str = "stage";
@@ -89,9 +90,12 @@ impl Recording {
             return Ok(None);
         };
         let whole = [SOURCE, STAGE, BINARY].iter().all(|part| dir.join(part).exists());
-        let (true, Ok(pack)) = (whole, Pack::open(&dir.join(PACK))) else { return Ok(None) };
+        let (true, Ok(pack)) = (whole, Pack::open(&dir.join(PACK))) else {
+            tracing::warn!("ignoring the recording in {}, which lacks a part", dir.display());
+            return Ok(None);
+        };
         let by_name = cases.iter().map(|recorded| recorded.case.name.clone()).zip(0..).collect();
-        let dependencies = Dependencies::of_fingerprint(summary.fingerprint.clone());
+        let dependencies = summary.dependencies(dir)?;
         let dir = dir.into();
         let pack = Arc::new(pack);
         Ok(Some(Self { summary, program, cases, bench, dependencies, dir, pack, by_name }))
@@ -159,6 +163,10 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.cannot(format_args!("read {}", path.display()))?,
     };
-    let versioned = serde_json::from_slice::<(u32, T)>(&bytes).ok();
-    Ok(versioned.filter(|(format, _)| *format == FORMAT).map(|(_, value)| value))
+    match serde_json::from_slice::<(u32, T)>(&bytes) {
+        Ok((FORMAT, value)) => return Ok(Some(value)),
+        Ok((format, _)) => tracing::info!("ignoring {}, which has format {format}", path.display()),
+        Err(cause) => tracing::warn!("ignoring {}, which is damaged: {cause}", path.display()),
+    }
+    Ok(None)
 }

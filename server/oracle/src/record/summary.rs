@@ -7,7 +7,8 @@ use ferry_model::text::count;
 use ferry_model::{Digest, Result};
 use serde::{Deserialize, Serialize};
 
-use super::recording::{SUMMARY, read_json};
+use super::recording::{DEPENDENCIES, SUMMARY, read_json};
+use crate::Dependencies;
 use crate::c::{Branch, Compile};
 
 /// The percentage of lines below which coverage is warned about.
@@ -16,7 +17,7 @@ const LOW_COVERAGE: f64 = 70.0;
 /// What recording found, without the cases themselves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Summary {
-    /// Equal to [`fingerprint`](crate::tree::fingerprint) while the recording is up to date.
+    /// The project's [`fingerprint`](crate::tree::fingerprint) when it was recorded.
     pub fingerprint: Digest,
     /// How many cases are usable.
     pub cases: usize,
@@ -64,6 +65,13 @@ impl Summary {
     /// `None` if there is no recording, or one that must be made again to be read.
     pub fn load(dir: &Path) -> Result<Option<Self>> {
         read_json(&dir.join(SUMMARY))
+    }
+
+    /// What the recording in `dir`, whose summary this is, depends on. One that does not say depends
+    /// on the whole tree.
+    pub fn dependencies(&self, dir: &Path) -> Result<Dependencies> {
+        let stored = read_json(&dir.join(DEPENDENCIES))?;
+        Ok(stored.unwrap_or_else(|| Dependencies::of_fingerprint(self.fingerprint.clone())))
     }
 
     /// The share of executable lines that cases run, generated files left out.

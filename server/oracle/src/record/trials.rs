@@ -10,11 +10,12 @@ use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::config::Program;
 use ferry_model::coverage::Coverage;
 use ferry_model::text::{clip, printable};
-use ferry_model::{Context, Result};
+use ferry_model::{Context, Error, Result};
 
 use super::pack::{Pack, PackedOutcome, Span};
 use super::{Origin, Progress, SLOWDOWN, split};
 use crate::cases::{self, Expectation, Found, Relaxations};
+use crate::usage::Usage;
 use crate::{Artifacts, Run, Runner, compare};
 
 const SAVE: &str = "save the recording";
@@ -60,6 +61,8 @@ pub(super) struct Passes<'a> {
     pub(super) program: &'a Program,
     pub(super) runner: Runner,
     pub(super) pack: Pack,
+    /// What the cases have used while they ran the C.
+    pub(super) usage: Usage,
     pub(super) progress: &'a mut dyn FnMut(Progress),
 }
 
@@ -82,7 +85,8 @@ impl Passes<'_> {
                 && trial.expected.is_some()
         });
         let drivers = drivers.map(|(index, trial)| (index, split::watched(&trial.case, binary)));
-        let (program, mut calls) = (self.program, BTreeMap::new());
+        let program = self.program;
+        let mut calls = BTreeMap::new();
         self.pass("splitting drivers", &split::spy(), drivers.collect(), |_, index, run| {
             let made = split::calls(program, &files[index].case, run.probes);
             let fewest = if suites[index].split.is_some() { 1 } else { split::WORTH_SPLITTING };
@@ -120,7 +124,7 @@ impl Passes<'_> {
         let mut queue: Vec<_> =
             usable(trials).map(|(index, trial)| (index, slower(&trial.case))).collect();
         queue.sort_by_key(|(index, _)| std::cmp::Reverse(trials[*index].elapsed));
-        self.pass("measuring coverage", binary, queue, |pack, index, run| {
+        self.pass_with_c("measuring coverage", binary, queue, |pack, index, run| {
             let trial = &mut trials[index];
             let Some(expected) = trial.outcome(pack)? else { return Ok(()) };
             if let Some(mismatch) = compare(&trial.case, &expected, &run.outcome) {
@@ -137,8 +141,12 @@ impl Passes<'_> {
 
     /// Finds the cases that a program which does nothing passes.
     pub(super) fn find_weak(&mut self, trials: &mut [Trial]) -> Result<()> {
-        let (stdout, stderr, files) = Default::default();
-        let silence = Outcome { exit: Exit::Code(0), stdout, stderr, files };
+        let silence = Outcome {
+            exit: Exit::Code(0),
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            files: BTreeMap::new(),
+        };
         let mut queue = Vec::new();
         for (index, trial) in trials.iter_mut().enumerate() {
             let Some(expected) = trial.outcome(&self.pack)? else { continue };
@@ -168,7 +176,7 @@ impl Passes<'_> {
     ) -> Result<()> {
         let fresh = usable(trials).filter(|(_, trial)| trial.expected.is_none());
         let queue = fresh.map(|(index, trial)| (index, trial.case.clone())).collect();
-        self.pass(step, binary, queue, |pack, index, Run { outcome, elapsed, .. }| {
+        self.pass_with_c(step, binary, queue, |pack, index, Run { outcome, elapsed, .. }| {
             let trial = &mut trials[index];
             trial.elapsed = elapsed;
             trial.set_aside = match outcome.exit {
@@ -186,6 +194,23 @@ impl Passes<'_> {
         })
     }
 
+    /// A pass that notes what the cases use. Other passes run scripts of Ferry's in the C's place.
+    fn pass_with_c(
+        &mut self,
+        step: &'static str,
+        binary: &Artifacts,
+        queue: Vec<(usize, Case)>,
+        mut each: impl FnMut(&mut Pack, usize, Run) -> Result<()>,
+    ) -> Result<()> {
+        let mut usage = Usage::default();
+        self.pass(step, binary, queue, |pack, index, mut run| {
+            usage.merge(std::mem::take(&mut run.usage));
+            each(pack, index, run)
+        })?;
+        self.usage.merge(usage);
+        Ok(())
+    }
+
     fn pass(
         &mut self,
         step: &'static str,
@@ -196,6 +221,14 @@ impl Passes<'_> {
         let cases: Vec<_> = queue.iter().map(|(_, case)| case).collect();
         let mut done = 0;
         self.runner.try_run_all(binary, &cases, |place, run| {
+            // With more room the C might have kept within its limit, so this is not its behaviour.
+            if let Some(room) = &run.filled
+                && !room.is_ample()
+            {
+                let error = room.error();
+                let message = format!("cannot record {}: {error}", cases[place].name);
+                return Err(Error { message, ..error });
+            }
             each(&mut self.pack, queue[place].0, run)?;
             done += 1;
             (self.progress)(Progress { step, done, total: cases.len() });

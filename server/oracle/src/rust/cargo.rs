@@ -61,7 +61,7 @@ impl<'a> Cargo<'a> {
         };
         let arguments = vec![
             "--offline".to_owned(),
-            format!("--jobs={}", rayon::current_num_threads()),
+            format!("--jobs={}", ferry_pool::jobs()),
             format!("--manifest-path={}", text(&source.join("Cargo.toml"))),
             "--config=source.crates-io.replace-with='fetched'".to_owned(),
             format!("--config=source.fetched.directory={}", toml::Value::from(text(vendor))),
@@ -112,7 +112,12 @@ impl<'a> Cargo<'a> {
         argv.extend(command);
         argv.extend(self.arguments.iter().map(String::as_str));
         tracing::debug!("running {}", argv.join(" "));
-        let output = self.sandbox.run(&self.confinement, &Job::new(argv, timeout))?;
+        let job = Job::new(argv, timeout);
+        // A sandbox fails if its temporary folder is cleaned away, and the next makes a new one.
+        let output = self.sandbox.run(&self.confinement, &job).or_else(|error| {
+            tracing::info!("running cargo again: {error}");
+            self.sandbox.run(&self.confinement, &job)
+        })?;
         tracing::debug!("cargo ended after {:.1?}: {}", output.elapsed, output.exit);
         Ok(output)
     }

@@ -2,7 +2,9 @@
 
 mod building;
 mod crates;
+mod dependencies;
 mod discovery;
+mod faults;
 mod recording;
 mod running;
 

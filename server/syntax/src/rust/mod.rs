@@ -4,7 +4,6 @@ mod audit;
 mod candidate;
 mod metrics;
 mod outline;
-mod parallel;
 mod rules;
 mod semantics;
 mod source;

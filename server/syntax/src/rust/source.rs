@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use ra_ap_syntax::{AstNode, Edition, Parse, SourceFile, SyntaxKind, SyntaxNode, ast};
 
-use super::parallel;
-
 /// A crate: each file's bytes, by its path relative to the crate's root, with `/` between parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
@@ -33,7 +31,7 @@ pub(super) fn parse_all(files: &Files) -> Vec<Parsed> {
         let tree = SourceFile::parse(text, EDITION);
         Parsed { path: (*path).to_owned(), text: text.as_str().into(), tree }
     };
-    parallel::map(sources.len(), || (), parse)
+    ferry_pool::map_with(sources.len(), || (), parse)
 }
 
 /// The `.rs` files of a crate, as text.

@@ -8,7 +8,6 @@ use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, WalkEvent};
 use serde::{Deserialize, Serialize};
 
 use super::outline::Function;
-use super::parallel;
 use super::semantics::{Semantics, Ty, Unit};
 use super::source::{Files, Lines, bare_span, callee_name, parse_all};
 
@@ -63,7 +62,7 @@ pub fn metrics(files: &Files) -> Metrics {
         semantics.read(unit);
         count_file(semantics, &semantics.items.units[unit])
     };
-    parallel::map(parsed.len(), || Semantics::of_items(&parsed), count).into_iter().sum()
+    ferry_pool::map_with(parsed.len(), || Semantics::of_items(&parsed), count).into_iter().sum()
 }
 
 pub(super) fn count(semantics: &Semantics) -> Metrics {

@@ -1,4 +1,4 @@
-//! The warden's descendants: counting, reaping and killing them.
+//! The supervisor's descendants: counting, reaping and killing them.
 
 #![allow(unsafe_code, reason = "only wait4 tells a child's peak memory")]
 
@@ -71,11 +71,11 @@ pub(crate) fn kill_all() {
 /// Rlimits would not do: they are per process, root is exempt from the one on processes, and
 /// sanitizers and JavaScript engines reserve far more memory than they use.
 pub(crate) fn excess(limits: &Limits) -> Option<Exit> {
-    let family = descendants();
-    if family.len() > limits.processes {
+    let processes = descendants();
+    if processes.len() > limits.processes {
         return Some(Exit::ProcessLimit);
     }
-    let memory: u64 = family.iter().filter_map(|process| private_memory(process.pid)).sum();
+    let memory: u64 = processes.iter().filter_map(|process| private_memory(process.pid)).sum();
     (memory > limits.memory).then_some(Exit::MemoryLimit)
 }
 

@@ -70,7 +70,7 @@ pub(crate) fn channel() -> (SyncSender<Event>, Receiver<Event>) {
 }
 
 /// One agent's time on one task.
-pub(crate) struct Shift<'a> {
+pub(crate) struct TaskMonitor<'a> {
     job: &'a Job,
     watch: &'a mut dyn Watch,
     config: &'a AgentConfig,
@@ -85,7 +85,7 @@ pub(crate) struct Shift<'a> {
     _attended: File,
 }
 
-impl<'a> Shift<'a> {
+impl<'a> TaskMonitor<'a> {
     pub(crate) fn begin(
         job: &'a Job,
         watch: &'a mut dyn Watch,

@@ -20,7 +20,7 @@ use crate::{Job, Mailbox, files};
 const BIN: &str = ".ferry-bin";
 
 /// The part of an agent's surroundings that is the same for every task.
-pub(crate) struct Workplace {
+pub(crate) struct AgentSandbox {
     sandbox: Sandbox,
     wrapper: Vec<String>,
     path: Vec<PathBuf>,
@@ -31,8 +31,8 @@ pub(crate) struct Workplace {
     pub(crate) secrets: Secrets,
 }
 
-impl Workplace {
-    /// A place with the Rust toolchain and what `config` grants, and with no network.
+impl AgentSandbox {
+    /// A sandbox with the Rust toolchain and what `config` grants, and with no network.
     pub(crate) fn new(config: &AgentConfig, sandbox: &Sandbox, host: &Environment) -> Result<Self> {
         let mut place = Self {
             sandbox: sandbox.clone(),
@@ -137,6 +137,9 @@ impl Workplace {
             limits: self.sandbox.limits(),
             ..Confinement::default()
         };
+        // The wrapper's words are left out, since they can be filled in with the environment.
+        let words: Vec<_> = argv.iter().map(|word| word.to_string_lossy()).collect();
+        tracing::debug!("task {}: running {}", job.task.id, self.secrets.redact(&words.join(" ")));
         let wrapper = self.wrapper.iter().flat_map(|word| fill(word, job, &confinement.env));
         let mut argv = wrapper.chain(argv.iter().cloned());
         let mut command = self.sandbox.command(&confinement, argv.next().unwrap_or_default());

@@ -17,8 +17,8 @@ use rustix::io::{Errno, ioctl_fionbio, retry_on_intr};
 use rustix::process::{self, DumpableBehavior, Resource, Rlimit};
 use tempfile::TempDir;
 
-use crate::family::{self, Ended, Reaped};
 use crate::helper::{Mechanism, Spec, watch};
+use crate::process_tree::{self, Ended, Reaped};
 use crate::rules::Rules;
 use crate::{Confinement, Job, Output, session};
 
@@ -31,19 +31,20 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// How long processes that a program left behind may go on writing to its output.
 const GRACE: Duration = Duration::from_millis(500);
 
-pub(crate) struct Warden {
+pub(crate) struct Supervisor {
     confinement: Confinement,
     rules: Option<Rules>,
-    /// Readable once the tether has ended.
+    /// Readable once the watcher has ended.
     lifeline: OwnedFd,
     tmp: PathBuf,
-    _made_tmp: Option<TempDir>,
+    /// The temporary folder, if the supervisor had to make one itself.
+    made_tmp: Option<TempDir>,
 }
 
-impl Warden {
+impl Supervisor {
     pub(crate) fn new(spec: Spec, lifeline: OwnedFd) -> io::Result<Self> {
         let Spec { mechanism, confinement, .. } = spec;
-        // In a session of its own, the warden outlives a signal to Ferry's group and can clean up,
+        // In a session of its own, the supervisor outlives a signal to Ferry's group and can clean up,
         // and no program can type into Ferry's terminal.
         process::setsid()?;
         process::set_child_subreaper(Some(process::getpid()))?;
@@ -52,7 +53,7 @@ impl Warden {
         lower(Resource::Core, 0)?;
         lower(Resource::Fsize, confinement.limits.file_size)?;
 
-        let (tmp, _made_tmp) = match (&mechanism, &confinement.workspace) {
+        let (tmp, made_tmp) = match (&mechanism, &confinement.workspace) {
             (Mechanism::Bubblewrap(_), _) => ("/tmp".into(), None),
             (_, Some(workspace)) => (workspace.join("tmp"), None),
             (_, None) => {
@@ -62,11 +63,11 @@ impl Warden {
         };
         let rules = (mechanism == Mechanism::Landlock).then(|| Rules::new(&confinement, &tmp));
         let rules = rules.transpose().map_err(io::Error::other)?;
-        Ok(Self { confinement, rules, lifeline, tmp, _made_tmp })
+        Ok(Self { confinement, rules, lifeline, tmp, made_tmp })
     }
 
-    /// Runs one program on the warden's own streams, and gives its status as a shell would.
-    pub(crate) fn attend(&self, argv: &[OsString]) -> io::Result<i32> {
+    /// Runs one program on the supervisor's own streams, and gives its status as a shell would.
+    pub(crate) fn run_attached(&self, argv: &[OsString]) -> io::Result<i32> {
         let job = Job::new(argv, Duration::MAX);
         let output = self.run(&job, Stdio::inherit)?;
         io::stderr().write_all(&output.stderr)?;
@@ -82,6 +83,10 @@ impl Warden {
         let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         while let Ok((job, [stdin])) = session::receive(&mut io::stdin().lock()) {
             let output = self.run(&Job { stdin, ..job }, Stdio::piped)?;
+            if self.made_tmp.is_some() && !output.exit.success() && !self.tmp.exists() {
+                let tmp = self.tmp.display();
+                return Err(io::Error::other(format!("the temporary folder {tmp} was removed")));
+            }
             session::send(&mut replies, &output, [&output.stdout, &output.stderr])?;
         }
         Ok(())
@@ -102,7 +107,7 @@ impl Warden {
         match command.spawn() {
             Ok(child) => {
                 let output = self.supervise(child, job, started);
-                family::kill_all();
+                process_tree::kill_all();
                 output
             }
             Err(error) => Ok(Output {
@@ -121,11 +126,13 @@ impl Warden {
         let mut feed = Feed::new(child.stdin.take(), &job.stdin)?;
         let mut streams = [Stream::new(child.stdout.take()), Stream::new(child.stderr.take())];
         let mut ended: Option<(Ended, Duration)> = None;
-        let (mut elapsed, mut read_at, mut next_count) = (Duration::ZERO, started, TICK);
+        let mut elapsed = Duration::ZERO;
+        let mut read_at = started;
+        let mut next_count = TICK;
 
         let exit = loop {
             let left = job.timeout.checked_sub(elapsed).filter(|_| ended.is_none());
-            let [tether_ended, _, can_feed, has_output @ ..] = wait(
+            let [watcher_ended, _, can_feed, has_output @ ..] = wait(
                 left.unwrap_or(TICK).min(TICK),
                 [
                     (Some(self.lifeline.as_fd()), PollFlags::IN),
@@ -135,7 +142,7 @@ impl Warden {
                     (streams[1].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
                 ],
             )?;
-            if tether_ended {
+            if watcher_ended {
                 return Err(io::Error::other("Ferry has ended"));
             }
             let now = Instant::now();
@@ -146,7 +153,7 @@ impl Warden {
             for (stream, _) in streams.iter_mut().zip(has_output).filter(|(_, ready)| *ready) {
                 stream.read()?;
             }
-            while let Reaped::Child(process) = family::reap() {
+            while let Reaped::Child(process) = process_tree::reap() {
                 if process.pid == child.id() {
                     ended = Some((process, elapsed));
                 }
@@ -163,7 +170,7 @@ impl Warden {
             }
             if elapsed > next_count {
                 next_count = elapsed + TICK;
-                if let Some(excess) = family::excess(limits) {
+                if let Some(excess) = process_tree::excess(limits) {
                     break excess;
                 }
             }
