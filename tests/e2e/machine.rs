@@ -22,14 +22,14 @@ fn stderr(output: &Output) -> String {
 }
 
 fn with_variable(project: &Project, name: &str, value: &str, args: &[&str]) -> Output {
-    project.command(&project.root, args).env(name, value).output().unwrap()
+    project.command(&project.root, args).env(name, value).output().expect("ferry starts")
 }
 
 /// Runs `ferry` with a file system of its own as the temporary folder. `None` if this machine lets
 /// nobody mount one, which is a failure under CI.
 fn with_tmpfs(project: &Project, options: &str, args: &[&str]) -> Option<Output> {
     let folder = project.outside("tmp");
-    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::create_dir_all(&folder).expect("it is writable");
     let ferry = project.command(&project.root, args);
     let script = r#"mount -t tmpfs -o "$0" tmpfs "$TMPDIR" && echo mounted && exec "$@""#;
     let output = Command::new("unshare")
@@ -62,7 +62,7 @@ fn writer(sizes: &[u32]) -> Project {
 }
 
 fn write_crate(project: &Project, name: &str, main: &str) {
-    std::fs::create_dir_all(project.root.join("rust/src")).unwrap();
+    std::fs::create_dir_all(project.root.join("rust/src")).expect("the project is writable");
     project.write("rust/Cargo.toml", &format!("[package]\nname = '{name}'\nedition = '2024'\n"));
     project.write("rust/src/main.rs", main);
 }

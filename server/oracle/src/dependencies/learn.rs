@@ -128,7 +128,8 @@ impl<'a> Snapshot<'a> {
                 || build.listed.contains(*folder) && self.is_read_whole(folder, build)
         };
         let used = [&self.declared, &build.changed, &cases.changed].into_iter().flatten();
-        let case_inputs = cases.opened.iter().chain(&case_files);
+        let opened = cases.opened.iter().filter(|path| !tree::is_product(path, self.config));
+        let case_inputs = opened.chain(&case_files);
         let inventory = Inventory {
             settings: Settings::of(self.config),
             inputs,

@@ -6,6 +6,9 @@
 use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
 
 use super::kinds;
 use crate::tree::{Entry, Kind};
@@ -18,6 +21,10 @@ impl OpenLogs {
     pub(super) fn find() -> Self {
         let mut files = HashSet::new();
         for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
+            // Until it execs, a child holds copies of descriptors that this process has since closed.
+            if is_a_child(&process.path()) {
+                continue;
+            }
             for descriptor in
                 fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten()
             {
@@ -36,4 +43,10 @@ impl OpenLogs {
         let Kind::File(file) = &entry.kind else { return false };
         self.0.contains(&(file.dev(), file.ino())) && !kinds::is_source(&entry.path)
     }
+}
+
+/// Whether this process is the parent of the one that has this folder in `/proc`.
+fn is_a_child(process: &Path) -> bool {
+    let line = format!("\nPPid:\t{}\n", std::process::id());
+    fs::read(process.join("status")).is_ok_and(|status| status.contains_str(line))
 }

@@ -58,7 +58,7 @@ fn only_what_the_build_or_a_case_can_notice_counts() {
     let write = |name| cause_with(&project, &recording, toml, name, Some("other"));
     let remove = |name| cause_with(&project, &recording, toml, name, None);
 
-    let notes = "README.md old.log docs/guide run.log anything.txt nohup.out x.xml report.html \
+    let notes = "README.md old.log docs/guide run.log anything.txt nohup.out x.xml report.html a.html \
         NOTES.md docs/new.md t/README.md t/a.sh~ t/a.sh.bak main.c~ main.c.orig main.o";
     for name in notes.split(' ') {
         assert_eq!((name, write(name), remove(name)), (name, String::new(), String::new()));
