@@ -15,7 +15,7 @@ use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::process::{Pid, PidfdFlags, getpid, getppid, pidfd_open};
 use serde::{Deserialize, Serialize};
 
-use crate::supervisor::Supervisor;
+use crate::supervisor::{ABANDONED, Supervisor};
 use crate::{Confinement, SYSTEM_PATH, bubblewrap};
 
 const WATCHER: &str = "--sandbox-watcher";
@@ -137,9 +137,14 @@ fn supervisor(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
     };
     let supervisor = Supervisor::new(spec, lifeline)?;
     let program: Vec<_> = args.collect();
-    if program.is_empty() {
+    let result = if program.is_empty() {
         supervisor.serve().map(|()| 0)
     } else {
         supervisor.run_attached(&program)
+    };
+    match result {
+        // The program was meant to be killed, and a message would look like its own output.
+        Err(error) if error.kind() == ABANDONED => Ok(BROKEN),
+        result => result,
     }
 }

@@ -31,6 +31,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// How long processes that a program left behind may go on writing to its output.
 const GRACE: Duration = Duration::from_millis(500);
 
+/// The kind of error with which a job ends if the watcher has ended first.
+pub(crate) const ABANDONED: io::ErrorKind = io::ErrorKind::ConnectionAborted;
+
 pub(crate) struct Supervisor {
     confinement: Confinement,
     rules: Option<Rules>,
@@ -143,7 +146,7 @@ impl Supervisor {
                 ],
             )?;
             if watcher_ended {
-                return Err(io::Error::other("Ferry has ended"));
+                return Err(ABANDONED.into());
             }
             let now = Instant::now();
             elapsed += (now - std::mem::replace(&mut read_at, now)).min(LONGEST_WAIT);
