@@ -6,11 +6,11 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 use std::time::Duration;
 
 use ferry_engine::Observer;
-use ferry_engine::log::describe;
+use ferry_engine::log::{describe, is_bookkeeping};
 use ferry_engine::observe::Progress;
 use ferry_model::Error;
 use ferry_model::budget::Estimate;
-use ferry_model::event::{Entry, Event};
+use ferry_model::event::Entry;
 use ferry_model::task::Spend;
 use ferry_model::text::printable;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -77,10 +77,7 @@ impl Console {
 
 impl Observer for Console {
     fn event(&self, entry: &Entry) {
-        if !matches!(
-            entry.event,
-            Event::RunStarted { .. } | Event::RunEnded { .. } | Event::Started { .. }
-        ) {
+        if !is_bookkeeping(&entry.event) {
             self.say(describe(&entry.event));
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ferry_engine::task::{Request, Response};
-use ferry_engine::{Lab, Project};
+use ferry_engine::{Project, Session};
 use ferry_model::case::Bytes;
 use ferry_model::task::{Report, Status};
 use ferry_model::{Context, Error, Result};
@@ -170,9 +170,9 @@ fn call(project: &Project, tool: &str, arguments: JsonObject) -> Result<String> 
 
 fn work(project: &Project, request: Request) -> Result<String> {
     let state = project.state()?;
-    let desk = state.task.as_ref().map(|open| project.paths.desk(open.task.stage.role()));
+    let desk = state.task.as_ref().map(|open| project.paths.workdir(open.task.stage.role()));
     let candidate = project.candidate(desk.as_ref().unwrap_or(&project.paths.root))?;
-    Lab::open(project, &())?.serve(&candidate, request).map(|Response { text, .. }| text)
+    Session::open(project, &())?.serve(&candidate, request).map(|Response { text, .. }| text)
 }
 
 fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {

@@ -1,49 +1,72 @@
 //! Every action that Ferry can take, each once. The command line, the language server and MCP only
 //! spell them differently.
 //!
-//! A [`Project`] reads the journal and takes a person's decisions, and is quick to open. A [`Lab`]
-//! adds what it takes to build and run programs. [`run`] is the orchestrator. Nothing here prints:
-//! what happens goes to an [`Observer`].
+//! A [`Project`] reads the journal and takes a person's decisions, and is quick to open. A
+//! [`Session`] adds what it takes to build and run programs. [`run`] is the orchestrator. Nothing
+//! here prints: what happens goes to an [`Observer`].
+//!
+//! The modules are layers, and each uses only those below it. `docs/architecture.md` lists them,
+//! and a test holds the code to that list.
 
-pub mod check;
-mod chores;
-mod claim;
-mod control;
-mod crew;
-pub mod demo;
-mod desk;
-pub mod doctor;
-mod errand;
-mod export;
-pub mod fuzz;
+mod api;
+mod cases;
+mod checks;
+mod commands;
 mod gates;
-mod history;
-pub mod index;
-pub mod init;
-mod junit;
-mod lab;
-mod ladder;
-pub mod log;
-pub mod observe;
+mod judging;
+mod levels;
+mod markdown;
+mod omissions;
+mod orchestrator;
+mod output;
+mod programs;
 mod project;
-mod prompt;
 pub mod refine;
-mod report;
 pub mod review;
+mod roles;
 mod run;
-mod speed;
+mod session;
 pub mod status;
-mod suite;
-pub mod task;
-mod undo;
+mod tasks;
 pub mod view;
 
-pub use export::Language;
-pub use history::HISTORY_BRANCH;
-pub use lab::Lab;
-pub use observe::Observer;
+pub use cases::index;
+pub use commands::{demo, doctor, init};
+pub use levels::trees::Language;
+pub use output::history::HISTORY_BRANCH;
+pub use project::observe::{self, Observer};
 pub use project::{Host, Paths, Project};
 pub use run::{RunOptions, Until, run};
+pub use session::Session;
+
+/// A project with its C recorded.
+#[deprecated = "renamed to `Session`"]
+pub type Lab<'a> = Session<'a>;
+
+/// The gates on request.
+pub mod check {
+    pub use crate::checks::{Candidate, Checked};
+}
+
+/// A search for inputs on which the C and the Rust differ.
+pub mod fuzz {
+    pub use crate::commands::fuzz::{Bug, Diverged, FuzzOptions, Fuzzed};
+}
+
+/// The journal in words.
+pub mod log {
+    pub use crate::output::describe::{describe, is_bookkeeping};
+}
+
+/// The `external` agent's side of a task.
+pub mod task {
+    pub use ferry_agents::{Mailbox, Request, Response};
+
+    pub use crate::commands::task::Offer;
+}
+
+#[cfg(test)]
+mod tests;
 
 #[cfg(test)]
 ferry_sandbox::helper_for_tests!();

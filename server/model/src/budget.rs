@@ -29,17 +29,6 @@ pub enum Scope {
     Task(u32),
 }
 
-impl Scope {
-    fn holds(self, charge: &Charge) -> bool {
-        match self {
-            Self::Total => true,
-            Self::Role(role) => charge.role == role,
-            Self::Level(level) => charge.level == level,
-            Self::Task(task) => charge.task == task,
-        }
-    }
-}
-
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -73,8 +62,23 @@ impl fmt::Display for Estimate {
 impl State {
     /// What has been spent in `scope`.
     pub fn spent(&self, scope: Scope) -> Spend {
-        let charges = self.charges.iter().filter(|charge| scope.holds(charge));
+        let charges = self.charges.iter().filter(|charge| self.is_in(scope, charge));
         charges.map(|charge| charge.spend).sum()
+    }
+
+    fn is_in(&self, scope: Scope, charge: &Charge) -> bool {
+        match scope {
+            Scope::Total => true,
+            Scope::Role(role) => charge.role == role,
+            Scope::Level(level) => charge.level == level && !self.precedes_the_levels(charge),
+            Scope::Task(task) => charge.task == task,
+        }
+    }
+
+    /// A plan and a project's first cases serve every level, though their tasks name the lowest.
+    fn precedes_the_levels(&self, charge: &Charge) -> bool {
+        charge.role == Role::Planner
+            || (charge.role == Role::Adversary && self.requests.contains_key(&charge.task))
     }
 
     /// The widest limit that is reached once `pending` is paid.
@@ -87,15 +91,19 @@ impl State {
         ];
         let reached = |scope: Scope, limit: &Limit| {
             let raises = self.granted().filter(|e| e.subject == Subject::Budget { scope }).count();
-            limit.share(self.spent(scope) + pending.spend) >= (1 + raises) as f64
+            self.is_in(scope, pending)
+                && limit.share(self.spent(scope) + pending.spend) >= (1 + raises) as f64
         };
         limits.into_iter().find_map(|(scope, limit)| reached(scope, limit?).then_some(scope))
     }
 
     /// The cost of the levels ahead, in proportion to the lines of C that they add.
     pub fn estimate(&self) -> Estimate {
-        let (mut below, mut done, mut ahead) = (0, 0, 0);
-        let (mut spent, mut measured_levels) = (Spend::default(), 0);
+        let mut below = 0;
+        let mut done = 0;
+        let mut ahead = 0;
+        let mut spent = Spend::default();
+        let mut measured_levels = 0;
         for level in &self.levels {
             let lines = level.reduction.as_ref().map_or(below, |reduction| reduction.c_lines);
             let added = lines.saturating_sub(below);

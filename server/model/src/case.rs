@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::LevelId;
 use crate::config::Relaxation;
 
 /// One run of the program under test.
@@ -47,6 +48,26 @@ impl Case {
             relax: Relaxation::default(),
         }
     }
+}
+
+/// A generated case that has been shown, and so is kept for good.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeptCase {
+    /// The case, whose name is `generated/ID`.
+    pub case: Case,
+    /// The lowest level that is held to it; `None` if it was found outside any level.
+    pub level: Option<LevelId>,
+    /// Which of that level's draws it came from, if a gate found it.
+    pub round: Option<usize>,
+}
+
+/// An input that breaks the C itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BreakingInput {
+    /// The input.
+    pub case: Case,
+    /// What the sanitizer said, or how the C crashed.
+    pub report: String,
 }
 
 /// How long a case may take unless its table says otherwise.

@@ -26,6 +26,16 @@ impl Coverage {
         self.0.get(file).is_some_and(|lines| lines.range(span).next().is_some())
     }
 
+    /// The lines that are in this set and not in `other`.
+    #[must_use]
+    pub fn without(&self, other: &Self) -> Self {
+        let rest = self.0.iter().map(|(file, lines)| match other.0.get(file) {
+            Some(others) => (file.clone(), lines - others),
+            None => (file.clone(), lines.clone()),
+        });
+        Self(rest.collect())
+    }
+
     /// Adds every line of `other`.
     pub fn merge(&mut self, other: &Self) {
         for (file, lines) in &other.0 {

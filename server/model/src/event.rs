@@ -1,10 +1,11 @@
 //! Everything that can happen to a migration. The journal is a list of these.
 //!
-//! An event records a fact or a decision, never the policy behind it, so a journal folds to the
-//! same state in every later release.
+//! An event records a fact or a decision, never the policy behind it, so every later release can
+//! fold a journal. What is too long for an event is a text or a tree that the event names by its hash.
 
 use serde::{Deserialize, Serialize};
 
+use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
 use crate::escalation::{Answer, Escalation};
 use crate::gate::Verdict;
@@ -37,7 +38,7 @@ pub enum Event {
     RunEnded { ending: Ending },
     /// The C was built and its cases were run.
     Recorded { record: Record },
-    /// The ladder has these levels, lowest first.
+    /// The plan was applied, and gave the ladder these levels, lowest first.
     Planned { levels: Vec<Rung> },
     /// A level has C of its own.
     Reduced { level: LevelId, reduction: Reduction },
@@ -79,8 +80,75 @@ pub enum Event {
     Escalated { escalation: Escalation },
     /// A question was answered.
     Answered { id: u32, answer: Answer },
-    /// The delegator dealt with something that would otherwise have been a question.
+    /// Ferry dealt with something that would otherwise have been a question. The words are for
+    /// the log alone.
     Settled { level: LevelId, what: String },
+    /// Every level's C and spec now follow from the project as `basis` describes it.
+    Prepared { basis: Basis },
+    /// An edit gave the C lines that no case runs, after `level` had Rust. `before` is the whole C
+    /// as it was.
+    CodeGained { level: LevelId, before: TreeId },
+    /// These generated cases are kept from now on, each in place of any other of its name.
+    CasesKept { cases: Vec<KeptCase> },
+    /// A person removed these kept cases.
+    CasesDropped { names: Vec<String> },
+    /// An input was found that breaks the C.
+    BugFound { bug: BreakingInput },
+    /// The corpus gained the `count` inputs in the text `inputs`, which has one to a line.
+    CorpusGrew { inputs: Digest, count: usize },
+    /// An adversary's inputs, the files of `tree`, became the first cases of the project.
+    Seeded { tree: TreeId },
+    /// The inputs that an adversary wrote for `level` were run.
+    Probed { level: LevelId, tally: ProbeTally },
+    /// The task with this id, open or about to be, is for the request `key`.
+    Requested { task: u32, key: Digest },
+    /// An open escalation no longer needs an answer.
+    Withdrawn { id: u32 },
+    /// A refinement has come as far as the text `checkpoint` says.
+    Checkpointed { checkpoint: Digest },
+    /// The journal took in what format 1 kept in other files.
+    Upgraded { imported: Box<Imported> },
+}
+
+/// The project from which the levels were last made. While it still matches, their verdicts hold.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    /// The recording's fingerprint.
+    pub fingerprint: Digest,
+    /// The text that lists what the recording depends on.
+    pub dependencies: Digest,
+    /// The hash of the settings that the gates go by.
+    pub settings: Digest,
+    /// The whole C.
+    pub c: TreeId,
+}
+
+/// What became of an adversary's inputs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProbeTally {
+    /// How many it wrote.
+    pub written: usize,
+    /// On how many the C and the Rust could be compared.
+    pub compared: usize,
+    /// How many ran C that nothing ran before.
+    pub added_coverage: usize,
+    /// On how many the Rust differed.
+    pub diverged: usize,
+}
+
+/// What a journal of format 1 kept in side files and in its cache.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Imported {
+    /// The kept cases.
+    pub kept: Vec<KeptCase>,
+    /// The text that holds the corpus.
+    pub corpus: Option<Digest>,
+    /// The request that each task was for.
+    pub requests: Vec<(u32, Digest)>,
+    /// The text that says how far a refinement had come.
+    pub checkpoint: Option<Digest>,
+    /// The basis of the levels, if they were up to date.
+    pub basis: Option<Basis>,
 }
 
 /// Why a run ended.

@@ -1,12 +1,15 @@
 //! What Ferry keeps on disk: the journal, the private repository, and the locks on them.
 
+mod copy;
+mod database;
 pub mod folder;
 mod journal;
 mod lock;
 mod merge;
 mod repo;
 
+pub use database::damaged;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use merge::{Merged, merge};
-pub use repo::{Repo, checked_out};
+pub use repo::{Repo, checked_out, checked_out_branch};

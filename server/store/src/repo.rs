@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ferry_model::{Context, Error, Files, Result, TreeId};
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature};
 
-use crate::journal::damaged;
+use crate::database::damaged;
 
 /// The bare repository in `.ferry/repo`.
 #[derive(Debug, Clone)]
@@ -68,6 +68,24 @@ impl Repo {
         .map_err(unusable)
     }
 
+    /// Commits `tree` on `branch`, unless that is what the branch holds already.
+    pub fn keep(&self, branch: &str, tree: &TreeId, message: &str) -> Result<()> {
+        let git = self.git()?;
+        let tip =
+            git.find_reference(&format!("refs/heads/{branch}")).and_then(|it| it.peel_to_tree());
+        if tip.is_ok_and(|tip| tip.id().to_string() == tree.0) {
+            return Ok(());
+        }
+        self.commit(branch, "", tree, message)
+    }
+
+    /// Whether anything has been committed.
+    pub fn has_branches(&self) -> Result<bool> {
+        let git = self.git()?;
+        let mut branches = git.branches(None).map_err(|error| damaged(error.message()))?;
+        Ok(branches.next().is_some())
+    }
+
     fn git(&self) -> Result<Repository> {
         Repository::open_bare(&self.0).map_err(|error| damaged(error.message()))
     }
@@ -76,6 +94,13 @@ impl Repo {
 /// The commit that the git repository around `dir` has checked out, if there is one.
 pub fn checked_out(dir: &Path) -> Option<String> {
     Some(Repository::discover(dir).ok()?.head().ok()?.target()?.to_string())
+}
+
+/// The branch that the git repository around `dir` has checked out: `HEAD` if it is on none.
+pub fn checked_out_branch(dir: &Path) -> Option<String> {
+    let git = Repository::discover(dir).ok()?;
+    let head = git.head().ok()?;
+    Some(String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
 }
 
 fn create(path: &Path) -> Result<(), git2::Error> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::Args;
 use ferry_engine::check::Candidate;
 use ferry_engine::task::{Request, Response};
-use ferry_engine::{Lab, Project};
+use ferry_engine::{Project, Session};
 use ferry_model::case::Bytes;
 use ferry_model::{Context as _, Error, LevelId, Result};
 
@@ -66,7 +66,7 @@ impl Check {
         let project = context.project()?;
         let candidate = self.subject.candidate(context, &project)?;
         let checked =
-            Lab::open(&project, &context.console)?.check(&candidate, self.case.as_deref())?;
+            Session::open(&project, &context.console)?.check(&candidate, self.case.as_deref())?;
         context.console.report(&checked, &checked);
         if let Some(file) = self.junit {
             checked.write_junit(&context.dir.join(file))?;
@@ -102,7 +102,7 @@ impl Try {
             None => {
                 let project = context.project()?;
                 let candidate = self.subject.candidate(context, &project)?;
-                Lab::open(&project, &context.console)?.serve(&candidate, request)?
+                Session::open(&project, &context.console)?.serve(&candidate, request)?
             }
         };
         Ok(relay(context, &response))

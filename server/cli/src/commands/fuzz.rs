@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use ferry_engine::Lab;
+use ferry_engine::Session;
 use ferry_engine::fuzz::FuzzOptions;
 use ferry_model::Result;
 
@@ -34,10 +34,11 @@ impl Fuzz {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         let candidate = Some(self.subject.candidate(context, &project)?).filter(|_| !self.c_only);
-        let lab = Lab::open(&project, &context.console)?;
+        let session = Session::open(&project, &context.console)?;
         let (time, seed) =
-            (Duration::from_secs(self.seconds), self.seed.unwrap_or(lab.config.fuzz.seed));
-        let fuzzed = lab.fuzz(candidate.as_ref(), FuzzOptions { time, seed, first: self.first })?;
+            (Duration::from_secs(self.seconds), self.seed.unwrap_or(session.config.fuzz.seed));
+        let fuzzed =
+            session.fuzz(candidate.as_ref(), FuzzOptions { time, seed, first: self.first })?;
         context.console.report(&fuzzed, &fuzzed);
         Ok(Exit::verdict(fuzzed.divergences.is_empty()))
     }

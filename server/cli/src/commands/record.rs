@@ -1,6 +1,6 @@
 //! `ferry record`.
 
-use ferry_engine::{Lab, Observer};
+use ferry_engine::{Observer, Session};
 use ferry_model::Result;
 use ferry_model::text::count;
 use serde_json::json;
@@ -9,11 +9,11 @@ use crate::{Context, Exit};
 
 pub(super) fn run(context: &Context) -> Result<Exit> {
     let project = context.project()?;
-    let lab = Lab::open(&project, &context.console)?;
-    if !lab.just_recorded {
-        lab.warnings().iter().for_each(|warning| context.console.warning(warning));
+    let session = Session::open(&project, &context.console)?;
+    if !session.just_recorded {
+        session.warnings().iter().for_each(|warning| context.console.warning(warning));
     }
-    let summary = &lab.recording.summary;
+    let summary = &session.recording.summary;
     let (flaky, weak, coverage) = (summary.set_aside.len(), summary.weak.len(), summary.percent());
     let value = json!({
         "cases": summary.cases,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ferry_engine::Lab;
+use ferry_engine::Session;
 use ferry_model::Result;
 use serde_json::json;
 
@@ -21,7 +21,7 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         if self.coverage {
-            Lab::open(&context.project()?, &context.console)?.measure_coverage()?;
+            Session::open(&context.project()?, &context.console)?.measure_coverage()?;
         }
         let wanted = self.file.map(|file| context.dir.join(file));
         let file = context.project_as_it_is()?.write_report(wanted.as_deref())?;

@@ -32,13 +32,14 @@ impl Accept {
         context: &Context,
         decide: impl Fn(&Project, &Selection) -> Result<Decided>,
     ) -> Result<Exit> {
-        let (project, Self { level, hunks, proposal }) = (context.project()?, self);
+        let Self { level, hunks, proposal } = self;
+        let project = context.project()?;
         let decided = decide(&project, &Selection { level, proposal, hunks })?;
-        let changed = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
-        let rechecked = changed && project.recheck(&context.console)?;
-        project.refresh_suite(&context.console);
+        project.follow_up(&context.console);
         let state = project.state()?;
-        let verdict = state.level(level)?.verdict().filter(|_| rechecked);
+        // What landed as it was proposed has no new verdict to tell of.
+        let is_altered = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
+        let verdict = if is_altered { state.level(level)?.verdict() } else { None };
         let text = match (decided, verdict) {
             (Decided::Landed { .. }, Some(verdict)) => {
                 format!("{level} is in rust/ with your changes, and {verdict}")
@@ -124,7 +125,9 @@ pub(crate) struct Rollback {
 
 impl Rollback {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let first = context.project_as_it_is()?.rollback(self.level, self.redo)?;
+        let project = context.project_as_it_is()?;
+        let first = project.rollback(self.level, self.redo)?;
+        project.follow_up(&context.console);
         let text = format!("discarded the Rust of {first} and above; `ferry undo` brings it back");
         context.console.report(&json!({ "discarded_from": first }), text);
         Ok(Exit::Success)
@@ -134,7 +137,7 @@ impl Rollback {
 pub(super) fn undo(context: &Context) -> Result<Exit> {
     let project = context.project_as_it_is()?;
     let what = project.undo()?;
-    project.refresh_suite(&context.console);
+    project.follow_up(&context.console);
     context.console.report(&json!({ "undone": what }), format_args!("undid {what}"));
     Ok(Exit::Success)
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use ferry_engine::{Project, RunOptions, Until};
 use ferry_model::Result;
 use ferry_model::config::ReviewMode;
-use ferry_model::event::{Ending, Event};
+use ferry_model::event::Ending;
 use ferry_model::state::Halt;
 use serde_json::json;
 
@@ -42,7 +42,8 @@ impl Run {
         let options =
             RunOptions { until: self.until, agent: self.agent, review: self.review, stay };
         if self.detach {
-            let (pid, log) = (project.detach(&options)?, project.paths.run_log());
+            let pid = project.detach(&options)?;
+            let log = project.paths.run_log();
             let text = format!(
                 "the run goes on in the background; see `ferry status` and {}",
                 log.display()
@@ -77,11 +78,16 @@ pub(super) fn stoppable<T>(context: &Context, project: &Project, work: impl FnOn
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let mut ticks = 0;
+            let mut reopened: Option<Project> = None;
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                if let Ok(Some(project)) = reopened.as_ref().unwrap_or(project).reopened() {
+                    reopened = Some(project);
+                }
+                let project = reopened.as_ref().unwrap_or(project);
                 let stopping = project.state().is_ok_and(|state| state.halt == Some(Halt::Stop));
                 ticks = if stopping { ticks + 1 } else { 0 };
                 if ticks > GRACE_TICKS {
-                    let _ = project.journal.append(Event::RunEnded { ending: Ending::Halted });
+                    let _ = project.abort_run();
                     context.console.clear();
                     std::process::exit(Exit::Success as i32);
                 }
@@ -94,6 +100,6 @@ pub(super) fn stoppable<T>(context: &Context, project: &Project, work: impl FnOn
 
 /// Shows where the run has left the migration.
 pub(super) fn conclude(context: &Context, project: &Project, ending: &Ending) -> Result<Exit> {
-    status::show(context, project)?;
+    status::show(context, project.reopened()?.as_ref().unwrap_or(project))?;
     Ok(if *ending == Ending::Waiting { Exit::Waiting } else { Exit::Success })
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use clap::{Args, Subcommand};
 use ferry_engine::log::describe;
 use ferry_engine::review::{Review, Reviewed};
-use ferry_engine::{HISTORY_BRANCH, Lab, Language, Project};
+use ferry_engine::{HISTORY_BRANCH, Language, Project, Session};
 use ferry_model::event::Entry;
 use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result};
@@ -143,7 +143,8 @@ impl Export {
         let (what, to) = match self {
             Self::C(Tree { level, to }) => {
                 let project = Side { language: Language::C, level }.project(context)?;
-                Lab::open(&project, &context.console)?.export_c(level, &context.dir.join(&to))?;
+                Session::open(&project, &context.console)?
+                    .export_c(level, &context.dir.join(&to))?;
                 (level.to_string(), to)
             }
             Self::Rust(Tree { level, to }) => {

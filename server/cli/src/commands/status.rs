@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use ferry_engine::Project;
-use ferry_engine::status::{OpenEscalation, Status};
+use ferry_engine::status::{LevelStatus, OpenEscalation, Status};
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
 use ferry_model::task::Spend;
@@ -29,13 +29,13 @@ impl Display for Screen<'_> {
         let status = self.0;
         self.ladder(f)?;
         for waiver in &status.waivers {
-            let what = if waiver.cases.is_empty() {
-                waiver.question.clone()
-            } else {
-                list(&waiver.cases, 10)
+            let what = match waiver.cases.as_slice() {
+                [] => waiver.question.clone(),
+                cases => list(cases, 10),
             };
             writeln!(f, "waived at {} (escalation {}): {what}", waiver.level, waiver.escalation)?;
         }
+        status.omissions.iter().try_for_each(|omission| writeln!(f, "{omission}"))?;
         if status.spend != Spend::default() {
             let roles = status.spend_by_role.iter().map(|(role, spend)| format!("{role} {spend}"));
             writeln!(f, "spent: {} ({})", status.spend, roles.collect::<Vec<_>>().join("; "))?;
@@ -60,8 +60,7 @@ impl Screen<'_> {
             "level", "adds", "state", "cases", "C lines"
         )?;
         for level in levels() {
-            let (id, name, state, cases, lines) =
-                (level.id, &level.name, level.state, level.cases, level.c_lines);
+            let LevelStatus { id, name, state, cases, c_lines: lines, .. } = level;
             let verdict = level.verdict.as_deref().unwrap_or_default();
             let row = format!("{id:7} {name:width$}  {state:11} {cases:>6} {lines:>8}  {verdict}");
             writeln!(f, "{}", row.trim_end())?;
@@ -79,9 +78,13 @@ impl Screen<'_> {
                 "to review: `ferry diff rust {id}`, then `ferry accept {id}` or `ferry reject {id} -m TEXT`"
             )?;
         }
+        if let Some(change) = &status.outdated {
+            writeln!(f, "outdated: {change}, so the verdicts above have to be given again")?;
+        }
         match (&status.progress, &status.ending) {
             _ if status.done => {
-                writeln!(f, "done: rust/ holds the port, and passes the top level's gates")
+                let caveat = status.caveat();
+                writeln!(f, "done: rust/ holds the port, and passes the top level's gates{caveat}")
             }
             (Some(progress), _) => writeln!(f, "running: {}", progress.step),
             _ if status.running => writeln!(f, "running"),

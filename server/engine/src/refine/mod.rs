@@ -3,11 +3,10 @@
 //! The rules go first, as they cost nothing. Then each function gets a tree search. The result is
 //! the proposal of the level `refine`.
 
-mod attempt;
-mod cargo_test;
-mod ledger;
+mod checkpoint;
+mod function_search;
+mod judge;
 mod origin;
-mod referee;
 mod rules;
 mod rustfmt;
 
@@ -27,16 +26,22 @@ pub use ferry_syntax::rust::{Counts, FunctionCounts, Metrics};
 use ferry_syntax::rust::{Target, targets};
 use serde::Serialize;
 
-use self::attempt::Attempt;
-use self::ledger::Ledger;
-pub use self::ledger::Search;
+pub use self::checkpoint::Search;
+pub(crate) use self::checkpoint::searches;
+use self::checkpoint::{Checkpoint, Goal};
+use self::function_search::FunctionSearch;
+use self::judge::{Reference, RefineJudge};
 pub use self::origin::start_project;
-use self::referee::Referee;
-pub(crate) use self::referee::{judge_without_c, serve_without_c};
 use self::rustfmt::Rustfmt;
-use crate::crew::Dispatcher;
-use crate::observe::Reporter;
-use crate::{Lab, Observer, Project};
+use crate::judging;
+use crate::orchestrator::Orchestrator;
+use crate::programs::Cargo;
+use crate::project::Project;
+use crate::project::events::EventSink;
+use crate::project::observe::Observer;
+use crate::review::landing;
+use crate::session::Session;
+use crate::tasks::{Interrupt, TaskLoop};
 
 /// The name that leaves the refiner's role to the rules alone.
 const NO_AGENT: &str = "none";
@@ -85,35 +90,44 @@ pub fn refine(
     options: &RefineOptions,
     observer: &dyn Observer,
 ) -> Result<Refinement> {
-    let _only_run = project.take_run_lock()?;
-    let (config, reporter) = (project.config()?, Reporter::new(project, observer, true)?);
-    let sandbox = Sandbox::detect(&config.sandbox)?;
-    let models = models(options, &config)?;
-    for model in &models {
-        ferry_agents::check(model, &config, &sandbox, &project.environment())?;
+    let config = &project.config()?;
+    let sandbox = &Sandbox::detect(&config.sandbox)?;
+    let models = &models(options, config)?;
+    ferry_oracle::check_machine(&project.paths.root)?;
+    for model in models {
+        ferry_agents::check(model, config, sandbox, &project.agent_environment())?;
     }
     let roles =
         Roles { refiner: OneOrMany::Many(models.clone()), ..project.state()?.roles.clone() };
-    reporter.append(Event::RunStarted { roles: Box::new(roles) })?;
-    let outcome = (|| {
+    Orchestrator { observer, roles, unattended: true }.run(project, |events, _| {
         let has_c = options.rust.is_none() || !config.tests.is_empty();
-        let lab = has_c.then(|| Lab::with(project, Arc::clone(&reporter))).transpose()?;
-        let dispatcher = Dispatcher {
-            project,
-            config: &config,
-            sandbox: &sandbox,
-            reporter: &reporter,
-            lab: lab.as_ref(),
+        let session = has_c.then(|| Session::with(Arc::clone(events))).transpose()?;
+        let cargo = Cargo::new(&events.project.paths, sandbox, &config.program.name);
+        let reference = session.as_ref().map_or(Reference::OwnTests(&cargo), Reference::C);
+        let refiner = Refiner {
+            events,
+            config,
+            tasks: TaskLoop::new(events, config, sandbox),
+            judge: RefineJudge::new(events, reference)?,
+            rustfmt: Rustfmt::find()?,
+            options,
+            models,
         };
-        let (referee, rustfmt) = (Referee::new(dispatcher)?, Rustfmt::find()?);
-        Refiner { dispatcher, referee, rustfmt, options, models }.run()
-    })();
-    let ending = match &outcome {
-        Ok(refinement) => refinement.ending.clone(),
-        Err(error) => Ending::Failed { message: error.to_string(), hint: error.hint.clone() },
-    };
-    let journalled = reporter.append(Event::RunEnded { ending });
-    outcome.and_then(|refinement| journalled.map(|_| refinement))
+        let refinement = refiner.run()?;
+        let ending = refinement.ending.clone();
+        Ok((refinement, ending))
+    })
+}
+
+/// Judges a refinement that a person's decisions have changed, in a project without C.
+pub(crate) fn rejudge_without_c(events: &EventSink<'_>) -> Result<()> {
+    let project = events.project;
+    let config = project.config()?;
+    let cargo =
+        Cargo::new(&project.paths, &Sandbox::detect(&config.sandbox)?, &config.program.name);
+    let tree = project.state()?.work(LevelId::REFINE)?.tree.clone();
+    let verdict = judging::judge_by_own_tests(events, &cargo, &tree, None)?;
+    events.append(Event::Judged { level: LevelId::REFINE, verdict }).map(drop)
 }
 
 fn models(options: &RefineOptions, config: &Config) -> Result<Vec<String>> {
@@ -128,70 +142,98 @@ fn models(options: &RefineOptions, config: &Config) -> Result<Vec<String>> {
 }
 
 struct Refiner<'a> {
-    dispatcher: Dispatcher<'a>,
-    referee: Referee<'a>,
+    events: &'a EventSink<'a>,
+    config: &'a Config,
+    tasks: TaskLoop<'a>,
+    judge: RefineJudge<'a>,
     rustfmt: Rustfmt,
     options: &'a RefineOptions,
-    models: Vec<String>,
+    models: &'a [String],
 }
 
 impl Refiner<'_> {
     fn run(mut self) -> Result<Refinement> {
-        let Dispatcher { project, config, .. } = self.dispatcher;
+        let project = self.events.project;
         let base = project.repo.write(&project.rust_files()?)?;
         let origin = self.rustfmt.format(self.origin()?, &Files::new());
         let queue = self.queue(&origin)?;
-        self.referee.admit(&origin).map_err(|error| self.explain(&origin, error))?;
+        self.judge.admit(&origin).map_err(|error| self.explain(&origin, error))?;
 
-        let mut ledger =
-            Ledger::open(project, &project.repo.write(&origin)?, self.options, config)?;
-        let mut files = project.repo.read(&ledger.tree)?;
-        if config.refine.rules && ledger.rules.is_none() {
-            let rules;
-            (files, rules) = self.apply_rules(&files, &queue)?;
-            ledger.rules = Some(rules);
-            ledger.advance(project, &files, "Apply the rules")?;
+        let mut checkpoint = self.checkpoint(&origin)?;
+        let mut files = project.repo.read(&checkpoint.tree)?;
+        if self.config.refine.rules && checkpoint.rules.is_none() {
+            let (result, rules) = self.apply_rules(&files, &queue)?;
+            files = result;
+            checkpoint.rules = Some(rules);
+            checkpoint.advance(self.events, &files, "Apply the rules")?;
         }
-        let mut pause = None;
-        for (done, wanted) in queue.iter().enumerate().filter(|_| !self.models.is_empty()) {
+        let ending = match self.search_all(&queue, &mut files, &mut checkpoint) {
+            Ok(()) => self.propose(base, &files, &mut checkpoint)?,
+            Err(Interrupt::Ends(ending)) => ending,
+            Err(Interrupt::Fails(error)) => return Err(error),
+        };
+        Ok(Refinement {
+            before: ferry_syntax::rust::metrics(&origin).total,
+            after: ferry_syntax::rust::metrics(&files).total,
+            rules: checkpoint.rules.unwrap_or_default(),
+            searches: checkpoint.searches,
+            ending,
+        })
+    }
+
+    /// Where an earlier run left this refinement, or else its start.
+    fn checkpoint(&self, origin: &Files) -> Result<Checkpoint> {
+        let project = self.events.project;
+        let goal = Goal {
+            origin: &project.repo.write(origin)?,
+            functions: &self.options.functions,
+            rules: self.config.refine.rules,
+        };
+        if let Some(unfinished) = Checkpoint::unfinished(project, &goal)? {
+            // The cases may have changed since that run.
+            if self.judge.judge(&project.repo.read(&unfinished.tree)?)?.pass().is_some() {
+                return Ok(unfinished);
+            }
+            tracing::info!("refining from the start, since the crate so far no longer passes");
+        }
+        Checkpoint::begin(self.events, &goal)
+    }
+
+    /// Gives each function of `queue` its tree search, unless it has had one.
+    fn search_all(
+        &self,
+        queue: &[Target],
+        files: &mut Files,
+        checkpoint: &mut Checkpoint,
+    ) -> Result<(), Interrupt> {
+        if self.models.is_empty() {
+            return Ok(());
+        }
+        for (done, wanted) in queue.iter().enumerate() {
             let is_wanted = |file: &str, name: &str| file == wanted.file && name == wanted.name;
-            if ledger.searches.iter().any(|search| is_wanted(&search.file, &search.function)) {
+            if checkpoint.searches.iter().any(|search| is_wanted(&search.file, &search.function)) {
                 continue;
             }
             // An earlier rewrite may have changed it, or made it safe.
-            let Some(target) = targets(&files).into_iter().find(|it| is_wanted(&it.file, &it.name))
+            let Some(target) = targets(files).into_iter().find(|it| is_wanted(&it.file, &it.name))
             else {
                 continue;
             };
-            self.dispatcher.reporter.progress(
-                format!("refining {}", target.name),
-                done,
-                queue.len(),
-            );
-            match Attempt::new(&self, &mut ledger, &files, &target).search()? {
-                Ok((search, best)) => {
-                    files = best.unwrap_or(files);
-                    ledger.searches.push(search);
-                    ledger.advance(project, &files, &format!("Refine {}", target.name))?;
-                }
-                Err(ending) => {
-                    pause = Some(ending);
-                    break;
-                }
+            self.events.part_of_step(&format!("refining {}", target.name), done, queue.len());
+            let (search, best) = FunctionSearch::new(self, checkpoint, files, &target).run()?;
+            if let Some(best) = best {
+                *files = best;
             }
+            checkpoint.searches.push(search);
+            checkpoint.advance(self.events, files, &format!("Refine {}", target.name))?;
         }
-        let ending = match pause {
-            Some(ending) => ending,
-            None => self.propose(base, &files, &mut ledger)?,
-        };
-        let counts = |files| ferry_syntax::rust::metrics(files).total;
-        let (rules, searches) = (ledger.rules.unwrap_or_default(), ledger.searches);
-        Ok(Refinement { before: counts(&origin), after: counts(&files), rules, searches, ending })
+        Ok(())
     }
 
     /// The functions to search, callees first.
     fn queue(&self, files: &Files) -> Result<Vec<Target>> {
-        let (mut all, named) = (targets(files), &self.options.functions);
+        let mut all = targets(files);
+        let named = &self.options.functions;
         let is = |name: &String, it: &Target| {
             *name == it.name || *name == format!("{}:{}", it.file, it.name)
         };
@@ -206,13 +248,19 @@ impl Refiner<'_> {
         Ok(all)
     }
 
-    fn propose(&self, base: TreeId, files: &Files, ledger: &mut Ledger) -> Result<Ending> {
-        let Dispatcher { project, config, reporter, .. } = self.dispatcher;
-        self.dispatcher.close_errand()?;
-        if ledger.tree == base {
-            return ledger.finish(project).map(|()| Ending::Done);
+    fn propose(&self, base: TreeId, files: &Files, checkpoint: &mut Checkpoint) -> Result<Ending> {
+        let Self { events, config, .. } = self;
+        let project = events.project;
+        // An earlier run may have left a task open that this one had no need to go on with.
+        if let Some(open) = &events.state()?.task
+            && open.task.level == LevelId::REFINE
+        {
+            self.tasks.abandon(&open.task)?;
         }
-        let verdict = self.referee.judge(files)?;
+        if checkpoint.tree == base {
+            return checkpoint.finish(events).map(|()| Ending::Done);
+        }
+        let verdict = self.judge.judge(files)?;
         if verdict.pass().is_none() {
             let error =
                 Error::refused(format!("the refined crate {verdict}, though each step passed"));
@@ -223,23 +271,16 @@ impl Refiner<'_> {
         let replaces_other_work = base != TreeId::empty()
             && earlier.as_ref() != Some(&base)
             && from != project.paths.rust().canonicalize().ok();
-        reporter.append(Event::Refined { base, verdict })?;
-        ledger.finish(project)?;
+        events.append(Event::Refined { base, verdict })?;
+        checkpoint.finish(events)?;
         if replaces_other_work {
             let warning = Error::usage("rust/ holds another crate, which accepting this replaces");
-            reporter
-                .observer
-                .warning(&warning.hint("to refine that crate instead, use `--rust rust`"));
+            events.warning(&warning.hint("to refine that crate instead, use `--rust rust`"));
         } else if self.options.review.unwrap_or(config.run.review) == ReviewMode::None {
-            project.land(LevelId::REFINE, None, &[], Author::Ferry)?;
-            return reporter.state().map(|_| Ending::Done);
+            landing::land(project, LevelId::REFINE, None, &[], Author::Ferry)?;
+            return events.state().map(|_| Ending::Done);
         }
-        if let Some(command) = &config.run.notify {
-            project.notify(command, "A refinement waits for your review.");
-        }
+        events.notify("A refinement waits for your review.");
         Ok(Ending::Waiting)
     }
 }
-
-#[cfg(test)]
-mod tests;

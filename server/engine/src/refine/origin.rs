@@ -6,17 +6,20 @@ use std::path::Path;
 use ferry_model::config::{self, decode};
 use ferry_model::text::list;
 use ferry_model::{Context, Digest, Error, ErrorKind, Files, Result, TreeId};
+use ferry_oracle::Summary;
 use ferry_oracle::c2rust::C2rust;
 use ferry_store::folder;
 use ferry_syntax::rust::{assemble, functions};
 
 use super::Refiner;
-use crate::crew::Dispatcher;
-use crate::{Lab, Paths};
+use super::judge::Reference;
+use crate::project::Paths;
+use crate::project::observe::Observer;
+use crate::session::Session;
 
 /// Makes `dir` a project without C, for refining the crate in `rust`, unless it is in a project.
 pub fn start_project(dir: &Path, rust: &Path) -> Result<()> {
-    if Paths::find(dir).is_ok() {
+    if Paths::find(dir).is_ok_and(|paths| paths.config().is_file()) {
         return Ok(());
     }
     let manifest = fs::read(rust.join("Cargo.toml")).map_err(|_| no_crate(rust))?;
@@ -35,36 +38,13 @@ pub fn start_project(dir: &Path, rust: &Path) -> Result<()> {
 
 impl Refiner<'_> {
     pub(super) fn origin(&self) -> Result<Files> {
-        match (&self.options.rust, self.dispatcher.lab) {
-            (Some(dir), _) => read_crate(dir, &self.dispatcher.project.paths),
-            (None, Some(lab)) => self.transpile(lab),
-            (None, None) => Err(Error::usage("there is neither C nor a crate to refine")),
-        }
-    }
-
-    fn transpile(&self, lab: &Lab<'_>) -> Result<Files> {
-        let Dispatcher { project, reporter, sandbox, config, .. } = self.dispatcher;
-        let key = Digest::of_value(&(
-            "c2rust",
-            &lab.recording.summary.fingerprint,
-            env!("CARGO_PKG_VERSION"),
-        ));
-        let files = match project.journal.cached::<TreeId>(&key)? {
-            Some(tree) => project.repo.read(&tree)?,
-            None => {
-                let mut progress = |done, total| reporter.progress("running c2rust", done, total);
-                let modules = C2rust::find(&project.host.vars)?.transpile(
-                    sandbox,
-                    &lab.recording,
-                    &mut progress,
-                )?;
-                assemble(&config.program.name, &modules)
+        match (&self.options.rust, self.judge.reference) {
+            (Some(dir), _) => read_crate(dir, &self.events.project.paths),
+            (None, Reference::C(session)) => transpile(session),
+            (None, Reference::OwnTests(_)) => {
+                Err(Error::usage("there is neither C nor a crate to refine"))
             }
-        };
-        refuse_omissions(lab, &files)?;
-        project.journal.cache(&key, &project.repo.write(&files)?)?;
-        hazards(&files).iter().for_each(|hazard| reporter.observer.warning(hazard));
-        Ok(files)
+        }
     }
 
     /// Adds what to do to the error about a crate that fails before anything was changed.
@@ -72,7 +52,7 @@ impl Refiner<'_> {
         if self.options.rust.is_some() || error.kind != ErrorKind::Refused {
             return error;
         }
-        let kept = self.dispatcher.project.paths.state("c2rust");
+        let kept = self.events.project.paths.transpiled();
         match folder::replace(&kept, origin) {
             Ok(()) => error.hint(format!(
                 "c2rust's output is in {}; mend a copy and pass it with `--rust DIR`, or use `ferry run`",
@@ -81,6 +61,26 @@ impl Refiner<'_> {
             Err(error) => error,
         }
     }
+}
+
+/// c2rust's translation of the project's C.
+fn transpile(session: &Session<'_>) -> Result<Files> {
+    let Session { project, recording, events, .. } = session;
+    let version = env!("CARGO_PKG_VERSION");
+    let key = Digest::of_value(&("c2rust", &recording.summary.fingerprint, version));
+    let files = match project.journal.cached::<TreeId>(&key)? {
+        Some(tree) => project.repo.read(&tree)?,
+        None => {
+            let mut progress = |done, total| events.part_of_step("running c2rust", done, total);
+            let c2rust = C2rust::find(&project.host.vars)?;
+            let modules = c2rust.transpile(&session.sandbox, recording, &mut progress)?;
+            assemble(&session.config.program.name, &modules)
+        }
+    };
+    refuse_omissions(&recording.summary, &files)?;
+    project.journal.cache(&key, &project.repo.write(&files)?)?;
+    hazards(&files).iter().for_each(|hazard| events.warning(hazard));
+    Ok(files)
 }
 
 /// Reads a crate. If it is the project's root, Ferry's own files there are no part of it.
@@ -116,9 +116,8 @@ fn no_crate(dir: &Path) -> Error {
 
 /// c2rust says when it skips a function, but the compiler's list is the proof. It rightly leaves
 /// out one that is static and unused, so only those that a case runs are demanded.
-fn refuse_omissions(lab: &Lab<'_>, files: &Files) -> Result<()> {
+fn refuse_omissions(summary: &Summary, files: &Files) -> Result<()> {
     let translated: Vec<_> = files.values().flat_map(|bytes| functions(&decode(bytes))).collect();
-    let summary = &lab.recording.summary;
     let run = summary.sources.iter().flat_map(|source| {
         source.functions.iter().filter(|function| summary.coverage.enters(&source.path, function))
     });

@@ -1,18 +1,19 @@
 //! How each case stands.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::fmt;
+use std::path::Path;
 
 use ferry_model::LevelId;
-use ferry_model::case::Case;
+use ferry_model::case::KeptCase;
 use ferry_model::gate::{Finding, Verdict};
 use ferry_model::state::State;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Program;
-use crate::Project;
-use crate::check::Checked;
+use crate::cases::folders;
+use crate::checks::Checked;
+use crate::project::Paths;
 
 /// A case, and how the newest Rust does on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -63,13 +64,24 @@ impl fmt::Display for CaseState {
 
 impl CaseStatus {
     fn new(name: &str, file: String, level: Option<LevelId>) -> Self {
-        let (name, state) = (name.to_owned(), CaseState::Untried);
-        let (weak, generated, message, diff, checked) = Default::default();
-        Self { name, file, level, state, weak, generated, message, diff, checked }
+        Self {
+            name: name.to_owned(),
+            file,
+            level,
+            state: CaseState::Untried,
+            weak: false,
+            generated: false,
+            message: None,
+            diff: None,
+            checked: false,
+        }
     }
 
-    fn pass(&mut self) {
-        (self.state, self.message, self.diff) = (CaseState::Passing, None, None);
+    /// Gives it a result that has nothing to explain.
+    fn set(&mut self, state: CaseState) {
+        self.state = state;
+        self.message = None;
+        self.diff = None;
     }
 
     fn fail(&mut self, findings: &[Finding]) {
@@ -101,30 +113,14 @@ pub(super) fn recorded(program: &Program, root: &Path) -> Vec<CaseStatus> {
     usable.chain(set_aside).collect()
 }
 
-/// The files in which `ferry fuzz` and the gates keep divergences as cases.
-pub(super) fn records(project: &Project) -> BTreeSet<PathBuf> {
-    let folders = fs::read_dir(project.paths.state("fuzz/generated")).into_iter().flatten();
-    folders.flatten().map(|folder| folder.path().join("case.json")).collect()
-}
-
-/// Those cases, untried.
-pub(super) fn kept(project: &Project) -> impl Iterator<Item = (CaseStatus, Case)> {
-    #[derive(Deserialize)]
-    struct Kept {
-        case: Case,
-        level: Option<LevelId>,
-    }
-    records(project).into_iter().filter_map(|record| {
-        let Kept { case, level } = serde_json::from_slice(&fs::read(&record).ok()?).ok()?;
-        let input = match (case.files.contains_key(&case.file), case.stdin.0.is_empty()) {
-            (true, _) => format!("files/{}", case.file),
-            (false, false) => "stdin".to_owned(),
-            (false, true) => "command".to_owned(),
-        };
-        let file = record.with_file_name(input);
-        let file = file.strip_prefix(&project.paths.root).ok()?.to_str()?.to_owned();
-        Some((CaseStatus { generated: true, ..CaseStatus::new(&case.name, file, level) }, case))
-    })
+/// The generated cases that are kept, untried.
+pub(super) fn kept(paths: &Paths, state: &State) -> Vec<CaseStatus> {
+    let status = |kept: &KeptCase| {
+        let input = folders::input_of_case(paths, &kept.case);
+        let file = input.strip_prefix(&paths.root).unwrap_or(&input).display().to_string();
+        CaseStatus { generated: true, ..CaseStatus::new(&kept.case.name, file, kept.level) }
+    };
+    state.kept_up_to(None).map(status).collect()
 }
 
 /// Fills in what the gates found at the highest level at which they ran cases, and then what
@@ -142,15 +138,18 @@ pub(super) fn judge<'a>(
         let due: BTreeSet<_> = due.filter(|name| !waived.contains(name)).collect();
         // The gates give up on a port that hangs, and do not say which cases they ran until then.
         let ran_all = verdict.passed + verdict.failing.len() >= due.len();
+        let kept: BTreeSet<_> = state.kept_up_to(Some(level)).map(|it| &it.case.name).collect();
+        let is_current_pass =
+            verdict.pass().is_some() && state.live().iter().any(|it| it.id == level);
         for case in &mut *cases {
             if verdict.failing.contains(&case.name) || is_named(&case.name, &verdict.findings) {
                 case.fail(&verdict.findings);
-            } else if case.generated && case.level.is_some_and(|own| own <= level) {
-                if verdict.pass().is_some() {
-                    case.pass();
+            } else if case.generated {
+                if is_current_pass && kept.contains(&case.name) {
+                    case.set(CaseState::Passing);
                 }
             } else if ran_all && due.contains(case.name.as_str()) {
-                case.pass();
+                case.set(CaseState::Passing);
             }
         }
     }
@@ -161,9 +160,9 @@ pub(super) fn judge<'a>(
             if is_named(&case.name, &checked.findings) {
                 case.fail(&checked.findings);
             } else if checked.failed <= failing {
-                case.pass();
+                case.set(CaseState::Passing);
             } else {
-                (case.state, case.message, case.diff) = (CaseState::Untried, None, None);
+                case.set(CaseState::Untried);
             }
         }
     }
@@ -192,4 +191,32 @@ fn file_of(name: &str, root: &Path) -> String {
         }
     }
     file.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_model::case::Case;
+    use ferry_model::event::{Event, Rung};
+    use ferry_model::{Digest, TreeId};
+
+    use super::*;
+
+    #[test]
+    fn a_kept_case_passes_only_if_its_level_comes_no_later_in_the_plan() {
+        let [first, last] = [2, 1].map(LevelId::new);
+        let rung = |id| Rung { id, name: String::new(), cases: 1 };
+        let kept =
+            |name, level| KeptCase { case: Case::new(name, "w"), level: Some(level), round: None };
+        let tree = TreeId::empty();
+        let verdict = Verdict { passed: 1, ..Verdict::new(tree.clone(), Digest::of("")) };
+        let mut state = State::default();
+        state.apply(Event::Planned { levels: vec![rung(first), rung(last)] });
+        state.apply(Event::CasesKept { cases: vec![kept("a", first), kept("b", last)] });
+        state.apply(Event::Started { level: first, base: tree.clone(), tree });
+        state.apply(Event::Judged { level: first, verdict });
+
+        let mut cases = super::kept(&Paths { root: "/p".into() }, &state);
+        judge(&mut cases, (&Program::default(), &state), std::iter::empty());
+        assert_eq!([cases[0].state, cases[1].state], [CaseState::Passing, CaseState::Untried]);
+    }
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use ferry_model::state::State;
 use ferry_model::{Context, Error, Files, LevelId, Result, TreeId, hunk};
-use ferry_store::{Lock, folder};
+use ferry_store::folder;
 use serde::Serialize;
 
-use super::place::VIEW;
 use super::{Activity, LevelCrate, Place, Snapshot, Viewer, pages};
-use crate::export::trees;
-use crate::{Language, Project};
+use crate::levels::trees::{Language, trees};
+use crate::output::report;
+use crate::project::Project;
+use crate::project::layout::{Turn, VIEW};
+use crate::refine;
 
 /// Stands for the side that an added or a removed file lacks.
 const EMPTY: &str = "empty";
@@ -86,12 +88,12 @@ impl Viewer {
 
     /// Writes the report, and says where.
     pub fn show_report(&self) -> Result<Place> {
-        self.show("report.html", self.project.report()?.as_bytes())
+        self.show("report.html", report::html(&self.project)?.as_bytes())
     }
 
     /// Writes the trees of the latest refinement's searches, and says where.
     pub fn show_search(&self) -> Result<Place> {
-        self.show("search.md", pages::search(&self.project.searches()).as_bytes())
+        self.show("search.md", pages::search(&refine::searches(&self.project)).as_bytes())
     }
 
     /// Writes a file that is only shown, and says where.
@@ -168,7 +170,7 @@ fn write_level(
 ) -> Result<(Files, Files)> {
     let (old, new) = trees(state, language, level)?;
     let (old, new) = (project.repo.read(&old)?, project.repo.read(&new)?);
-    let _one_editor = Lock::wait(&project.paths.state("view.lock"))?;
+    let _one_editor = project.paths.wait_for(Turn::WriteView)?;
     if language == Language::Rust {
         mirror(project, &format!("{VIEW}/{level}/base"), &old)?;
         mirror(project, &format!("{VIEW}/{level}/rust"), &new)?;
@@ -183,7 +185,7 @@ fn write_level(
 }
 
 fn remove_level(project: &Project, language: Language, level: LevelId) -> Result<()> {
-    let _one_editor = Lock::wait(&project.paths.state("view.lock"))?;
+    let _one_editor = project.paths.wait_for(Turn::WriteView)?;
     let folders: &[&str] = if language == Language::C { &["c"] } else { &["base", "rust"] };
     for folder in folders {
         mirror(project, &format!("{VIEW}/{level}/{folder}"), &Files::new())?;

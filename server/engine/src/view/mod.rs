@@ -12,7 +12,6 @@ mod program;
 mod rework;
 mod snapshot;
 mod source;
-mod steer;
 mod text;
 mod trial;
 mod unsaved;
@@ -22,9 +21,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
-use ferry_model::{Result, TreeId, config, plan};
+use ferry_model::{Result, TreeId};
 
 pub use cases::{CaseState, CaseStatus};
 pub use counterpart::{Counterpart, Counterparts, Original};
@@ -39,17 +38,19 @@ pub use text::{LineMap, Text};
 pub use trial::CaseFiles;
 pub use unsaved::Buffers;
 
-use crate::Project;
+use crate::project::Project;
+use crate::status;
 use rework::Rejections;
 use source::Library;
 use trial::Trial;
+
+/// How often the C and the cases are compared with what the verdicts were given for.
+const LOOK_AT_THE_C: Duration = Duration::from_secs(1);
 
 /// Watches a project for an editor, and keeps its view files up to date.
 pub struct Viewer {
     /// The project.
     pub project: Project,
-    /// The journal's inode, which tells when `.ferry` has been removed from under it.
-    journal: Option<u64>,
     memory: Mutex<Memory>,
 }
 
@@ -64,6 +65,8 @@ struct Memory {
     trials: Vec<Trial>,
     /// How many there have ever been.
     tried: usize,
+    /// What had changed since the verdicts, and when that was last looked at.
+    outdated: Option<(Option<String>, Instant)>,
 }
 
 /// Changes whenever a snapshot would.
@@ -72,6 +75,7 @@ struct Stamp {
     seq: u64,
     running: bool,
     tried: usize,
+    outdated: Option<String>,
     program: [FileStamp; 2],
     files: Vec<FileStamp>,
 }
@@ -81,18 +85,19 @@ type FileStamp = Option<(SystemTime, u64, u64)>;
 impl Viewer {
     /// Starts to watch `project`.
     pub fn new(project: Project) -> Self {
-        Self { journal: journal_inode(&project), project, memory: Mutex::default() }
+        Self { project, memory: Mutex::default() }
     }
 
     /// Whether the project or its journal has been removed, so that it must be opened anew.
     pub fn is_orphaned(&self) -> bool {
-        journal_inode(&self.project) != self.journal
+        self.project.is_displaced()
     }
 
     /// The migration as it is now. While nothing changes, this is quick and gives the same snapshot.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let memory = &mut *self.memory();
-        let (project, stamp) = (&self.project, self.stamp(memory.tried)?);
+        let project = &self.project;
+        let stamp = self.stamp(memory)?;
         let has_files = project.paths.root.join(Place::Status.path()).exists();
         let program = match &memory.latest {
             Some((last, snapshot)) if *last == stamp && has_files => {
@@ -104,13 +109,13 @@ impl Viewer {
             _ => Arc::new(Program::load(project)),
         };
         let state = project.state()?;
-        let status = project.status_in(&state)?;
+        let status = status::of(project, &state)?;
         let rust = memory.library.of_files(&project.rust_files()?);
         let started = state.live().iter().chain(&state.refinement).filter(|it| it.work.is_some());
         let crates = started.map(|it| LevelCrate::load(&state, it, project, memory));
         let crates = crates.collect::<Result<_>>()?;
         let mut cases = cases::recorded(&program, &project.paths.root);
-        cases.extend(cases::kept(project).map(|(status, _)| status));
+        cases.extend(cases::kept(&project.paths, &state));
         let escalated = Vec::new();
         let mut snapshot = Snapshot { state, status, program, rust, crates, cases, escalated };
         trial::apply(&mut memory.trials, &mut snapshot);
@@ -126,19 +131,24 @@ impl Viewer {
         Ok(snapshot)
     }
 
-    fn stamp(&self, tried: usize) -> Result<Stamp> {
-        let (project, paths) = (&self.project, &self.project.paths);
+    fn stamp(&self, memory: &mut Memory) -> Result<Stamp> {
+        let project = &self.project;
+        let paths = &project.paths;
+        let state = project.state()?;
+        if memory.outdated.as_ref().is_none_or(|(_, at)| at.elapsed() > LOOK_AT_THE_C) {
+            memory.outdated = Some((status::outdated(project, &state)?, Instant::now()));
+        }
         let rust = walkdir::WalkDir::new(paths.rust()).into_iter();
         let rust = rust.filter_entry(|it| it.depth() != 1 || it.file_name() != "target").flatten();
-        let files = [config::FILE, plan::FILE].map(|name| paths.root.join(name)).into_iter();
-        let files = files.chain(cases::records(project));
+        let files = [paths.config(), paths.plan()].into_iter();
         let files =
             files.chain(rust.filter(|it| it.file_type().is_file()).map(|it| it.into_path()));
         Ok(Stamp {
-            seq: project.state()?.seq,
+            seq: state.seq,
             running: project.is_running(),
-            tried,
-            program: [paths.recording(), paths.state(crate::index::FILE)].map(|it| stamp(&it)),
+            tried: memory.tried,
+            outdated: memory.outdated.as_ref().and_then(|(change, _)| change.clone()),
+            program: [paths.recording(), paths.index()].map(|it| stamp(&it)),
             files: files.map(|path| stamp(&path)).collect(),
         })
     }
@@ -152,8 +162,4 @@ impl Viewer {
 fn stamp(path: &Path) -> FileStamp {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.modified().ok()?, metadata.len(), metadata.ino()))
-}
-
-fn journal_inode(project: &Project) -> Option<u64> {
-    fs::metadata(project.paths.state("journal.db")).ok().map(|metadata| metadata.ino())
 }

@@ -10,7 +10,7 @@ use ferry_model::{Result, TreeId};
 use serde::Serialize;
 
 use super::Snapshot;
-use crate::Project;
+use crate::project::Project;
 
 /// The most bytes of a task's log that are read at once. What comes before them is skipped.
 const MAX_READ: u64 = 256 << 10;
@@ -44,7 +44,7 @@ impl Snapshot {
             news.push(News::Bad(format!("the run failed: {message}{}", hint.unwrap_or_default())));
         }
         if self.status.done && !before.status.done {
-            news.push(News::Good("the migration is done".to_owned()));
+            news.push(News::Good(format!("the migration is done{}", self.status.caveat())));
         }
         news
     }

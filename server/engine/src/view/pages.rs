@@ -1,13 +1,14 @@
 //! The view files that are prose, in Markdown. What agents and programs wrote stays text in them.
 
 use ferry_model::escalation::Choice;
-use ferry_model::event::Ending;
 use ferry_model::state::Question;
-use ferry_model::text::{count, printable};
+use ferry_model::text::count;
 
 use super::Snapshot;
+pub use crate::markdown::{fenced, plain};
 use crate::refine::Search;
-use crate::status::{LevelStatus, Status};
+use crate::status::LevelStatus;
+pub use crate::status::headline;
 
 /// Where the migration stands. A level's line starts with `- FLn `, an escalation's with
 /// `- Escalation N:`.
@@ -84,59 +85,15 @@ pub(super) fn search(searches: &[Search]) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-/// What the migration is doing or waiting for, in one sentence.
-pub fn headline(status: &Status) -> String {
-    let in_review = status.levels.iter().filter(|level| level.proposal.is_some()).count();
-    if let Some(change) = status.outdated.as_ref().filter(|_| !status.running) {
-        return format!("The port has to be judged again: {change}.");
-    }
-    match (&status.task, &status.ending) {
-        _ if status.done => "The migration is done.".to_owned(),
-        _ if !status.escalations.is_empty() => "An escalation waits for your answer.".to_owned(),
-        (Some(task), _) if status.running => {
-            format!("{}: {} by {}.", task.level, task.stage, task.agent)
-        }
-        (_, Some(Ending::Failed { message, .. })) => format!("The run failed: {message}"),
-        _ if in_review > 0 => format!("{} to review.", count(in_review, "proposal")),
-        _ if status.running => "A run is going on.".to_owned(),
-        _ if status.record.is_none() => "The migration has not started.".to_owned(),
-        _ => "No run is going on.".to_owned(),
-    }
-}
-
 /// `FL2 closures · in-review · passes the gates with 14 cases`.
 pub fn level_line(level: &LevelStatus) -> String {
     let cases = level.verdict.clone().unwrap_or_else(|| count(level.cases, "case"));
     format!("{} {} · {} · {cases}", level.id, level.name, level.state)
 }
 
-/// `text` on one line, where it can make no link, image or tag.
-pub fn plain(text: &str) -> String {
-    let words = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    words.replace('\\', r"\\").replace('<', r"\<").replace("](", r"]\(").replace("]:", r"]\:")
-}
-
-/// `text` as a block that it cannot end.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", printable(text.trim_end()))
-}
-
 fn section(blocks: &mut Vec<String>, title: &str, items: impl IntoIterator<Item = String>) {
     let items: Vec<String> = items.into_iter().map(|item| format!("- {item}")).collect();
     if !items.is_empty() {
         blocks.extend([format!("## {title}"), items.join("\n")]);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_agents_words_stay_text() {
-        assert_eq!(plain("see\n![x](u) \\<img>"), r"see ![x]\(u) \\\<img>");
-        assert_eq!(fenced("text", "```\n# out\n"), "````text\n```\n# out\n````");
     }
 }

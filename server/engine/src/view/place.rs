@@ -5,10 +5,8 @@ use std::path::Path;
 use ferry_model::{LevelId, config, plan};
 use ferry_store::folder::SUITE;
 
-use crate::Language;
-
-pub(super) const VIEW: &str = ".ferry/view";
-const DRAFTS: &str = ".ferry/drafts";
+use crate::levels::trees::Language;
+use crate::project::layout::{DRAFTS, VIEW};
 
 /// A file of the project. Files within a tree are named from that tree's root.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,8 +10,8 @@ use ferry_model::coverage::{Function, SourceFile};
 use ferry_oracle::{Recording, Summary};
 
 use super::{LineMap, Source, Text};
-use crate::Project;
-use crate::index::{Index, Runs};
+use crate::cases::index::{Index, Runs};
+use crate::project::Project;
 
 /// How many lines of a function's signature can stand above its name.
 const MAX_SPECIFIER_LINES: usize = 2;

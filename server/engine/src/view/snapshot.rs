@@ -12,9 +12,9 @@ use ferry_model::state::{Level, State};
 use ferry_model::{Digest, Error, LevelId, LevelState, Result};
 
 use super::{CaseState, CaseStatus, Change, Crate, LineMap, Memory, Place, Program, Source, Text};
-use crate::export::trees;
+use crate::levels::trees::{Language, trees};
+use crate::project::Project;
 use crate::status::{LevelStatus, Status};
-use crate::{Language, Project};
 
 /// A migration at one moment. Reading it takes no lock and no journal.
 #[derive(Debug)]

@@ -6,8 +6,10 @@ use ferry_model::case::{Case, Outcome};
 use ferry_model::{Error, LevelId, Result, hunk};
 
 use super::{Crate, Place, Snapshot, Viewer, cases};
-use crate::check::{Candidate, Checked};
-use crate::{Lab, Language, Observer};
+use crate::checks::{self, Candidate, Checked};
+use crate::levels::trees::Language;
+use crate::project::observe::Observer;
+use crate::session::Session;
 
 /// A check, with the crate that it was about.
 pub(super) struct Trial {
@@ -38,7 +40,7 @@ impl Viewer {
     ) -> Result<Checked> {
         let (candidate, snapshot) = self.candidate(level)?;
         let only = if let [case] = cases { Some(case.as_str()) } else { None };
-        let checked = Lab::open(&self.project, observer)?.check(&candidate, only)?;
+        let checked = checks::check(&Session::open(&self.project, observer)?, &candidate, only)?;
         if let Some(sources) = snapshot.sources(candidate.level).cloned() {
             let mut memory = self.memory();
             memory.trials.retain(|_| only.is_some());
@@ -59,16 +61,16 @@ impl Viewer {
 
     /// Runs a case on the newest Rust, and writes what the C and the Rust did.
     pub fn compare_case(&self, name: &str, observer: &dyn Observer) -> Result<CaseFiles> {
-        let lab = Lab::open(&self.project, observer)?;
-        let (case, expected) = lab.oracle(name)?;
+        let session = Session::open(&self.project, observer)?;
+        let (case, expected) = case_and_result(&session, name)?;
         let run = || {
-            let (files, standard) = lab.load(&self.candidate(None)?.0)?;
-            let binary = lab.build(&files, &standard.policy)?.binary;
-            let binary = binary.ok_or_else(|| Error::refused("the Rust does not build"))?;
-            Ok(transcript(&lab.runner.run(&binary, &case)?.outcome))
+            let (files, requirements) = checks::load(&session, &self.candidate(None)?.0)?;
+            let program = session.cargo.build(&files, &requirements.policy)?.binary;
+            let program = program.ok_or_else(|| Error::refused("the Rust does not build"))?;
+            Ok(transcript(&session.oracle().outcome(&program, &case)?))
         };
-        let (expected, actual) =
-            (transcript(&expected), run().unwrap_or_else(|it: Error| format!("{it}\n")));
+        let expected = transcript(&expected);
+        let actual = run().unwrap_or_else(|error: Error| format!("{error}\n"));
         let side = |text: &str| [(name.to_owned(), text.into())].into();
         let diff = match hunk::unified(&side(&expected), &side(&actual)) {
             diff if diff.is_empty() => "The Rust does what the C does.\n".to_owned(),
@@ -105,16 +107,14 @@ impl Viewer {
     }
 }
 
-impl Lab<'_> {
-    /// A case, and what the C does with it.
-    fn oracle(&self, name: &str) -> Result<(Case, Outcome)> {
-        if let Some((_, case)) = cases::kept(self.project).find(|(_, case)| case.name == name) {
-            let outcome = self.runner.run(&self.recording.binary()?, &case)?.outcome;
-            return Ok((case, outcome));
-        }
-        let recorded = self.recorded_case(name)?;
-        Ok((recorded.case.clone(), self.recording.expected(recorded)?))
+/// A case, and what the C does with it.
+fn case_and_result(session: &Session<'_>, name: &str) -> Result<(Case, Outcome)> {
+    let oracle = session.oracle();
+    if let Some(kept) = session.project.state()?.kept.get(name) {
+        return Ok((kept.case.clone(), oracle.outcome_of_c(&kept.case)?));
     }
+    let recorded = oracle.case(name)?;
+    Ok((recorded.case.clone(), session.recording.expected(recorded)?))
 }
 
 impl Snapshot {

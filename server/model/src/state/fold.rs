@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Charge, Decision, Halt, Level, OpenTask, Question, State, Work};
+use super::{Attempt, Charge, Halt, Landing, Level, OpenTask, Question, State, Work};
 use crate::escalation::{Answer, Choice, Escalation, Subject};
-use crate::event::Event;
+use crate::event::{Basis, Event, Imported};
 use crate::gate::Verdict;
-use crate::review::{Author, Comment, Proposal};
-use crate::text::count;
+use crate::review::Proposal;
+use crate::task::{Reply, Spend};
 use crate::{LevelId, TreeId};
 
 impl State {
@@ -15,9 +15,21 @@ impl State {
     pub fn apply(&mut self, event: Event) {
         self.seq += 1;
         self.remember(&event);
+        if matches!(
+            event,
+            Event::CasesKept { .. }
+                | Event::CasesDropped { .. }
+                | Event::Answered { .. }
+                | Event::Undone { .. }
+        ) {
+            self.requirements_changed_at = self.seq;
+        }
         match event {
             Event::RunStarted { roles } => {
-                (self.roles, self.halt, self.ending) = (*roles, None, None)
+                self.roles = *roles;
+                self.has_run = true;
+                self.halt = None;
+                self.ending = None;
             }
             Event::HaltRequested { now } => {
                 self.halt = self.halt.max(Some(if now { Halt::Stop } else { Halt::Pause }));
@@ -41,13 +53,7 @@ impl State {
             Event::Spent { spend, .. } => {
                 self.charges.extend(self.task.as_ref().map(|open| Charge::new(&open.task, spend)));
             }
-            Event::TaskEnded { reply, spend, tree, .. } => {
-                let Some(OpenTask { task, .. }) = self.task.take() else { return };
-                self.charges.push(Charge::new(&task, spend));
-                if task.stage.is_round() {
-                    self.edit(task.level, |work| work.end_round(task, reply, tree));
-                }
-            }
+            Event::TaskEnded { reply, spend, tree, .. } => self.end_task(reply, spend, tree),
             Event::Judged { level, verdict } => {
                 // If nothing tests the level even now, that is asked again.
                 let is_stale =
@@ -63,12 +69,15 @@ impl State {
             Event::Reverted { level, tree } => self.edit(level, |work| work.tree = tree),
             Event::Restacked { level, base, tree, conflicts } => self.edit(level, |work| {
                 work.approved = work.approved.take().map(|_| tree.clone());
-                (work.base, work.tree) = (base, tree);
+                work.base = base;
+                work.tree = tree;
                 if !conflicts.is_empty() {
                     work.request(conflicts);
                 }
             }),
-            Event::Commented { level, comments } => self.edit(level, |work| work.request(comments)),
+            Event::Commented { level, comments } => {
+                self.edit(level, |work| work.send_back(comments))
+            }
             Event::Proposed { level, proposal } => self.edit(level, |work| work.propose(proposal)),
             Event::Refined { base, verdict } => self.refined(base, verdict),
             Event::HunksDecided { level, hunks, kept, .. } => {
@@ -82,15 +91,17 @@ impl State {
                 work.hunks.extend(hunks.into_iter().map(|id| (id, false)));
                 work.request(comments);
             }),
-            Event::Accepted { level, tree, .. } => {
+            Event::Accepted { level, before, tree, .. } => {
                 if level != LevelId::REFINE {
+                    self.landings.push(Landing { level, before, after: tree.clone() });
                     self.landed = Some(tree.clone());
                 }
                 self.edit(level, |work| work.land(tree));
             }
             Event::Edited { tree } => self.adopt(Some(tree)),
             Event::RolledBack { level, tree, .. } => {
-                for id in self.from(level) {
+                self.landings.truncate(self.landings.len() - self.landings_from(level).len());
+                for id in self.ids_from(level) {
                     self.replace_work(id, None);
                 }
                 self.adopt(Some(tree).filter(|tree| *tree != TreeId::empty()));
@@ -101,8 +112,67 @@ impl State {
                 self.questions.push(Question { escalation, answer: None });
             }
             Event::Answered { id, answer } => self.answer(id, answer),
+            Event::Withdrawn { id } => self.questions.retain(|it| it.escalation.id != id),
             Event::Settled { .. } => {}
+            Event::Prepared { basis } => self.prepared(basis),
+            Event::CodeGained { level, before } => self.code_gained(level, before),
+            Event::CasesKept { cases } => self.keep_cases(cases),
+            Event::CasesDropped { names } => self.drop_cases(&names),
+            Event::BugFound { bug } => {
+                self.bugs_in_c.insert(bug.report.clone(), Arc::new(bug));
+            }
+            Event::CorpusGrew { inputs, .. } => self.corpus.push(inputs),
+            Event::Seeded { tree } => self.seeds = Some(tree),
+            Event::Probed { level, .. } => self.edit(level, |work| {
+                work.probed = true;
+                // The corpus has grown, and may now reach code that nothing tested.
+                work.void_pass();
+            }),
+            Event::Requested { task, key } => {
+                self.requests.insert(task, key);
+            }
+            Event::Checkpointed { checkpoint } => self.checkpoint = Some(checkpoint),
+            Event::Upgraded { imported } => self.import(*imported),
         }
+    }
+
+    fn end_task(&mut self, reply: Reply, spend: Spend, tree: TreeId) {
+        let Some(OpenTask { task, .. }) = self.task.take() else { return };
+        self.charges.push(Charge::new(&task, spend));
+        if task.stage.is_round() {
+            self.edit(task.level, |work| work.end_round(task, reply, tree));
+        } else if self.is_probe(&task) {
+            self.edit(task.level, |work| work.probes.push(Attempt { task, reply, tree }));
+        } else {
+            if reply.status().is_some() {
+                self.advice.clear();
+            }
+            self.attempts.insert(task.id, Arc::new(Attempt { task, reply, tree }));
+        }
+    }
+
+    fn prepared(&mut self, basis: Basis) {
+        // Generated cases ask the C afresh, so any new recording may change the last verdict.
+        let is_new = self.basis.as_ref().is_some_and(|old| old.fingerprint != basis.fingerprint);
+        if is_new && let Some(top) = self.levels.last() {
+            self.edit(top.id, Work::void_pass);
+        }
+        self.basis = Some(basis);
+    }
+
+    fn code_gained(&mut self, level: LevelId, before: TreeId) {
+        self.c_before_gains.get_or_insert(before);
+        let waives = |it: &&Escalation| it.level == level && it.subject == Subject::Unverified;
+        let waivers: Vec<u32> = self.granted().filter(waives).map(|waiver| waiver.id).collect();
+        self.lapsed.extend(waivers);
+    }
+
+    fn import(&mut self, imported: Imported) {
+        self.add_cases(imported.kept);
+        self.corpus.extend(imported.corpus);
+        self.requests.extend(imported.requests);
+        self.checkpoint = imported.checkpoint;
+        self.basis = imported.basis;
     }
 
     /// Makes `tree` the content of `rust/`, and so the tree of the highest level that is there.
@@ -128,9 +198,15 @@ impl State {
         let mut work = Work::new(base.clone(), verdict.tree.clone());
         work.due = false;
         work.proposal = verdict.pass().map(|passed| Proposal::new(base, passed));
-        let (id, name, cases) = (LevelId::REFINE, "refinement".to_owned(), verdict.passed);
+        let cases = verdict.passed;
         work.judge(verdict);
-        self.refinement = Some(Level { id, name, cases, reduction: None, work: Some(work.into()) });
+        self.refinement = Some(Level {
+            id: LevelId::REFINE,
+            name: "refinement".to_owned(),
+            cases,
+            reduction: None,
+            work: Some(work.into()),
+        });
     }
 
     fn answer(&mut self, id: u32, answer: Answer) {
@@ -139,7 +215,16 @@ impl State {
         };
         question.answer = Some(answer.clone());
         let escalation = question.escalation.clone();
-        let (subject, choice) = (&escalation.subject, answer.choice);
+        let Some(comment) = question.as_comment() else { return };
+        let subject = &escalation.subject;
+        let choice = answer.choice;
+        let has_words = !answer.message.trim().is_empty();
+        if matches!(subject, Subject::Stuck | Subject::Key) {
+            self.patience_renewed_at = self.tasks;
+        }
+        if has_words && !answer.standing && self.is_about_request(&escalation) {
+            self.advice.push(answer.message);
+        }
         if subject.pauses_on(choice) {
             self.halt = self.halt.max(Some(Halt::Pause));
         }
@@ -152,9 +237,6 @@ impl State {
                 // What was granted may be all that the gates objected to.
                 work.verdict = None;
             }
-            let said = format!("{} Answer: {choice}. {}", escalation.question, answer.message);
-            let comment = Comment::new(Author::Person, said.trim_end());
-            let has_words = !answer.message.trim().is_empty();
             match subject {
                 Subject::Infeasible { .. } if has_words || choice != Choice::Accept => {
                     work.request([comment]);
@@ -166,63 +248,7 @@ impl State {
         });
     }
 
-    /// Keeps what `event` is about to replace, if it is a decision.
-    fn remember(&mut self, event: &Event) {
-        let (what, levels) = match event {
-            Event::Accepted { level, .. } => (format!("accepting {level}"), vec![*level]),
-            Event::Rejected { level, .. } => (format!("rejecting {level}"), vec![*level]),
-            Event::HunksDecided { level, hunks, .. } => {
-                (format!("deciding {} of {level}", count(hunks.len(), "hunk")), vec![*level])
-            }
-            Event::RolledBack { level, .. } => {
-                let below = self.below(*level).map(|below| below.id);
-                let levels = below.into_iter().chain(self.from(*level));
-                (format!("discarding {level} and above"), levels.collect())
-            }
-            Event::Answered { id, answer } if answer.by == Author::Person => {
-                let asked = self.open_escalations().filter(|escalation| escalation.id == *id);
-                (format!("answering escalation {id}"), asked.map(|e| e.level).collect())
-            }
-            _ => return,
-        };
-        let rust = match event {
-            Event::Accepted { before, tree, .. } | Event::RolledBack { before, tree, .. } => {
-                Some((before.clone(), tree.clone()))
-            }
-            _ => None,
-        };
-        let answered = if let Event::Answered { id, .. } = event { Some(*id) } else { None };
-        let work = |id| (id, self.level(id).ok().and_then(|level| level.work.clone()));
-        let (works, landed) = (levels.into_iter().map(work).collect(), self.landed.clone());
-        self.decisions.push(Decision { seq: self.seq, what, rust, answered, works, landed }.into());
-    }
-
-    fn undo(&mut self) {
-        let Some(decision) = self.decisions.pop() else { return };
-        for (level, work) in &decision.works {
-            self.replace_work(*level, work.clone());
-        }
-        if decision.rust.is_some() {
-            self.adopt(decision.landed.clone());
-        }
-        let reopened =
-            self.questions.iter_mut().find(|q| Some(q.escalation.id) == decision.answered);
-        if let Some(question) = reopened {
-            question.answer = None;
-            // The levels above may have passed only by what the answer granted.
-            let level = question.escalation.level;
-            for id in self.from(level).into_iter().skip(1) {
-                self.edit(id, |work| work.verdict = None);
-            }
-        }
-    }
-
-    /// The ids of `level` and the levels above it.
-    fn from(&self, level: LevelId) -> Vec<LevelId> {
-        self.levels.iter().map(|level| level.id).skip_while(|id| *id != level).collect()
-    }
-
-    fn replace_work(&mut self, level: LevelId, work: Option<Arc<Work>>) {
+    pub(super) fn replace_work(&mut self, level: LevelId, work: Option<Arc<Work>>) {
         self.withdraw(level);
         self.edit_level(level, |level| level.work = work);
     }
@@ -234,7 +260,7 @@ impl State {
         }
     }
 
-    fn edit(&mut self, id: LevelId, change: impl FnOnce(&mut Work)) {
+    pub(super) fn edit(&mut self, id: LevelId, change: impl FnOnce(&mut Work)) {
         self.edit_level(id, |level| {
             if let Some(work) = &mut level.work {
                 change(Arc::make_mut(work));

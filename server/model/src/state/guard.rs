@@ -30,7 +30,9 @@ impl State {
             Event::Restacked { level, .. } | Event::ClaimTried { level, .. } => {
                 self.idle(*level).map(drop)
             }
-            Event::Commented { level, .. } => self.work(*level).map(drop),
+            Event::Commented { level, .. }
+            | Event::Probed { level, .. }
+            | Event::CodeGained { level, .. } => self.work(*level).map(drop),
             Event::Proposed { level, proposal } => {
                 let work = self.idle(*level)?;
                 let sound = work.is_described_by(proposal) && !work.due && self.passes(*level);
@@ -55,13 +57,23 @@ impl State {
                 require(escalation.id == self.escalations + 1, "escalate", escalation.level)
             }
             Event::Answered { id, answer } => self.check_answer(*id, answer.by),
+            Event::Withdrawn { id } => self.check_answer(*id, Author::Ferry),
             Event::RunStarted { .. }
             | Event::HaltRequested { .. }
             | Event::RunEnded { .. }
             | Event::Recorded { .. }
             | Event::Planned { .. }
             | Event::Edited { .. }
-            | Event::Settled { .. } => Ok(()),
+            | Event::Settled { .. }
+            | Event::Prepared { .. }
+            | Event::CasesKept { .. }
+            | Event::CasesDropped { .. }
+            | Event::BugFound { .. }
+            | Event::CorpusGrew { .. }
+            | Event::Seeded { .. }
+            | Event::Requested { .. }
+            | Event::Checkpointed { .. }
+            | Event::Upgraded { .. } => Ok(()),
         }
     }
 
@@ -113,26 +125,28 @@ impl State {
     fn check_task(&self, task: &Task) -> Result<()> {
         let next_in_line = self.task.is_none() && task.id == self.tasks + 1;
         require(next_in_line, "have a second task", task.level)?;
-        if !task.stage.is_round() {
-            return Ok(());
-        }
-        let work = self.work(task.level)?;
+        if task.stage.is_round() { self.check_stage(task.level, task.stage) } else { Ok(()) }
+    }
+
+    /// Refuses a round of a level's translation that is out of order.
+    pub(crate) fn check_stage(&self, level: LevelId, stage: Stage) -> Result<()> {
+        let work = self.work(level)?;
         let reported = work.rounds.iter().rfind(|round| round.reply.status().is_some());
-        let legal = match task.stage {
+        let legal = match stage {
             Stage::Design => work.rounds.iter().all(|round| round.task.stage == Stage::Design),
-            Stage::Review => self.passes(task.level) && work.approved.is_none(),
+            Stage::Review => self.passes(level) && work.approved.is_none(),
             Stage::Cleanup => {
                 let after_review = reported.is_some_and(|round| round.task.stage == Stage::Review);
                 after_review && work.approved.as_ref() == Some(&work.tree)
             }
             _ => true,
         };
-        require(legal, &format!("go to {}", task.stage), task.level)
+        require(legal, &format!("go to {stage}"), level)
     }
 
     fn check_answer(&self, id: u32, by: Author) -> Result<()> {
         let hint = "`ferry status` lists the open escalations";
-        match self.questions.iter().find(|question| question.escalation.id == id) {
+        match self.question(id) {
             None => Err(Error::usage(format!("there is no escalation {id}")).hint(hint)),
             Some(question) if question.answer.is_some() => {
                 Err(Error::refused(format!("escalation {id} is already answered")).hint(hint))

@@ -1,23 +1,27 @@
 //! The state of a migration: a fold over the journal's events.
 
+mod cases;
 mod fold;
 mod guard;
 mod replan;
+mod undo;
 mod work;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use work::{Round, Work};
+pub use undo::Decision;
+pub use work::{Attempt, Round, Work};
 
+use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
 use crate::escalation::{Answer, Choice, Escalation, Subject};
-use crate::event::{Ending, Record, Reduction};
+use crate::event::{Basis, Ending, Record, Reduction};
 use crate::gate::Verdict;
-use crate::review::Proposal;
-use crate::task::{Role, Spend, Task};
+use crate::review::{Author, Comment, Proposal};
+use crate::task::{Role, Spend, Stage, Task};
 use crate::text::list;
 use crate::{Digest, Error, LevelId, LevelState, Result, TreeId};
 
@@ -32,6 +36,8 @@ pub struct State {
     pub halt: Option<Halt>,
     /// Why the latest run ended; `None` while it runs, or if it was killed.
     pub ending: Option<Ending>,
+    /// A run has started at some time.
+    has_run: bool,
     /// The latest recording.
     pub record: Option<Record>,
     /// The ladder, lowest first.
@@ -52,6 +58,46 @@ pub struct State {
     pub escalations: u32,
     /// The decisions that can still be undone, oldest first.
     pub decisions: Vec<Arc<Decision>>,
+    /// What the levels were last made from.
+    pub basis: Option<Basis>,
+    /// The whole C as it was before edits first gave it lines that no case runs.
+    pub c_before_gains: Option<TreeId>,
+    /// The generated cases that are kept, by name.
+    pub kept: BTreeMap<String, Arc<KeptCase>>,
+    /// The inputs that break the C, by their report.
+    pub bugs_in_c: BTreeMap<String, Arc<BreakingInput>>,
+    /// The texts that hold the corpus, oldest first.
+    pub corpus: Vec<Digest>,
+    /// The cases that an adversary wrote for a project with none.
+    pub seeds: Option<TreeId>,
+    /// The text that says how far the latest refinement has come.
+    pub checkpoint: Option<Digest>,
+    /// The last event that may have changed what the gates require: a kept case or a waiver.
+    pub requirements_changed_at: u64,
+    /// What a person has told the agent of a request that was stuck.
+    pub advice: Vec<String>,
+    /// The request that each task is for, by the task's id.
+    pub(crate) requests: BTreeMap<u32, Digest>,
+    /// The id of the last task before a person let stuck or refused agents try again.
+    pub(crate) patience_renewed_at: u32,
+    /// The tasks that have ended and belong to no level's work, by id.
+    attempts: BTreeMap<u32, Arc<Attempt>>,
+    /// What each acceptance that still stands did to `rust/`, oldest first.
+    landings: Vec<Landing>,
+    /// The waivers of untested code that do not cover the code that the C has gained since.
+    lapsed: BTreeSet<u32>,
+    cases_changed_at: u64,
+}
+
+/// What accepting a proposal did to `rust/`. A person's own edits are in both trees.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Landing {
+    /// The proposal's level.
+    pub level: LevelId,
+    /// What `rust/` held before.
+    pub before: TreeId,
+    /// What it held afterwards.
+    pub after: TreeId,
 }
 
 /// A request to end the run.
@@ -89,6 +135,11 @@ impl Level {
     /// The latest proposal. Its hunks can be decided even while the translator reworks it.
     pub fn proposal(&self) -> Option<&Proposal> {
         self.work.as_ref()?.proposal.as_ref()
+    }
+
+    /// Whether the level has been accepted into `rust/`. It may have been changed since.
+    pub fn is_in_rust(&self) -> bool {
+        self.landed().is_some()
     }
 
     fn landed(&self) -> Option<&TreeId> {
@@ -135,18 +186,14 @@ pub struct Question {
     pub answer: Option<Answer>,
 }
 
-/// A decision, with what it replaced.
-#[derive(Debug, Clone)]
-pub struct Decision {
-    /// Its place in the journal.
-    pub seq: u64,
-    /// What was decided, to follow "undid".
-    pub what: String,
-    /// What `rust/` held before and after, if it changed.
-    pub rust: Option<(TreeId, TreeId)>,
-    answered: Option<u32>,
-    works: Vec<(LevelId, Option<Arc<Work>>)>,
-    landed: Option<TreeId>,
+impl Question {
+    /// The question with its answer, as the translator gets them.
+    fn as_comment(&self) -> Option<Comment> {
+        let answer = self.answer.as_ref()?;
+        let question = &self.escalation.question;
+        let text = format!("{question} Answer: {}. {}", answer.choice, answer.message);
+        Some(Comment::new(Author::Person, text.trim_end()))
+    }
 }
 
 impl State {
@@ -164,6 +211,16 @@ impl State {
     /// The ladder's levels, then the refinement.
     pub fn reviewable(&self) -> impl Iterator<Item = &Level> {
         self.levels.iter().chain(&self.refinement)
+    }
+
+    /// Where the level stands in the ladder, counted from 0. Ids need not be in order.
+    pub fn position(&self, id: LevelId) -> Option<usize> {
+        self.levels.iter().position(|level| level.id == id)
+    }
+
+    /// Whether `id` is the highest level, whose C is the whole program.
+    pub fn is_top(&self, id: LevelId) -> bool {
+        self.levels.last().is_some_and(|top| top.id == id)
     }
 
     /// The level under `id` in the ladder.
@@ -197,12 +254,17 @@ impl State {
         }
     }
 
-    /// Whether every level is accepted.
+    /// Whether every level is accepted. The project may have changed since.
     pub fn is_done(&self) -> bool {
         self.levels.last().is_some_and(|top| self.state_of(top) == LevelState::Accepted)
     }
 
-    /// The tree that `level` has to stand on, once the level below it holds still.
+    /// Whether the latest run has started and not ended. It may have been killed.
+    pub fn is_run_unended(&self) -> bool {
+        self.has_run && self.ending.is_none()
+    }
+
+    /// The tree that `level` has to be built on; `None` while the level below is with the agents.
     pub fn floor(&self, level: &Level) -> Option<TreeId> {
         match self.live().windows(2).find(|pair| pair[1].id == level.id) {
             Some([below, _]) if self.state_of(below) < LevelState::InReview => None,
@@ -232,9 +294,9 @@ impl State {
         self.questions.iter().filter(chosen).map(|question| &question.escalation)
     }
 
-    /// The escalations that were accepted.
+    /// The escalations that were accepted, and whose answer still holds.
     pub fn granted(&self) -> impl Iterator<Item = &Escalation> {
-        self.answered(Choice::Accept)
+        self.answered(Choice::Accept).filter(|granted| !self.lapsed.contains(&granted.id))
     }
 
     /// The cases that a person has waived.
@@ -255,6 +317,41 @@ impl State {
         self.questions.iter().filter_map(|question| {
             Some((&question.escalation, question.answer.as_ref().filter(|a| a.standing)?))
         })
+    }
+
+    /// The acceptances that discarding `level` and the levels above it takes back, oldest first.
+    pub fn landings_from(&self, level: LevelId) -> &[Landing] {
+        let discarded = self.ids_from(level);
+        let first = self.landings.iter().position(|landing| discarded.contains(&landing.level));
+        &self.landings[first.unwrap_or(self.landings.len())..]
+    }
+
+    /// Whether `task` asks the adversary for inputs at a level that has Rust.
+    pub fn is_probe(&self, task: &Task) -> bool {
+        task.stage == Stage::Probe
+            && !self.requests.contains_key(&task.id)
+            && self.work(task.level).is_ok()
+    }
+
+    /// The tasks for the request `key` that have ended, oldest first.
+    pub(crate) fn attempts<'s>(&'s self, key: &Digest) -> impl Iterator<Item = &'s Attempt> {
+        let tasks = self.requests.iter().filter(move |(_, own)| *own == key);
+        tasks.filter_map(|(task, _)| self.attempts.get(task)).map(Arc::as_ref)
+    }
+
+    /// Whether `escalation` is about the agent of a request, and not about a level's Rust.
+    pub(crate) fn is_about_request(&self, escalation: &Escalation) -> bool {
+        matches!(escalation.subject, Subject::Stuck | Subject::Key)
+            && (escalation.level == LevelId::REFINE || self.work(escalation.level).is_err())
+    }
+
+    fn question(&self, id: u32) -> Option<&Question> {
+        self.questions.iter().find(|question| question.escalation.id == id)
+    }
+
+    /// The ids of `level` and the levels above it.
+    fn ids_from(&self, level: LevelId) -> Vec<LevelId> {
+        self.levels.iter().map(|level| level.id).skip_while(|id| *id != level).collect()
     }
 
     /// Whether `verdict` lets the level go on: it passed, and what is untested is waived.

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::TreeId;
 use crate::gate::{Score, Verdict};
 use crate::review::{Author, Comment, Proposal};
-use crate::task::{FaultKind, Reply, Role, Stage, Status, Task};
+use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
 
 /// One level's Rust, and how it got there.
 #[derive(Debug, Clone)]
@@ -31,6 +31,12 @@ pub struct Work {
     pub hunks: BTreeMap<String, bool>,
     /// What accepting this level put in `rust/`.
     pub landed: Option<TreeId>,
+    /// The adversary's tasks at this level that have ended, oldest first.
+    pub probes: Vec<Attempt>,
+    /// The adversary's inputs have been run.
+    pub probed: bool,
+    /// Ferry has sent the level back while it was correct but slow.
+    pub told_it_is_slow: bool,
     /// How many rounds there were when a person last spoke. Patience counts from here.
     since: usize,
     /// A comment came after the task in hand was opened, so that task does not answer it.
@@ -38,7 +44,35 @@ pub struct Work {
     best: Option<Score>,
 }
 
-/// A task that has ended.
+/// A task that has ended, and that is no round of a level's translation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Attempt {
+    /// The task.
+    pub task: Task,
+    /// How it ended.
+    pub reply: Reply,
+    /// The agent's folder as it was left.
+    pub tree: TreeId,
+}
+
+impl Attempt {
+    /// Why there is nothing to use. Edits to `start` count even without a report, since whatever
+    /// an agent hands in is checked.
+    pub fn fault(&self, start: &TreeId) -> Option<&Fault> {
+        let Reply::Fault(fault) = &self.reply else { return None };
+        let has_edits = self.tree != *start && self.tree != TreeId::empty();
+        (fault.kind != FaultKind::Malformed || !has_edits).then_some(fault)
+    }
+}
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Task { id, stage, agent, .. } = &self.task;
+        write!(f, "task {id}, {stage} by {agent}; {}", self.reply)
+    }
+}
+
+/// A round of a level's translation that has ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Round {
     /// The task.
@@ -82,6 +116,9 @@ impl Work {
             proposal: None,
             hunks: BTreeMap::new(),
             landed: None,
+            probes: Vec::new(),
+            probed: false,
+            told_it_is_slow: false,
             since: 0,
             unseen: false,
             best: None,
@@ -165,6 +202,41 @@ impl Work {
         self.due = true;
         self.unseen = true;
         self.renew_patience();
+    }
+
+    /// Takes Ferry's own comments.
+    pub(super) fn send_back(&mut self, comments: Vec<Comment>) {
+        let speed = self.verdict.as_ref().and_then(|verdict| verdict.speed.as_ref());
+        self.told_it_is_slow |= speed.is_some_and(|speed| speed.slow);
+        self.request(comments);
+    }
+
+    /// Forgets the verdict if it passes. One that fails stays, since more demands cannot mend it.
+    pub(super) fn void_pass(&mut self) {
+        self.verdict.take_if(|verdict| verdict.pass().is_some());
+    }
+
+    /// Gives each of `hunks` the decision that it had in `earlier`.
+    pub(super) fn restore_hunks(&mut self, hunks: &[String], earlier: &Self) {
+        for hunk in hunks {
+            match earlier.hunks.get(hunk) {
+                // A new proposal forgets which hunks were turned down.
+                Some(&kept) if kept || self.proposal == earlier.proposal => {
+                    self.hunks.insert(hunk.clone(), kept)
+                }
+                _ => self.hunks.remove(hunk),
+            };
+        }
+    }
+
+    /// Makes an accepted level one that stands on `rust` and has to be accepted again.
+    pub(super) fn reopen_on(&mut self, rust: &TreeId) {
+        if self.landed.take().as_ref() == Some(&self.tree) {
+            self.tree = rust.clone();
+            self.approved = Some(rust.clone());
+        }
+        self.base = rust.clone();
+        self.probed = true;
     }
 
     pub(super) fn renew_patience(&mut self) {

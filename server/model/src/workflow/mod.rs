@@ -1,19 +1,22 @@
 //! What a run does next: a pure function of the state.
 //!
-//! A level goes design, translate, gates, review, cleanup, gates, proposal. The [`manager`] picks
-//! the remedy when a round goes wrong, and the [`delegator`] keeps routine matters from the person.
-//! Both only propose: the guard in [`crate::state`] has the last word.
+//! A level goes design, translate, gates, review, cleanup, gates, proposal; `translation` picks each
+//! step. Any other work for an agent is a [`Request`]. Both share the fault policy in `recovery`.
+//! All of it only proposes: the guard in [`crate::state`] has the last word.
 
-mod delegator;
-mod manager;
 mod questions;
+mod recovery;
+mod request;
+mod routine;
 #[cfg(test)]
 mod tests;
+mod translation;
 
 use std::time::Duration;
 
-pub use delegator::back_off;
 pub use questions::budget as budget_question;
+pub use recovery::back_off;
+pub use request::{Request, Standing, TaskStep};
 
 use crate::config::{Budget, ReviewMode, Roles};
 use crate::escalation::{Escalation, Subject};
@@ -54,6 +57,10 @@ pub enum Step {
     Open(Assignment),
     /// Carry on with the task that is open.
     Resume(Task),
+    /// Close the open task, which an earlier run left and nothing waits for any more.
+    Abandon(Task),
+    /// Run the inputs that the adversary left in the tree `inputs`.
+    RunProbes { level: LevelId, inputs: TreeId },
     /// Write an event that takes no work.
     Write(Box<Event>),
     /// Accept the level's proposal, since nobody reviews.
@@ -69,7 +76,7 @@ pub struct Assignment {
     pub task: Task,
     /// How long to back off first.
     pub delay: Duration,
-    /// What the delegator settled by giving it.
+    /// What Ferry settled by giving it, as a line for the log.
     pub settled: Option<String>,
 }
 
@@ -85,32 +92,54 @@ impl From<Escalation> for Step {
     }
 }
 
+impl From<TaskStep> for Step {
+    fn from(step: TaskStep) -> Self {
+        match step {
+            TaskStep::Open(assignment) => Self::Open(assignment),
+            TaskStep::Resume(task) => Self::Resume(task),
+            TaskStep::Abandon(task) => Self::Abandon(task),
+            TaskStep::Write(event) => Self::Write(event),
+            TaskStep::Wait => Self::End(Ending::Waiting),
+        }
+    }
+}
+
 impl Policy {
     /// The next step.
     pub fn next(&self, state: &State) -> Step {
         if let Some(step) = self.chore(state) {
             return step;
         }
+        // The run has come to the levels, so no request is waiting for its agent any more.
+        if let Some(stale) = state.open_escalations().find(|open| state.is_about_request(open)) {
+            return Step::write(Event::Withdrawn { id: stale.id });
+        }
         if state.awaits_answer() {
             return Step::End(Ending::Waiting);
         }
         let step = match &state.task {
-            Some(open) => Step::Resume(open.task.clone()),
+            Some(open) if self.wants(state, &open.task) => Step::Resume(open.task.clone()),
+            Some(open) => Step::Abandon(open.task.clone()),
             None => self.advance(state),
         };
         if let Step::Resume(task) | Step::Open(Assignment { task, .. }) = &step
-            && let Some(scope) =
-                state.over_budget(&self.budget, &Charge::new(task, Spend::default()))
+            && let Some(question) = over_budget(state, &self.budget, task)
         {
-            return questions::budget(state, task.level, scope).into();
+            return question.into();
         }
         step
+    }
+
+    /// Whether a task that is open is still one for its agent.
+    fn wants(&self, state: &State, task: &Task) -> bool {
+        (task.stage.is_round() || state.is_probe(task))
+            && self.roles.of(task.stage.role()).contains(&task.agent)
     }
 
     /// The next step that needs neither an agent nor a person. A chore can be done while an agent
     /// works on another level, or with no run at all.
     pub fn chore(&self, state: &State) -> Option<Step> {
-        if let Some(step) = delegator::by_standing_rule(state) {
+        if let Some(step) = routine::by_standing_rule(state) {
             return Some(step);
         }
         for level in self.reach(state).chain(&state.refinement) {
@@ -129,7 +158,7 @@ impl Policy {
             let step = match state.state_of(level) {
                 _ if level.verdict().is_none() => Step::Judge(level.id),
                 LevelState::Translating if level.id != LevelId::REFINE => {
-                    manager::next(state, self, level, work)
+                    translation::next(state, self, level, work)
                 }
                 LevelState::InReview
                     if self.review == ReviewMode::None
@@ -162,7 +191,7 @@ impl Policy {
                     return Step::End(Ending::Waiting);
                 }
                 (LevelState::InReview, ..) => in_review = true,
-                (_, Some(work), _) => return manager::next(state, self, level, work),
+                (_, Some(work), _) => return translation::next(state, self, level, work),
                 (LevelState::Reduced, None, Some(base)) => {
                     return Step::Start { level: level.id, base };
                 }
@@ -183,6 +212,23 @@ impl Policy {
         let live = state.live();
         live[..live.len().saturating_sub(beyond)].iter()
     }
+}
+
+/// Whether a run that started now would come to a level that needs its agents.
+pub fn has_work(state: &State, review: ReviewMode) -> bool {
+    let mut states = state.levels.iter().map(|level| state.state_of(level));
+    let goes_past = |state: &LevelState| match state {
+        LevelState::InReview => review != ReviewMode::Each,
+        other => *other == LevelState::Accepted,
+    };
+    let next = states.find(|state| !goes_past(state));
+    next.is_some_and(|next| next < LevelState::InReview) && !state.awaits_answer()
+}
+
+/// The question whether to go on, if `task` would have an agent work past a limit.
+fn over_budget(state: &State, budget: &Budget, task: &Task) -> Option<Escalation> {
+    let scope = state.over_budget(budget, &Charge::new(task, Spend::default()))?;
+    Some(questions::budget(state, task.level, scope))
 }
 
 fn propose(level: LevelId, proposal: Proposal) -> Step {

@@ -3,11 +3,49 @@
 use crate::LevelId;
 use crate::budget::Scope;
 use crate::escalation::{Choice, Escalation, Subject};
-use crate::state::{Level, Round, State};
+use crate::state::{Attempt, Level, Round, State};
+use crate::task::{Fault, Stage, Task};
 use crate::text::{count, list};
 
 /// How many rounds and findings an escalation shows.
 const SHOWN: usize = 12;
+
+/// What agents are working on, as a question about their faults names it.
+pub(super) struct Topic {
+    level: LevelId,
+    title: String,
+    /// The tasks so far, oldest first.
+    tried: Vec<String>,
+    /// What the agent or its server said last.
+    last_words: String,
+}
+
+impl Topic {
+    pub(super) fn of_level(level: &Level) -> Self {
+        let rounds = level.work.as_ref().map_or(&[][..], |work| &work.rounds);
+        Self {
+            level: level.id,
+            title: title(level),
+            tried: latest(rounds).iter().map(Round::to_string).collect(),
+            last_words: rounds.last().map_or("", |round| round.reply.message()).to_owned(),
+        }
+    }
+
+    pub(super) fn of_request(level: LevelId, stage: Stage, attempts: &[&Attempt]) -> Self {
+        let title = match stage {
+            Stage::Plan => "the plan".to_owned(),
+            Stage::Simplify => format!("simplifying {level}"),
+            Stage::Probe => "writing inputs".to_owned(),
+            _ => "the refinement".to_owned(),
+        };
+        Self {
+            level,
+            title,
+            tried: latest(attempts).iter().map(ToString::to_string).collect(),
+            last_words: attempts.last().map_or("", |last| last.reply.message()).to_owned(),
+        }
+    }
+}
 
 pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Escalation {
     let verdict = level.verdict().filter(|verdict| !verdict.failing.is_empty());
@@ -20,7 +58,8 @@ pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Escalat
         0 => "Leave it out?".to_owned(),
         failing => format!("Leave it out, and waive {}?", count(failing, "case")),
     };
-    let (role, what) = (round.task.stage.role(), title(level));
+    let role = round.task.stage.role();
+    let what = title(level);
     let question =
         format!("The {role} says that {what} cannot all be done in safe Rust. {consequence}");
     let recommended = if believable { Choice::Accept } else { Choice::Reject };
@@ -49,13 +88,15 @@ pub(super) fn bad_test(
 
 pub(super) fn unverified(state: &State, level: &Level) -> Escalation {
     let question = format!("Nothing tests the code that {} adds. Go on without?", title(level));
-    let happened = "The Rust passes the cases of the levels below, but no given or generated case \
-                    runs this level's own C. To have it tested, add a case and run again.";
+    let happened = "The Rust passes its cases, but they miss C that this level adds or has gained, \
+                    and so do the generated ones. Cases that were set aside count for nothing. To \
+                    have it tested, add or mend a case and run again.";
     ask(state, level.id, Subject::Unverified, question, happened, Choice::Reject)
 }
 
 pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalation {
-    let (what, quirks) = (title(level), list(quirks, 3));
+    let what = title(level);
+    let quirks = list(quirks, 3);
     let question =
         format!("On generated cases, {what} differs from the C in {quirks}. Relax that?");
     let happened = "These come from the C's internals, such as its hash table, its `rand` and its \
@@ -64,11 +105,10 @@ pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalat
     ask(state, level.id, Subject::Quirks, question, happened, Choice::Accept)
 }
 
-pub(super) fn stuck(state: &State, level: &Level, reason: &str) -> Escalation {
-    let question = format!("The agents are stuck on {}: {reason}. Go on?", title(level));
-    let last = level.work.as_ref().and_then(|work| work.rounds.last());
-    let happened = last.map_or("", |round| round.reply.message());
-    ask(state, level.id, Subject::Stuck, question, happened, Choice::Reply)
+pub(super) fn stuck(state: &State, topic: &Topic, reason: &str) -> Escalation {
+    let question = format!("The agents are stuck on {}: {reason}. Go on?", topic.title);
+    let asked = ask(state, topic.level, Subject::Stuck, question, &topic.last_words, Choice::Reply);
+    Escalation { tried: topic.tried.clone(), ..asked }
 }
 
 pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escalation {
@@ -78,14 +118,15 @@ pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escal
     ask(state, level.id, Subject::Crates { crates }, question, happened, Choice::Accept)
 }
 
-pub(super) fn key(state: &State, level: &Level, round: &Round) -> Escalation {
-    let question = format!("The key of the agent {} was rejected. Try again?", round.task.agent);
+pub(super) fn key(state: &State, topic: &Topic, task: &Task, fault: &Fault) -> Escalation {
+    let question = format!("The key of the agent {} was rejected. Try again?", task.agent);
     let happened = format!(
         "{}\n\nA run takes its keys from the environment that it starts in. Run `ferry stop`, set a \
          valid key or log in again, accept this escalation, and start `ferry run` anew.",
-        round.reply.message()
+        fault.message
     );
-    ask(state, level.id, Subject::Key, question, &happened, Choice::Accept)
+    let asked = ask(state, topic.level, Subject::Key, question, &happened, Choice::Accept);
+    Escalation { tried: topic.tried.clone(), ..asked }
 }
 
 /// The question whether to spend past the limit on `scope`.
@@ -107,8 +148,7 @@ fn ask(
     recommended: Choice,
 ) -> Escalation {
     let work = state.work(level).ok();
-    let rounds =
-        work.map_or(&[][..], |work| &work.rounds[work.rounds.len().saturating_sub(SHOWN)..]);
+    let rounds = work.map_or(&[][..], |work| latest(&work.rounds));
     let findings = work.iter().flat_map(|work| &work.verdict).flat_map(|verdict| &verdict.findings);
     Escalation {
         id: state.escalations + 1,
@@ -120,6 +160,10 @@ fn ask(
         evidence: findings.take(SHOWN).cloned().collect(),
         recommended,
     }
+}
+
+fn latest<T>(all: &[T]) -> &[T] {
+    &all[all.len().saturating_sub(SHOWN)..]
 }
 
 fn title(level: &Level) -> String {

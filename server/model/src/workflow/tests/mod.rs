@@ -3,11 +3,12 @@
 
 mod faults;
 mod properties;
+mod requests;
 mod review;
 
 use std::time::Duration;
 
-use super::{Assignment, Policy, Step};
+use super::{Assignment, Policy, Request, Standing, Step};
 use crate::config::{Budget, ReviewMode, Roles};
 use crate::escalation::{Answer, Choice};
 use crate::event::{Ending, Event, Reduction, Rung};
@@ -150,7 +151,41 @@ impl World {
     }
 
     fn step(&mut self, agent: &mut impl FnMut(&Task) -> (Deed, Reply)) -> Option<Ending> {
-        let event = match self.policy.next(&self.state) {
+        self.take(self.policy.next(&self.state), agent)
+    }
+
+    /// Gets a reply to a request that comes before the levels, or ends the run without one.
+    fn request(
+        &mut self,
+        stage: Stage,
+        round: usize,
+        mut agent: impl FnMut(&Task) -> (Deed, Reply),
+    ) -> Result<Task, Ending> {
+        let agents = self.policy.roles.of(stage.role()).to_vec();
+        let level = if stage == Stage::Refine { LevelId::REFINE } else { LevelId::new(0) };
+        let key = Digest::of_value(&(stage, round));
+        let start = Port::default().tree();
+        let request = Request { key, level, stage, agents: &agents, fresh: round == 0, start };
+        loop {
+            let step = match request.standing(&self.state, &self.policy.budget) {
+                Standing::Answered(attempt) => return Ok(attempt.task.clone()),
+                Standing::Needs(step) => Step::from(step),
+            };
+            if let Step::Open(Assignment { task, .. }) = &step {
+                self.write(Event::Requested { task: task.id, key: request.key.clone() });
+            }
+            if let Some(ending) = self.take(step, &mut agent) {
+                return Err(ending);
+            }
+        }
+    }
+
+    fn take(
+        &mut self,
+        step: Step,
+        agent: &mut impl FnMut(&Task) -> (Deed, Reply),
+    ) -> Option<Ending> {
+        let event = match step {
             Step::End(ending) => return Some(ending),
             Step::Start { level, base } => Event::Started { level, tree: base.clone(), base },
             Step::Restack { level, base } => {
@@ -171,6 +206,12 @@ impl World {
                 let spend = Spend { usd: 1.0, ..Spend::default() };
                 Event::TaskEnded { task: task.id, reply, spend, tree: self.after(deed, task.level) }
             }
+            Step::Abandon(task) => {
+                let reply = fail(FaultKind::Crashed);
+                let tree = self.after(Deed::Nothing, task.level);
+                Event::TaskEnded { task: task.id, reply, spend: Spend::default(), tree }
+            }
+            Step::RunProbes { level, .. } => Event::Probed { level, tally: Default::default() },
             Step::Write(event) => *event,
             Step::Accept(level) => self.acceptance(level).unwrap(),
         };
@@ -179,10 +220,14 @@ impl World {
     }
 
     fn open(&mut self, Assignment { task, delay, settled }: Assignment) -> Event {
-        let earlier = &self.state.work(task.level).unwrap().rounds;
-        let last = earlier.iter().rfind(|round| round.task.stage.role() == task.stage.role());
+        let mut earlier = self.events.iter().filter_map(|event| match event {
+            Event::TaskOpened { task, .. } => Some(task),
+            _ => None,
+        });
+        let last =
+            earlier.rfind(|it| it.level == task.level && it.stage.role() == task.stage.role());
         self.trace.push(match last {
-            Some(last) if last.task.agent != task.agent => format!("{}@{}", task.stage, task.agent),
+            Some(last) if last.agent != task.agent => format!("{}@{}", task.stage, task.agent),
             Some(_) if task.fresh => format!("{}:afresh", task.stage),
             _ => task.stage.to_string(),
         });
@@ -194,11 +239,11 @@ impl World {
     }
 
     fn after(&self, deed: Deed, level: LevelId) -> TreeId {
-        let (tree, cases) =
-            (&self.state.work(level).unwrap().tree, self.state.level(level).unwrap().cases);
-        let port = Port::of(tree).edited();
+        let tree = self.state.work(level).map_or(Port::default().tree(), |work| work.tree.clone());
+        let cases = self.state.level(level).map_or(0, |level| level.cases);
+        let port = Port::of(&tree).edited();
         match deed {
-            Deed::Nothing => return tree.clone(),
+            Deed::Nothing => return tree,
             Deed::Edit => port,
             Deed::Fix(more) => Port { passes: cases.min(port.passes + more), ..port },
             Deed::Finish => Port { passes: cases, cheats: false, uses_crate: false, ..port },

@@ -1,6 +1,7 @@
 //! A person's decisions, and edits to the plan.
 
 use super::*;
+use crate::case::{Case, KeptCase};
 use crate::review::Comment;
 
 const FL: fn(u16) -> LevelId = LevelId::new;
@@ -176,4 +177,85 @@ fn an_untested_level_is_waived_before_it_is_reviewed() {
     );
     world.answer(Choice::Accept, false);
     assert_eq!((world.play([]), world.trace().as_str()), (Ending::Done, "review propose"));
+}
+
+#[test]
+fn undoing_a_hunk_keeps_the_rework_that_came_after_it() {
+    let mut world = queued();
+    let proposal = world.state.level(FL(0)).unwrap().proposal().unwrap().hash();
+    world.write(world.rejection(FL(0)).unwrap());
+    world.write(Event::HunksDecided {
+        level: FL(0),
+        proposal,
+        hunks: vec!["b".into()],
+        kept: true,
+    });
+    world.play([]);
+    let reworked = world.state.work(FL(0)).unwrap().tree.clone();
+
+    world.undo();
+    let work = world.state.work(FL(0)).unwrap();
+    assert_eq!((&work.tree, work.hunks.len()), (&reworked, 0));
+    assert_eq!(world.states(), "in-review in-review in-review");
+}
+
+#[test]
+fn undoing_an_answer_or_a_second_rejection_keeps_the_translators_work() {
+    let mut world = World::new(1, "translator = 'a'");
+    world.policy.review = ReviewMode::Later;
+    world.play([(Deed::Fix(9), say(Status::Infeasible))]);
+    world.answer(Choice::Reject, false);
+    world.play([]);
+    world.write(world.rejection(FL(0)).unwrap());
+    world.write(world.rejection(FL(0)).unwrap());
+    let answered = world.state.work(FL(0)).unwrap().tree.clone();
+    world.play([]);
+    let reworked = world.state.work(FL(0)).unwrap().tree.clone();
+
+    for expected in [&reworked, &answered, &answered] {
+        world.undo();
+        assert_eq!(&world.state.work(FL(0)).unwrap().tree, expected);
+    }
+    assert_eq!(world.state.open_escalations().count(), 1);
+}
+
+#[test]
+fn a_kept_case_voids_the_verdicts_that_passed_without_it_and_undo_brings_none_back() {
+    let mut world = queued();
+    world.accept(0);
+    let kept = |level| KeptCase { case: Case::new("generated/a", "w"), level, round: None };
+    world.write(Event::CasesKept { cases: vec![kept(Some(FL(2)))] });
+    assert_eq!(world.states(), "accepted in-review translating");
+    world.write(Event::CasesKept { cases: vec![kept(None)] });
+    assert!(world.state.check(&world.acceptance(FL(1)).unwrap()).is_err());
+    world.undo();
+    assert_eq!(world.states(), "translating translating translating");
+}
+
+#[test]
+fn a_reordered_plan_accepts_nothing_by_itself_and_needs_no_agent() {
+    let orders = [[0, 2, 1], [2, 0, 1], [2, 1, 0], [1, 0, 2], [1, 2, 0]];
+    for (order, accepted) in orders.iter().flat_map(|order| (0..3).map(move |n| (order, n))) {
+        let mut world = queued();
+        (0..accepted).for_each(|level| world.accept(level));
+        world.plan(order);
+        for level in &world.state.levels {
+            let is_accepted = world.state.state_of(level) == crate::LevelState::Accepted;
+            assert!(!is_accepted || level.id < FL(accepted), "{} in {order:?}", level.id);
+        }
+        world.policy.review = ReviewMode::None;
+        assert_eq!(world.run(|_| panic!("{order:?} needs no agent")), Ending::Done);
+    }
+}
+
+#[test]
+fn a_waiver_does_not_cover_code_that_the_c_gains_afterwards() {
+    let mut world = World::new(1, "translator = 'a'");
+    world.oddities.untested = Some(0);
+    world.play([]);
+    world.answer(Choice::Accept, false);
+    assert_eq!(world.play([]), Ending::Done);
+    world.trace();
+    world.write(Event::CodeGained { level: FL(0), before: TreeId::empty() });
+    assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "ask:unverified"));
 }

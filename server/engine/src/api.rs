@@ -1,0 +1,244 @@
+//! The engine's actions as methods. Each only hands on to the function that does the work.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ferry_agents::{Request, Response};
+use ferry_model::config::ReviewMode;
+use ferry_model::escalation::Choice;
+use ferry_model::task::Report;
+use ferry_model::{Files, LevelId, Result, workflow};
+
+use crate::checks::{Candidate, Checked};
+use crate::commands::fuzz::{FuzzOptions, Fuzzed};
+use crate::commands::task::Offer;
+use crate::commands::{check, demo, fuzz, gc, task};
+use crate::levels::trees::{self, Language};
+use crate::orchestrator;
+use crate::output::{export, history, report};
+use crate::project::observe::{Observer, Progress};
+use crate::project::{Project, events};
+use crate::refine::{self, Search};
+use crate::review::{self, Decided, Review, Selection, undo};
+use crate::run::{RunOptions, control, follow_up};
+use crate::session::Session;
+use crate::status::{self, Status};
+
+/// Looking at a migration.
+impl Project {
+    /// Where the migration stands now.
+    pub fn status(&self) -> Result<Status> {
+        status::of(self, &*self.state()?)
+    }
+
+    /// What the orchestrator is doing, if one is at work.
+    pub fn progress(&self) -> Option<Progress> {
+        events::published(self).map(|published| published.progress)
+    }
+
+    /// Whether a run that started now would give an agent a task.
+    pub fn has_work(&self, review: Option<ReviewMode>) -> Result<bool> {
+        Ok(workflow::has_work(&*self.state()?, review.unwrap_or(self.config()?.run.review)))
+    }
+
+    /// The level's files before and after what it adds. For Rust that waits for review, this is
+    /// the proposal.
+    pub fn sides(&self, language: Language, level: LevelId) -> Result<(Files, Files)> {
+        trees::sides(&self.repo, &*self.state()?, language, level)
+    }
+
+    /// What the level adds, as a unified diff.
+    pub fn diff(&self, language: Language, level: LevelId) -> Result<String> {
+        trees::diff(&self.repo, &*self.state()?, language, level)
+    }
+
+    /// The level's proposal.
+    pub fn review(&self, level: LevelId) -> Result<Review> {
+        review::of(&self.repo, &*self.state()?, level, None)
+    }
+
+    /// The finished searches of the latest refinement, in order.
+    pub fn searches(&self) -> Vec<Search> {
+        refine::searches(self)
+    }
+
+    /// The crate that a command given in `cwd` means: the open task's if `cwd` is in its working
+    /// directory, and otherwise `rust/`.
+    pub fn candidate(&self, cwd: &Path) -> Result<Candidate> {
+        check::candidate(self, cwd)
+    }
+}
+
+/// A person's decisions. Call [`Project::follow_up`] after one.
+impl Project {
+    /// Keeps the selected hunks, or all that are pending. The level lands once none is pending.
+    pub fn accept(&self, selection: &Selection) -> Result<Decided> {
+        review::decide(self, selection, true)
+    }
+
+    /// Sends the level or the selected hunks back with `message`. Without one, the hunks are dropped.
+    pub fn reject(&self, selection: &Selection, message: &str) -> Result<Decided> {
+        review::reject(self, selection, message)
+    }
+
+    /// Answers an escalation, once. With `standing`, the answer becomes a rule.
+    pub fn answer(&self, id: u32, choice: Choice, message: &str, standing: bool) -> Result<()> {
+        review::answer(self, id, choice, message, standing)
+    }
+
+    /// Takes back the latest decision that still stands, and says what it was.
+    pub fn undo(&self) -> Result<String> {
+        undo::undo(self)
+    }
+
+    /// Goes back to the end of `level`, or with `redo` to its start. The Rust of the levels after
+    /// that point is discarded, and the next run translates them anew. Returns the first of them.
+    pub fn rollback(&self, level: LevelId, redo: bool) -> Result<LevelId> {
+        undo::rollback(self, level, redo)
+    }
+
+    /// Lists a C function under `level` in the plan.
+    pub fn move_to_level(&self, file: &str, function: &str, level: LevelId) -> Result<()> {
+        follow_up::move_to_level(self, file, function, level)
+    }
+}
+
+/// What a run does by itself, for when there is none.
+impl Project {
+    /// Judges what a decision has altered, and gives a port that it has finished its suite. The
+    /// decision stands whatever happens here, so a failure is a warning.
+    pub fn follow_up(&self, observer: &dyn Observer) {
+        follow_up::after_decision(self, observer);
+    }
+
+    /// Puts through the gates what decisions have changed, and restacks the proposals above it.
+    /// Returns `false` at once while a run is going on.
+    pub fn recheck(&self, observer: &dyn Observer) -> Result<bool> {
+        follow_up::recheck(self, observer)
+    }
+
+    /// Puts a person's saved edits to `rust/` through the gates, and whatever else waits for them.
+    pub fn recheck_edits(&self, observer: &dyn Observer) -> Result<()> {
+        follow_up::after_edits(self, observer)
+    }
+
+    /// Writes the suite if a decision has finished the migration. A failure is a warning.
+    pub fn refresh_suite(&self, observer: &dyn Observer) {
+        follow_up::refresh_suite(self, observer);
+    }
+
+    /// Applies the plan as it is now.
+    pub fn replan(&self, observer: &dyn Observer) -> Result<()> {
+        follow_up::replan(self, observer)
+    }
+
+    /// Records, plans and reduces what is out of date, for a command that needs the levels' C.
+    pub fn prepare(&self, observer: &dyn Observer) -> Result<()> {
+        follow_up::prepare(self, observer)
+    }
+}
+
+/// Starting and ending runs, and doing their tasks from outside.
+impl Project {
+    /// Starts an orchestrator that outlives this process and waits for answers. Returns its process
+    /// id once it holds the project.
+    pub fn detach(&self, options: &RunOptions) -> Result<u32> {
+        control::detach(self, options)
+    }
+
+    /// Starts a refinement of `rust/`, or of one function there, as [`Self::detach`] starts a run.
+    pub fn detach_refinement(&self, agent: Option<&str>, function: Option<&str>) -> Result<u32> {
+        control::detach_refinement(self, agent, function)
+    }
+
+    /// Asks the run to end after the task in hand. Returns whether there was a run.
+    pub fn pause(&self) -> Result<bool> {
+        control::pause(self)
+    }
+
+    /// Ends the run, and returns when it is gone. Its task stays open. Returns whether there was a run.
+    pub fn stop(&self) -> Result<bool> {
+        control::stop(self)
+    }
+
+    /// Journals the end of this process's run, for a process that was asked to stop and is about to
+    /// exit in the middle of a step.
+    pub fn abort_run(&self) -> Result<()> {
+        orchestrator::abort(self)
+    }
+
+    /// The open task of the `external` agent, waiting up to `patience` for one. The wait ends
+    /// early when none can come: with no run, or while an escalation is open.
+    pub fn next_task(&self, patience: Duration) -> Result<Option<Offer>> {
+        task::next(self, patience)
+    }
+
+    /// Why [`Self::next_task`] has nothing to offer.
+    pub fn why_no_task(&self) -> Result<String> {
+        task::why_none(self)
+    }
+
+    /// Reports the open task. If no run is going on, the next one finds the report.
+    pub fn report_task(&self, id: u32, report: &Report) -> Result<()> {
+        task::report(self, id, report)
+    }
+
+    /// Removes build products, logs, cached results and idle agents' folders. Returns how many
+    /// bytes that freed.
+    pub fn collect_garbage(&self) -> Result<u64> {
+        gc::collect_garbage(self)
+    }
+}
+
+/// Writing things out.
+impl Project {
+    /// Writes the level's crate to `dir`, which must be empty or new.
+    pub fn export_rust(&self, level: LevelId, dir: &Path) -> Result<()> {
+        export::rust(self, level, dir)
+    }
+
+    /// Makes `dir`, which must be empty or new, a bare git repository with a commit for each
+    /// accepted level. The last one has the crate's suite too, if there is one. Returns their number.
+    pub fn export_history(&self, dir: &Path) -> Result<usize> {
+        history::export(self, dir)
+    }
+
+    /// Writes the report to `file`, by default `.ferry/report.html`, and says where it is.
+    pub fn write_report(&self, file: Option<&Path>) -> Result<PathBuf> {
+        report::write(self, file)
+    }
+
+    /// Every round of translation so far, as a tape that an agent with `replay` can play.
+    pub fn tape(&self) -> Result<Vec<u8>> {
+        demo::tape(self)
+    }
+}
+
+impl Session<'_> {
+    /// Audit, build and cases, on any crate. With `case`, only that case is run.
+    pub fn check(&self, candidate: &Candidate, case: Option<&str>) -> Result<Checked> {
+        check::check(self, candidate, case)
+    }
+
+    /// Does what a worker asks for its crate.
+    pub fn serve(&self, candidate: &Candidate, request: Request) -> Result<Response> {
+        check::serve(self, candidate, request)
+    }
+
+    /// Searches for inputs on which `candidate` and the C differ. With no candidate, it only grows
+    /// the corpus and looks for bugs in the C.
+    pub fn fuzz(&self, candidate: Option<&Candidate>, options: FuzzOptions) -> Result<Fuzzed> {
+        fuzz::search(self, candidate, options)
+    }
+
+    /// Writes the level's C to `dir`, which must be empty or new, with a `ferry.toml` that names
+    /// the level's cases.
+    pub fn export_c(&self, level: LevelId, dir: &Path) -> Result<()> {
+        export::c(self, level, dir)
+    }
+
+    /// Measures the Rust's coverage at each level that has changed since it was last measured.
+    pub fn measure_coverage(&self) -> Result<()> {
+        report::coverage::measure(self)
+    }
+}

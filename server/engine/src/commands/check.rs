@@ -1,0 +1,58 @@
+//! `ferry check` and `ferry try`, given from outside a run: by a person, or by the `external` agent.
+
+use std::path::Path;
+
+use ferry_agents::{Request, Response};
+use ferry_model::Result;
+use ferry_model::task::{Stage, Task};
+
+use crate::checks::{self, Candidate, Checked};
+use crate::project::Project;
+use crate::roles::{planner, simplifier};
+use crate::session::Session;
+use crate::tasks::workdir::Workdir;
+
+/// The crate that a command given in `cwd` means: the open task's if `cwd` is in its working
+/// directory, and otherwise `rust/`.
+pub(crate) fn candidate(project: &Project, cwd: &Path) -> Result<Candidate> {
+    let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
+    Ok(match task_in(project, &cwd)? {
+        Some(task) => {
+            let dir = Workdir::of(&project.paths, task.stage.role()).folder();
+            Candidate { dir, level: Some(task.level) }
+        }
+        None => Candidate { dir: project.paths.rust(), level: None },
+    })
+}
+
+/// Checks a crate, or the documents or the C in the folder of a planner or a simplifier at work.
+pub(crate) fn check(
+    session: &Session<'_>,
+    candidate: &Candidate,
+    case: Option<&str>,
+) -> Result<Checked> {
+    match task_in(session.project, &candidate.dir)? {
+        Some(Task { stage: Stage::Plan, .. }) => planner::check(session, &candidate.dir),
+        Some(Task { stage: Stage::Simplify, level, .. }) => {
+            simplifier::check(session, level, &candidate.dir)
+        }
+        _ => checks::check(session, candidate, case),
+    }
+}
+
+pub(crate) fn serve(
+    session: &Session<'_>,
+    candidate: &Candidate,
+    request: Request,
+) -> Result<Response> {
+    match request {
+        Request::Check { case } => Ok(check(session, candidate, case.as_deref())?.into_response()),
+        request => checks::serve(session, candidate, request),
+    }
+}
+
+/// The open task, if `dir` is in its working directory.
+fn task_in(project: &Project, dir: &Path) -> Result<Option<Task>> {
+    let task = project.state()?.task.as_ref().map(|open| open.task.clone());
+    Ok(task.filter(|task| dir.starts_with(project.paths.workdir(task.stage.role()))))
+}

@@ -1,0 +1,9 @@
+//! The commands that stand beside a run.
+
+pub(crate) mod check;
+pub mod demo;
+pub mod doctor;
+pub(crate) mod fuzz;
+pub(crate) mod gc;
+pub mod init;
+pub(crate) mod task;

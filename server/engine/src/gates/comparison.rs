@@ -1,0 +1,203 @@
+//! One program beside the C, ready to be compared on generated cases.
+//!
+//! [`ferry_fuzz`] makes and judges the cases. This gives it programs to run, and says what is excused.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
+use ferry_fuzz::{Dictionary, Divergence, Judge, Mutator};
+use ferry_model::case::Case;
+use ferry_model::coverage::Coverage;
+use ferry_model::gate::Finding;
+use ferry_model::text::{clip, list, nearest, printable};
+use ferry_model::{Error, Files, Result};
+use ferry_oracle::{Artifacts, Origin, RecordedCase};
+
+use super::requirements::{Allowances, Requirements};
+use crate::programs::{Oracle, Pair};
+
+/// A case that takes the C longer than this is not mutated.
+const SLOWEST_PARENT: Duration = Duration::from_secs(2);
+/// How many cases are read to learn which lines of the C are rare.
+const POPULARITY_SAMPLE: usize = 200;
+/// The most characters of one file that a finding quotes.
+const MAX_QUOTED: usize = 1200;
+
+/// For each line of each file, how many of a sample of cases run it.
+type Popularity = BTreeMap<String, BTreeMap<u32, usize>>;
+
+pub(crate) struct Comparison<'a> {
+    oracle: Oracle<'a>,
+    requirements: &'a Requirements<'a>,
+    pair: Pair<'a>,
+    popularity: Popularity,
+    random_lines: Coverage,
+    waived_lines: Coverage,
+}
+
+impl<'a> Comparison<'a> {
+    pub(crate) fn new(
+        oracle: Oracle<'a>,
+        requirements: &'a Requirements<'a>,
+        rust: &Artifacts,
+    ) -> Result<Self> {
+        let reduced = requirements.is_reduced.then_some(&requirements.c);
+        Ok(Self {
+            oracle,
+            requirements,
+            pair: Pair::new(oracle, reduced, rust)?,
+            popularity: popularity(oracle, &requirements.cases)?,
+            random_lines: random_lines(&oracle.written_c()?),
+            waived_lines: waived_lines(oracle, &requirements.allowances)?,
+        })
+    }
+
+    /// Makes shrinking give up at `deadline`.
+    pub(crate) fn end_at(&mut self, deadline: Instant) {
+        self.pair.deadline = Some(deadline);
+    }
+
+    pub(crate) fn judge(&self) -> Judge<'_> {
+        Judge {
+            programs: &self.pair,
+            sources: &self.oracle.recording.summary.sources,
+            popularity: &self.popularity,
+            random: &self.random_lines,
+            waived: &self.waived_lines,
+            relax_quirks: self.requirements.allowances.relax_quirks,
+        }
+    }
+
+    pub(crate) fn mutator(&self, parents: &[Case]) -> Mutator {
+        let dictionary = Dictionary::new(self.requirements.c.values());
+        Mutator::new(self.oracle.program_names(), dictionary, parents)
+    }
+
+    /// The given cases as parents of generated ones. Each carries its files, and has `timeout` or
+    /// twice its own time.
+    pub(crate) fn parents(&self, timeout: Duration) -> Vec<Case> {
+        let names = self.oracle.program_names();
+        let stage = self.oracle.recording.stage();
+        let read = |path: &str| {
+            let path = stage.join(path).canonicalize().ok()?;
+            let is_small = path.metadata().ok()?.len() <= ferry_fuzz::MAX_BYTES as u64;
+            let is_inside = path.starts_with(stage.canonicalize().ok()?);
+            if is_small && is_inside { fs::read(path).ok() } else { None }
+        };
+        let mut parents = Vec::new();
+        for recorded in &self.requirements.cases {
+            if recorded.origin != Origin::Driver && recorded.elapsed < SLOWEST_PARENT {
+                let timeout = timeout.max(2 * recorded.elapsed);
+                parents.push(names.carry(Case { timeout, ..recorded.case.clone() }, read));
+            }
+        }
+        parents
+    }
+}
+
+/// A divergence as a finding: its input, expected against actual, and where to look in the C.
+pub(crate) fn finding(found: &Divergence) -> Finding {
+    let Divergence { case, difference, functions, .. } = found;
+    let mut detail = format!("$ {}\n", quoted(case.command.as_bytes()));
+    let files = case.files.iter().map(|(path, bytes)| (path.as_str(), bytes));
+    let stdin = (!case.stdin.0.is_empty()).then_some(("stdin", &case.stdin));
+    for (name, bytes) in files.chain(stdin) {
+        let _ = writeln!(detail, "--- {name}\n{}", quoted(&bytes.0).trim_end_matches('\n'));
+    }
+    let _ =
+        write!(detail, "--- {}It runs the C functions {}.", difference.diff, list(functions, 5));
+    let finding = Finding::new("divergence", format!("{}: {}", case.name, difference.summary));
+    Finding { case: Some(case.name.clone()), ..finding.detail(detail) }
+}
+
+/// Text with every byte visible. An escape with a backslash would read as part of a script.
+fn quoted(bytes: &[u8]) -> String {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("⟨{byte:02X}⟩")).collect::<String>();
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().split_inclusive(|_| true) {
+            if printable(letter) == letter {
+                text += letter;
+            } else {
+                text += &hex(letter.as_bytes());
+            }
+        }
+        text += &hex(chunk.invalid());
+    }
+    clip(&text, MAX_QUOTED)
+}
+
+fn popularity(oracle: Oracle<'_>, cases: &[&RecordedCase]) -> Result<Popularity> {
+    let mut popularity = Popularity::new();
+    for recorded in cases.iter().step_by(cases.len().div_ceil(POPULARITY_SAMPLE).max(1)) {
+        for (file, lines) in oracle.recording.coverage(recorded)?.0 {
+            let counts = popularity.entry(file).or_default();
+            for line in lines {
+                *counts.entry(line).or_default() += 1;
+            }
+        }
+    }
+    Ok(popularity)
+}
+
+/// The lines of the functions in `fuzz.waive`, and those that only waived cases run.
+fn waived_lines(oracle: Oracle<'_>, allowances: &Allowances<'_>) -> Result<Coverage> {
+    let recording = oracle.recording;
+    let mut waived = Coverage::default();
+    if !allowances.waived_names.is_empty() {
+        let mut needed = Coverage::default();
+        for recorded in &recording.cases {
+            let is_waived = allowances.waived_names.contains(&recorded.case.name);
+            let lines = if is_waived { &mut waived } else { &mut needed };
+            lines.merge(&recording.coverage(recorded)?);
+        }
+        for case in &allowances.waived_kept {
+            waived.merge(&oracle.lines_run_by(case)?);
+        }
+        waived = waived.without(&needed);
+    }
+    let sources = recording.summary.sources.iter();
+    let functions = sources.flat_map(|source| source.functions.iter().map(move |it| (source, it)));
+    for name in &allowances.settings.waive {
+        let named: Vec<_> = functions.clone().filter(|(_, it)| it.name == *name).collect();
+        if named.is_empty() {
+            let known = nearest(name, functions.map(|(_, function)| function.name.as_str()));
+            let error =
+                Error::usage(format!("`fuzz.waive` names `{name}`, which is no C function"));
+            return Err(error.hint(format!("did you mean `{}`?", known.unwrap_or_default())));
+        }
+        for (source, function) in named {
+            let lines = waived.0.entry(source.path.clone()).or_default();
+            lines.extend(function.first_line..=function.last_line);
+        }
+    }
+    Ok(waived)
+}
+
+/// The lines that ask libc for a random number.
+fn random_lines(c: &Files) -> Coverage {
+    let draws = |line: &[u8]| {
+        let mut names = line.split_str("(").map(|before| {
+            before.trim_end().rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next()
+        });
+        line.contains(&b'(')
+            && names.any(|name| matches!(name, Some(b"rand" | b"random" | b"drand48")))
+    };
+    let lines = |text: &[u8]| {
+        text.lines().zip(1..).filter(|(line, _)| draws(line)).map(|(_, number)| number).collect()
+    };
+    Coverage(c.iter().map(|(path, text)| (path.clone(), lines(text))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn an_odd_byte_is_not_shown_as_an_escape() {
+        assert_eq!(quoted(b"/\\\0$/ \xC3\xA9\xFF\x1B\n"), "/\\⟨00⟩$/ é⟨FF⟩⟨1B⟩\n");
+    }
+}

@@ -1,0 +1,131 @@
+//! The first three gates, which `ferry check` runs too: the audit, the build and the given cases.
+
+use std::fs;
+use std::ops::ControlFlow;
+
+use ferry_model::gate::Gate;
+use ferry_model::{Context, Files, Result};
+use ferry_syntax::rust::{Policy, audit, unlisted_crates};
+
+use super::requirements::{Requirements, Target};
+use super::{Check, Judgement, Needs, Report};
+use crate::programs::{Cargo, Oracle};
+
+/// After this many cases hit a limit, the rest are not run: a port that hangs would take hours.
+const MAX_STOPPED: usize = 6;
+
+/// Puts a crate through the audit, the build and the given cases.
+pub(crate) fn run(
+    oracle: Oracle<'_>,
+    cargo: &Cargo,
+    requirements: &Requirements<'_>,
+    files: &Files,
+) -> Result<Judgement> {
+    let audit = Audit { oracle, requirements };
+    let build = Build { oracle, cargo, requirements };
+    let cases = Cases { oracle, requirements };
+    super::run(files, &[&audit, &build, &cases])
+}
+
+/// No unsafe code and no cheating.
+struct Audit<'a> {
+    oracle: Oracle<'a>,
+    requirements: &'a Requirements<'a>,
+}
+
+impl Check for Audit<'_> {
+    fn needs(&self) -> Needs {
+        Needs::Source
+    }
+
+    fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
+        if self.requirements.target == Target::Refinement {
+            return Ok(None);
+        }
+        let policy = self.policy()?;
+        judgement.unlisted_crates = unlisted_crates(files, &policy);
+        Ok(Some(Report::new(Gate::Audit, audit(files, &policy))))
+    }
+}
+
+impl Audit<'_> {
+    fn policy(&self) -> Result<Policy> {
+        let Oracle { program, recording, .. } = self.oracle;
+        let mut expected = Vec::new();
+        for recorded in &self.requirements.cases {
+            let outcome = recording.expected(recorded)?;
+            expected.push((recorded.case.name.clone(), outcome.stdout));
+            expected.push((recorded.case.name.clone(), outcome.stderr));
+        }
+        let mut c_source = Vec::new();
+        for source in &recording.summary.sources {
+            c_source.extend(fs::read(recording.stage().join(&source.path)).cannot("read the C")?);
+        }
+        Ok(Policy {
+            program: program.name.clone(),
+            binary: program.binary.as_str().to_owned(),
+            allowed_crates: self.requirements.policy.crates.clone(),
+            expected,
+            c_source,
+        })
+    }
+}
+
+/// It builds, with no warnings.
+struct Build<'a> {
+    oracle: Oracle<'a>,
+    cargo: &'a Cargo,
+    requirements: &'a Requirements<'a>,
+}
+
+impl Check for Build<'_> {
+    fn needs(&self) -> Needs {
+        Needs::Source
+    }
+
+    fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
+        let Requirements { target, policy, .. } = self.requirements;
+        self.oracle.observer.step(&format!("building {target}"));
+        let mut build = self.cargo.build(files, policy)?;
+        if *target == Target::Refinement {
+            // A crate that is being refined came with its warnings.
+            build.findings.retain(|finding| finding.rule != "warning");
+        }
+        judgement.artifacts = build.binary;
+        judgement.transient |= build.transient;
+        Ok(Some(Report::new(Gate::Build, build.findings)))
+    }
+}
+
+/// Every given case matches the C.
+struct Cases<'a> {
+    oracle: Oracle<'a>,
+    requirements: &'a Requirements<'a>,
+}
+
+impl Check for Cases<'_> {
+    fn needs(&self) -> Needs {
+        Needs::Program
+    }
+
+    fn run(&self, _: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
+        let Oracle { runner, recording, observer, .. } = self.oracle;
+        let Requirements { target, cases, .. } = self.requirements;
+        let Some(rust) = &judgement.artifacts else { return Ok(None) };
+        let step = format!("running the cases on {target}");
+        let mut done = 0;
+        let mut stopped = 0;
+        let failures = runner.check(recording, rust, cases, |_, mismatch| {
+            done += 1;
+            stopped += usize::from(mismatch.is_some_and(|mismatch| mismatch.transient));
+            observer.part_of_step(&step, done, cases.len());
+            if stopped < MAX_STOPPED { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        judgement.transient |= stopped > 0;
+        judgement.passed = done.saturating_sub(failures.len());
+        judgement.failing = failures.iter().map(|(it, _)| it.case.name.clone()).collect();
+        let findings = failures.iter().map(|(it, mismatch)| mismatch.finding(&it.case.name));
+        let faults = cases.len() - judgement.passed;
+        Ok(Some(Report { gate: Gate::Cases, findings: findings.collect(), faults }))
+    }
+}

@@ -1,0 +1,69 @@
+//! A level's C and Rust as files, and what it adds to the level below.
+
+use std::path::Path;
+
+use ferry_model::state::{Level, State};
+use ferry_model::{Error, Files, LevelId, Result, TreeId, hunk};
+use ferry_oracle::tree;
+use ferry_store::Repo;
+use serde::{Deserialize, Serialize};
+
+use crate::programs::Oracle;
+
+/// One side of a level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Language {
+    /// Its reduced C.
+    C,
+    /// Its translation.
+    Rust,
+}
+
+/// The level's trees before and after what it adds. For Rust that waits for review, these are the
+/// proposal's.
+pub(crate) fn trees(state: &State, language: Language, id: LevelId) -> Result<(TreeId, TreeId)> {
+    let level = state.level(id)?;
+    Ok(match (language, level.proposal()) {
+        (Language::C, _) => (state.below(id).map_or(Ok(TreeId::empty()), c_of)?, c_of(level)?),
+        (Language::Rust, Some(proposal)) => (proposal.base.clone(), proposal.result.clone()),
+        (Language::Rust, None) => {
+            state.work(id).map(|work| (work.base.clone(), work.tree.clone()))?
+        }
+    })
+}
+
+/// The files of those two trees.
+pub(crate) fn sides(
+    repo: &Repo,
+    state: &State,
+    language: Language,
+    id: LevelId,
+) -> Result<(Files, Files)> {
+    let (old, new) = trees(state, language, id)?;
+    Ok((repo.read(&old)?, repo.read(&new)?))
+}
+
+/// What the level adds, as a unified diff.
+pub(crate) fn diff(repo: &Repo, state: &State, language: Language, id: LevelId) -> Result<String> {
+    sides(repo, state, language, id).map(|(old, new)| hunk::unified(&old, &new))
+}
+
+pub(crate) fn c_of(level: &Level) -> Result<TreeId> {
+    level.reduction.as_ref().map(|reduction| reduction.c.clone()).ok_or_else(|| {
+        Error::refused(format!("{} has no C of its own yet", level.id))
+            .hint("run `ferry run --until reduce`")
+    })
+}
+
+/// Copies the project as it was recorded, with the C of `level` if there is one.
+pub(crate) fn copy_c(
+    oracle: Oracle<'_>,
+    repo: &Repo,
+    level: Option<&Level>,
+    to: &Path,
+) -> Result<()> {
+    tree::copy_project(&oracle.recording.source(), to)?;
+    let Some(level) = level else { return Ok(()) };
+    tree::apply(&oracle.overlay(repo.read(&c_of(level)?)?), to)
+}

@@ -1,0 +1,233 @@
+//! What a verdict does not cover. It stands beside every figure, so that none says more than Ferry knows.
+
+use std::fmt;
+
+use ferry_model::config::{Config, Quirks, Relaxation};
+use ferry_model::escalation::Subject;
+use ferry_model::gate::Verdict;
+use ferry_model::state::State;
+use ferry_model::text::count;
+use ferry_oracle::Summary;
+use serde::Serialize;
+
+/// Something that the Rust is not held to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Omission {
+    /// Why it is not.
+    pub kind: OmissionKind,
+    /// What it is, in one line.
+    pub summary: String,
+    /// A line for each case, function or file concerned.
+    pub details: Vec<String>,
+}
+
+/// Why the Rust is not held to something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OmissionKind {
+    /// A person excused it, in an answer or in `ferry.toml`.
+    Waived,
+    /// The C itself varies, crashes or hangs on it.
+    SetAside,
+    /// The build never compiles it.
+    LeftOut,
+    /// Nothing has tested it.
+    NotMeasured,
+}
+
+impl fmt::Display for OmissionKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Waived => "waived",
+            Self::SetAside => "set aside",
+            Self::LeftOut => "left out",
+            Self::NotMeasured => "not measured",
+        })
+    }
+}
+
+/// One line, with the first few details.
+impl fmt::Display for Omission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 3;
+        write!(f, "{}: {}", self.kind, self.summary)?;
+        match self.details.split_at_checked(SHOWN) {
+            _ if self.details.is_empty() => Ok(()),
+            Some((first, rest)) if !rest.is_empty() => {
+                write!(f, " ({}; and {} more)", first.join("; "), rest.len())
+            }
+            _ => write!(f, " ({})", self.details.join("; ")),
+        }
+    }
+}
+
+impl Omission {
+    fn new(kind: OmissionKind, summary: impl Into<String>) -> Self {
+        Self { kind, summary: summary.into(), details: Vec::new() }
+    }
+
+    /// An omission that consists of `details`, and so is none without them.
+    fn of_all(kind: OmissionKind, summary: String, details: Vec<String>) -> Option<Self> {
+        (!details.is_empty()).then_some(Self { kind, summary, details })
+    }
+}
+
+/// What no verdict on the project covers, as far as its settings and its recording can be read.
+pub(crate) fn of_project(
+    state: &State,
+    config: Option<&Config>,
+    summary: Option<&Summary>,
+) -> Vec<Omission> {
+    let mut all = by_answers(state);
+    all.extend(summary.map_or_else(|| by_figures(state), by_recording));
+    all.extend(config.into_iter().flat_map(by_settings));
+    all.sort_by_key(|omission| omission.kind);
+    all
+}
+
+/// What a person has waived by answering escalations.
+fn by_answers(state: &State) -> Vec<Omission> {
+    let cases: Vec<String> = state.waived_cases().into_iter().map(str::to_owned).collect();
+    let summary = format!("{} that need not pass", count(cases.len(), "case"));
+    let mut omissions = Vec::from_iter(Omission::of_all(OmissionKind::Waived, summary, cases));
+    for granted in state.granted() {
+        let level = granted.level;
+        let summary = match &granted.subject {
+            Subject::Infeasible { cases } if cases.is_empty() => {
+                format!("what the translator could not port at {level}")
+            }
+            Subject::Unverified => format!("the code of {level} that nothing tests"),
+            Subject::Quirks => QUIRKS.to_owned(),
+            _ => continue,
+        };
+        let details = vec![format!("escalation {}", granted.id)];
+        omissions.push(Omission { kind: OmissionKind::Waived, summary, details });
+    }
+    omissions
+}
+
+const QUIRKS: &str = "order, random numbers and error text, on generated cases";
+
+/// What `ferry.toml` relaxes or turns off.
+fn by_settings(config: &Config) -> Vec<Omission> {
+    let rules = config.tests.iter().flat_map(|table| &table.relax);
+    let rules: Vec<String> = rules.map(describe_relaxation).collect();
+    let functions = config.fuzz.waive.clone();
+    let on_functions =
+        format!("generated cases that run {}", count(functions.len(), "named function"));
+    let mut omissions: Vec<Omission> = [
+        Omission::of_all(OmissionKind::Waived, "differences that are relaxed".to_owned(), rules),
+        Omission::of_all(OmissionKind::Waived, on_functions, functions),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    if config.fuzz.quirks == Quirks::Relax {
+        omissions.push(Omission::new(OmissionKind::Waived, QUIRKS));
+    }
+    if config.fuzz.count == Some(0) {
+        let summary = "new generated cases, since `count` is 0 under [fuzz]";
+        omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
+    }
+    omissions
+}
+
+/// What the recording cannot judge.
+fn by_recording(summary: &Summary) -> Vec<Omission> {
+    let set_aside = summary.set_aside.iter().map(|it| format!("{}: {}", it.case, it.reason));
+    let blocks = summary.uncompiled.iter();
+    let blocks = blocks.map(|it| format!("{}:{}: {}", it.file, it.first_line, it.directive));
+
+    let mut unreached_lines = 0;
+    let mut unreached_files = Vec::new();
+    for source in summary.sources.iter().filter(|source| !source.generated) {
+        let reached = summary.coverage.0.get(&source.path);
+        let is_unreached = |line: &&u32| !reached.is_some_and(|lines| lines.contains(line));
+        let lines = source.executable.iter().filter(is_unreached).count();
+        if lines > 0 {
+            unreached_lines += lines;
+            unreached_files.push(format!("{}: {}", source.path, count(lines, "line")));
+        }
+    }
+
+    let omissions = [
+        Omission::of_all(
+            OmissionKind::SetAside,
+            set_aside_summary(summary.set_aside.len()),
+            set_aside.collect(),
+        ),
+        Omission::of_all(
+            OmissionKind::LeftOut,
+            format!("{} that the build never compiles", count(blocks.len(), "#if block")),
+            blocks.collect(),
+        ),
+        Omission::of_all(
+            OmissionKind::NotMeasured,
+            format!("{} of C that no given case runs", count(unreached_lines, "line")),
+            unreached_files,
+        ),
+        Omission::of_all(
+            OmissionKind::NotMeasured,
+            format!("{} that a program doing nothing passes", count(summary.weak.len(), "case")),
+            summary.weak.clone(),
+        ),
+    ];
+    omissions.into_iter().flatten().collect()
+}
+
+/// The same from the journal's figures, for when the recording has been deleted.
+fn by_figures(state: &State) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    let Some(record) = &state.record else { return omissions };
+    if record.flaky > 0 {
+        omissions.push(Omission::new(OmissionKind::SetAside, set_aside_summary(record.flaky)));
+    }
+    if record.coverage < 100.0 {
+        let summary = format!("{:.1}% of the C, which no given case runs", 100.0 - record.coverage);
+        omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
+    }
+    omissions
+}
+
+/// What the gates let through, or could not measure, in a verdict that passes.
+pub(crate) fn by_verdict(verdict: &Verdict, config: &Config) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    match verdict.unseen {
+        Some(unseen) if unseen.agreed < unseen.compared => {
+            let summary = format!(
+                "{} of {} on which the Rust differs, which is within `threshold` under [fuzz]",
+                unseen.compared - unseen.agreed,
+                count(unseen.compared, "generated case")
+            );
+            omissions.push(Omission::new(OmissionKind::Waived, summary));
+        }
+        None if config.fuzz.count != Some(0) => {
+            let summary = "generated cases, since none could be compared";
+            omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
+        }
+        _ => {}
+    }
+    if verdict.speed.is_none() {
+        let summary = "speed, since no input runs long enough to tell";
+        omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
+    }
+    omissions
+}
+
+fn set_aside_summary(cases: usize) -> String {
+    format!("{} on which the C is no sound judge", count(cases, "case"))
+}
+
+fn describe_relaxation(rule: &Relaxation) -> String {
+    let allowances = [
+        (!rule.filters.is_empty(), "masked text"),
+        (rule.unordered, "the order of lines"),
+        (rule.ignore_stderr, "stderr"),
+        (!rule.ignore_files.is_empty(), "some written files"),
+    ];
+    let allowed: Vec<_> = allowances.iter().filter(|(is_on, _)| *is_on).map(|it| it.1).collect();
+    match rule.cases.as_slice() {
+        [] => allowed.join(", "),
+        cases => format!("{}: {}", cases.join(", "), allowed.join(", ")),
+    }
+}

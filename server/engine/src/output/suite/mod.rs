@@ -1,0 +1,112 @@
+//! The suite: the cases of a finished migration, as a `cargo test` that needs no Ferry.
+//!
+//! It lives in [`folder::SUITE`] and is no part of the crate's tree. `harness/` is its source,
+//! which is compiled there and not here.
+
+mod pack;
+mod readme;
+
+use std::collections::BTreeMap;
+
+use ferry_fuzz::Verdict;
+use ferry_model::case::{Case, DEFAULT_TIMEOUT, Outcome};
+use ferry_model::{Error, Files, Result};
+use ferry_oracle::compare;
+use ferry_store::folder;
+
+use self::pack::Pack;
+use crate::gates::comparison::Comparison;
+use crate::gates::requirements::{Requirements, Target};
+use crate::judging;
+use crate::project::observe::Observer;
+use crate::review::suite_folder::{self, MARK};
+use crate::session::Session;
+
+const HARNESS: [(&str, &str); 4] = [
+    ("main.rs", include_str!("harness/main.rs")),
+    ("case.rs", include_str!("harness/case.rs")),
+    ("pack.rs", include_str!("harness/pack.rs")),
+    ("workspace.rs", include_str!("harness/workspace.rs")),
+];
+
+/// The cases that the suite does not run, waived ones apart, each with the reason.
+type LeftOut = BTreeMap<String, String>;
+
+/// Writes the suite into `rust/`, in place of any earlier one.
+pub(crate) fn write(session: &Session<'_>) -> Result<()> {
+    let Session { project, recording, config, .. } = session;
+    let state = project.state()?;
+    let dir = suite_folder::path(&project.paths);
+    let old = folder::read(&dir)?;
+    if !old.is_empty() && !suite_folder::exists(&project.paths) {
+        return Err(Error::refused(format!("rust/{} is not Ferry's", folder::SUITE))
+            .hint("rename it, and `ferry run` writes the cases there as a `cargo test`"));
+    }
+    session.events.step("writing the cases into rust/");
+    let requirements = judging::requirements(session, &state, Target::Program)?;
+    let set_aside = recording.summary.set_aside.iter();
+    let mut left_out: LeftOut = set_aside.map(|it| (it.case.clone(), it.reason.clone())).collect();
+    let generated = generated_results(session, &requirements, &mut left_out)?;
+    let given = requirements.cases.iter().map(|it| Ok((it.case.clone(), recording.expected(it)?)));
+
+    let mut cases = Pack::default();
+    let mut count = 0;
+    for result in given.chain(generated.into_iter().map(Ok::<_, Error>)) {
+        let (case, expected) = result?;
+        match cases.case(&case, &expected) {
+            Ok(()) => count += 1,
+            Err(reason) => drop(left_out.insert(case.name, reason.to_owned())),
+        }
+    }
+    let named = requirements.cases.iter().flat_map(|it| &it.inputs).map(String::as_str).collect();
+    let (project_pack, omitted) = Pack::project(&recording.stage(), &named)?;
+    left_out.extend(omitted.into_iter().map(|file| (file, "the file is too large".to_owned())));
+
+    let name = &config.program.name;
+    let binary = config.program.binary.as_str();
+    let program = format!(
+        "//! The program under test.\n\npub const NAME: &str = {name:?};\n\
+         pub const PLACE: &str = {binary:?};\n\
+         pub const BUILT: &str = env!(\"CARGO_BIN_EXE_{name}\");\n"
+    );
+    let readme = readme::text(session, &state, &old, count, &left_out);
+    let texts = HARNESS.into_iter().chain([MARK, ("program.rs", &program), ("README.md", &readme)]);
+    let mut files: Files = texts.map(|(name, text)| (name.to_owned(), text.into())).collect();
+    files.extend([("cases.pack".into(), cases.0), ("project.pack".into(), project_pack.0)]);
+    // A person may have taken a decision back meanwhile.
+    if project.state()?.is_done() { folder::update(&dir, &old, &files) } else { Ok(()) }
+}
+
+/// The kept cases that hold the Rust to all that the C does, each with what that is.
+fn generated_results(
+    session: &Session<'_>,
+    requirements: &Requirements<'_>,
+    left_out: &mut LeftOut,
+) -> Result<Vec<(Case, Outcome)>> {
+    if requirements.kept.is_empty() {
+        return Ok(Vec::new());
+    }
+    let oracle = session.oracle();
+    let build = session.cargo.build(&session.project.rust_files()?, &requirements.policy)?;
+    let unbuilt = || Error::refused("rust/ does not build").hint("`ferry check` shows why");
+    let rust = build.binary.ok_or_else(unbuilt)?;
+    let comparison = Comparison::new(oracle, requirements, &rust)?;
+
+    let mut results = Vec::new();
+    for kept in &requirements.kept {
+        let verdict = comparison.judge().judge_patiently(kept)?;
+        let case = Case { timeout: kept.timeout.max(DEFAULT_TIMEOUT), ..kept.clone() };
+        if !matches!(verdict, Verdict::Agrees | Verdict::Diverges(_)) {
+            left_out.insert(case.name, "the C is no sound judge of it".to_owned());
+            continue;
+        }
+        let expected = oracle.outcome_of_c(&case)?;
+        let differs = compare(&case, &expected, &oracle.outcome(&rust, &case)?).is_some();
+        if differs && matches!(verdict, Verdict::Agrees) {
+            left_out.insert(case.name, "it differs in a quirk that is allowed".to_owned());
+        } else {
+            results.push((case, expected));
+        }
+    }
+    Ok(results)
+}

@@ -1,0 +1,156 @@
+//! The further builds of the C that generated cases run on. Each is made when it is first needed.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use ferry_fuzz::{Build, Difference, Programs, Run};
+use ferry_model::case::{Case, Outcome};
+use ferry_model::coverage::Coverage;
+use ferry_model::{Digest, Error, Files, Result};
+use ferry_oracle::c::Flavor;
+use ferry_oracle::tree::Overlay;
+use ferry_oracle::{Artifacts, Runner, compare};
+
+use super::Oracle;
+
+/// Builds of the original C with instruments, and the runners of generated cases.
+#[derive(Default)]
+pub(crate) struct ExtraBuilds {
+    traced: OnceLock<Result<Artifacts>>,
+    sanitized: OnceLock<Result<Artifacts>>,
+    runners: OnceLock<[Runner; 5]>,
+}
+
+impl<'a> Oracle<'a> {
+    /// The C, built to tell which lines it runs.
+    pub(crate) fn traced(&self) -> Result<&'a Artifacts> {
+        let build = || self.build_extra(&Overlay::new(), Flavor::Coverage);
+        self.extra_builds.traced.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    /// The C, built with ASan and UBSan.
+    pub(crate) fn sanitized(&self) -> Result<&'a Artifacts> {
+        let explain = |error: Error| {
+            let message = format!("the C does not build with ASan and UBSan: {}", error.message);
+            Error { message, ..error }.hint(
+                "generated cases need them to tell a bug in the C from one in the Rust: install \
+                 libasan and libubsan, or set `count = 0` under [fuzz] to go without",
+            )
+        };
+        let build = || self.build_once(&Overlay::new(), Flavor::Sanitized).map_err(explain);
+        self.extra_builds.sanitized.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    /// The lines of the original C that a case runs.
+    pub(crate) fn lines_run_by(&self, case: &Case) -> Result<Coverage> {
+        let run = self.runner_of(Build::Traced).run(self.traced()?, case)?;
+        Ok(run.hits.map(|hits| hits.lines()).unwrap_or_default())
+    }
+
+    /// The lines of the original C that any of the cases runs.
+    pub(crate) fn lines_run_by_any(&self, cases: &[Case]) -> Result<Coverage> {
+        let cases: Vec<&Case> = cases.iter().collect();
+        let mut lines = Coverage::default();
+        self.runner_of(Build::Traced).run_all(self.traced()?, &cases, |_, run| {
+            if let Some(hits) = run.hits {
+                lines.merge(&hits.lines());
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(lines)
+    }
+
+    /// Changing a runner's program costs as much as running it, so each build has its own runner.
+    fn runner_of(&self, build: Build) -> &'a Runner {
+        let make = || Runner::in_memory(self.sandbox, self.recording);
+        let [plain, level, sanitized, traced, rust] = self.extra_builds.runners.get_or_init(make);
+        match build {
+            Build::Plain => plain,
+            Build::Level => level,
+            Build::Sanitized => sanitized,
+            Build::Traced => traced,
+            Build::Rust => rust,
+        }
+    }
+
+    fn build_extra(&self, changes: &Overlay, flavor: Flavor) -> Result<Artifacts> {
+        self.observer.step("building the C for generated cases");
+        Ok(self.build_c(changes, flavor)??)
+    }
+
+    /// Builds the C with `changes`, unless that has been done for this recording.
+    fn build_once(&self, changes: &Overlay, flavor: Flavor) -> Result<Artifacts> {
+        let parts = changes
+            .iter()
+            .flat_map(|(path, text)| [path.as_bytes(), text.as_deref().unwrap_or_default()]);
+        let key = Digest::of_all(parts.chain([self.recording.summary.fingerprint.as_ref()]));
+        // The build lies in the recording, so that it goes when the recording is replaced.
+        let path = self.recording.source().with_file_name(format!("{flavor:?}-{key}"));
+        if let Ok(saved) = Artifacts::load(&path) {
+            return Ok(saved);
+        }
+        tracing::debug!("no {flavor:?} build of the C is saved under {}", key.short());
+        let built = self.build_extra(changes, flavor)?;
+        let draft = path.with_extension(std::process::id().to_string());
+        // The file is only a cache, so without it the build is made again.
+        let _ = built.save(&draft).map(|()| std::fs::rename(&draft, &path));
+        Ok(built)
+    }
+}
+
+/// A crate's program and the C that it is held to.
+pub(crate) struct Pair<'a> {
+    oracle: Oracle<'a>,
+    plain: Artifacts,
+    level: Artifacts,
+    rust: Artifacts,
+    pub deadline: Option<Instant>,
+}
+
+impl<'a> Pair<'a> {
+    /// `reduced` is the level's sources, unless they are the original's.
+    pub(crate) fn new(
+        oracle: Oracle<'a>,
+        reduced: Option<&Files>,
+        rust: &Artifacts,
+    ) -> Result<Self> {
+        let plain = oracle.recording.artifacts()?;
+        let level = match reduced {
+            Some(c) => oracle.build_once(&oracle.overlay(c.clone()), Flavor::Quick)?,
+            None => plain.clone(),
+        };
+        Ok(Self { oracle, plain, level, rust: rust.clone(), deadline: None })
+    }
+}
+
+impl Programs for Pair<'_> {
+    fn run(&self, build: Build, case: &Case) -> Result<Run> {
+        let program = match build {
+            Build::Plain => &self.plain,
+            Build::Level => &self.level,
+            Build::Sanitized => self.oracle.sanitized()?,
+            Build::Traced => self.oracle.traced()?,
+            Build::Rust => &self.rust,
+        };
+        let run = self.oracle.runner_of(build).run(program, case)?;
+        let counters = run.hits.iter().flat_map(|hits| hits.counters()).collect();
+        Ok(Run { outcome: run.outcome, counters, report: run.sanitizer })
+    }
+
+    fn lines(&self, case: &Case) -> Result<Coverage> {
+        self.oracle.lines_run_by(case)
+    }
+
+    fn compare(&self, case: &Case, expected: &Outcome, actual: &Outcome) -> Option<Difference> {
+        compare(case, expected, actual).map(|it| Difference { summary: it.summary, diff: it.diff })
+    }
+
+    fn reached_cut(&self, outcome: &Outcome) -> bool {
+        ferry_ladder::stopped_at(outcome).is_some()
+    }
+
+    fn out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+}

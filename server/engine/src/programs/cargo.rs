@@ -1,0 +1,87 @@
+//! Running cargo on a crate that is held in memory.
+
+use std::sync::OnceLock;
+
+use bstr::ByteSlice;
+use ferry_model::case::Case;
+use ferry_model::gate::Finding;
+use ferry_model::{Files, Result};
+use ferry_oracle::Runner;
+use ferry_oracle::rust::{self, Build, Crate, Policy, Tested, Toolchain};
+use ferry_sandbox::Sandbox;
+use ferry_store::folder;
+
+use crate::project::Paths;
+use crate::project::layout::Turn;
+
+/// Builds crates in the sandbox. Every build happens in one folder, so that cargo's cache serves
+/// them all.
+pub(crate) struct Cargo {
+    paths: Paths,
+    sandbox: Sandbox,
+    program: String,
+    toolchain: OnceLock<Result<Toolchain>>,
+}
+
+impl Cargo {
+    pub(crate) fn new(paths: &Paths, sandbox: &Sandbox, program: &str) -> Self {
+        Self {
+            paths: paths.clone(),
+            sandbox: sandbox.clone(),
+            program: program.to_owned(),
+            toolchain: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn toolchain(&self) -> Result<&Toolchain> {
+        self.toolchain.get_or_init(Toolchain::find).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn build(&self, files: &Files, policy: &Policy) -> Result<Build> {
+        self.on_disk(files, policy, |krate| rust::build(&self.sandbox, self.toolchain()?, krate))
+    }
+
+    pub(crate) fn clippy(&self, files: &Files, policy: &Policy) -> Result<Vec<Finding>> {
+        self.on_disk(files, policy, |krate| rust::clippy(&self.sandbox, self.toolchain()?, krate))
+    }
+
+    /// The percentage of the crate's lines that `cases` run; `None` if it does not build.
+    pub(crate) fn coverage(
+        &self,
+        files: &Files,
+        policy: &Policy,
+        runner: &Runner,
+        cases: &[&Case],
+    ) -> Result<Option<f64>> {
+        self.on_disk(files, policy, |krate| {
+            rust::coverage(&self.sandbox, self.toolchain()?, krate, runner, cases)
+        })
+    }
+
+    /// Runs the crate's own tests.
+    pub(crate) fn test(&self, files: &Files) -> Result<Tested> {
+        let _alone = self.paths.wait_for(Turn::Build)?;
+        let (source, build) = self.paths.tested_crate_and_build();
+        let mut files = files.clone();
+        // Without this table, cargo looks for a workspace in the folders above.
+        if let Some(manifest) = files.get_mut("Cargo.toml")
+            && !manifest.contains_str("[workspace")
+        {
+            manifest.extend(b"\n[workspace]\n");
+        }
+        folder::replace(&source, &files)?;
+        rust::test(&self.sandbox, self.toolchain()?, &source, &build)
+    }
+
+    fn on_disk<T>(
+        &self,
+        files: &Files,
+        policy: &Policy,
+        work: impl FnOnce(Crate<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let _alone = self.paths.wait_for(Turn::Build)?;
+        let (dir, target) = self.paths.crate_and_target();
+        folder::replace(&dir, files)?;
+        work(Crate { dir: &dir, target: &target, name: &self.program, policy })
+    }
+}

@@ -1,0 +1,129 @@
+//! Building and running the two programs. Nothing here reads or writes the journal.
+
+mod builds;
+mod cargo;
+
+use std::collections::HashMap;
+use std::fs;
+
+use ferry_fuzz::Names;
+use ferry_ladder::Source;
+use ferry_model::case::{Case, Outcome};
+use ferry_model::config::Program;
+use ferry_model::coverage::Coverage;
+use ferry_model::text::nearest;
+use ferry_model::{Context, Error, Files, Result};
+use ferry_oracle::c::{self, Flavor};
+use ferry_oracle::tree::Overlay;
+use ferry_oracle::{Artifacts, RecordedCase, Recording, Runner};
+use ferry_sandbox::Sandbox;
+
+pub(crate) use self::builds::{ExtraBuilds, Pair};
+pub(crate) use self::cargo::Cargo;
+use crate::project::observe::Observer;
+
+/// The recorded C, and all that it takes to build it again and to run cases beside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Oracle<'a> {
+    pub program: &'a Program,
+    pub recording: &'a Recording,
+    pub sandbox: &'a Sandbox,
+    pub runner: &'a Runner,
+    pub extra_builds: &'a ExtraBuilds,
+    pub observer: &'a dyn Observer,
+}
+
+impl<'a> Oracle<'a> {
+    /// What a program does with a case.
+    pub(crate) fn outcome(&self, program: &Artifacts, case: &Case) -> Result<Outcome> {
+        Ok(self.runner.run(program, case)?.outcome)
+    }
+
+    /// What the C does with a case.
+    pub(crate) fn outcome_of_c(&self, case: &Case) -> Result<Outcome> {
+        self.outcome(&self.recording.artifacts()?, case)
+    }
+
+    /// Builds the recorded C with `changes` made to it. The inner error is the C's own.
+    pub(crate) fn build_c(
+        &self,
+        changes: &Overlay,
+        flavor: Flavor,
+    ) -> Result<Result<Artifacts, c::Failure>> {
+        let built =
+            c::build(self.sandbox, self.program, &self.recording.source(), changes, flavor)?;
+        Ok(built.map(|build| build.binary))
+    }
+
+    /// The recorded case of this name.
+    pub(crate) fn case(&self, name: &str) -> Result<&'a RecordedCase> {
+        self.recording.case(name).ok_or_else(|| {
+            let mut set_aside = self.recording.summary.set_aside.iter();
+            if let Some(remark) = set_aside.find(|remark| remark.case == name) {
+                return Error::usage(format!("the case `{name}` is set aside: {}", remark.reason))
+                    .hint("`ferry record` says how to make it count");
+            }
+            let names = self.recording.cases.iter().map(|recorded| recorded.case.name.as_str());
+            let hint = format!("did you mean `{}`?", nearest(name, names).unwrap_or_default());
+            Error::usage(format!("there is no case `{name}`")).hint(hint)
+        })
+    }
+
+    /// The recorded cases among `names`.
+    pub(crate) fn cases<'n>(
+        &self,
+        names: impl Iterator<Item = &'n String>,
+    ) -> Vec<&'a RecordedCase> {
+        let all: HashMap<_, _> =
+            self.recording.cases.iter().map(|it| (&it.case.name, it)).collect();
+        names.filter_map(|name| all.get(name).copied()).collect()
+    }
+
+    /// The names by which a case can call the program.
+    pub(crate) fn program_names(&self) -> Names {
+        Names::new([&self.program.name, self.program.binary.as_str()])
+    }
+
+    /// The sources and headers that people wrote.
+    pub(crate) fn written_c(&self) -> Result<Files> {
+        let written = self.recording.summary.sources.iter().filter(|source| !source.generated);
+        let read = |path: &String| {
+            let text = fs::read(self.recording.source().join(path));
+            Ok((path.clone(), text.cannot(format_args!("read {path}"))?))
+        };
+        written.map(|source| read(&source.path)).collect()
+    }
+
+    /// The yacc grammars that cases run by way of `#line`.
+    pub(crate) fn grammars(&self) -> Result<Vec<Source>> {
+        let summary = &self.recording.summary;
+        let is_compiled = |path: &str| summary.sources.iter().any(|source| source.path == path);
+        let mut grammars = Vec::new();
+        for path in summary.coverage.0.keys().filter(|it| it.ends_with(".y") && !is_compiled(it)) {
+            let file = self.recording.source().join(path);
+            if file.is_file() {
+                let text = fs::read(file).cannot(format_args!("read {path}"))?;
+                grammars.push(Source::grammar(path.clone(), text));
+            }
+        }
+        Ok(grammars)
+    }
+
+    /// The changes that turn the recorded project into one with the sources `c`.
+    pub(crate) fn overlay(&self, c: Files) -> Overlay {
+        let written = self.recording.summary.sources.iter().filter(|source| !source.generated);
+        let gone = written.map(|source| (source.path.clone(), None));
+        gone.chain(c.into_iter().map(|(path, bytes)| (path, Some(bytes)))).collect()
+    }
+
+    /// The lines that the compiler made code for, in the C that people wrote.
+    pub(crate) fn executable_lines(&self) -> Coverage {
+        let written = self.recording.summary.sources.iter().filter(|source| !source.generated);
+        Coverage(written.map(|source| (source.path.clone(), source.executable.clone())).collect())
+    }
+
+    /// Those of them that no given case runs.
+    pub(crate) fn unreached_lines(&self) -> Coverage {
+        self.executable_lines().without(&self.recording.summary.coverage)
+    }
+}

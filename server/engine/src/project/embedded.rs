@@ -1,0 +1,30 @@
+//! Folders that are built into the binary.
+
+use ferry_model::Files;
+use include_dir::{Dir, include_dir};
+
+static KIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../kit/src");
+static PROMPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../prompts");
+static EXAMPLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../examples/skiff");
+
+/// The files that a port may copy in.
+pub(crate) fn kit() -> Files {
+    files_of(&KIT)
+}
+
+/// The templates of the prompts.
+pub(crate) fn prompts() -> Files {
+    files_of(&PROMPTS)
+}
+
+/// The C project of the demo, with its tape.
+pub(crate) fn example() -> Files {
+    files_of(&EXAMPLE)
+}
+
+fn files_of(dir: &Dir<'_>) -> Files {
+    let own = dir
+        .files()
+        .map(|file| (file.path().to_string_lossy().into_owned(), file.contents().to_vec()));
+    own.chain(dir.dirs().flat_map(files_of)).collect()
+}

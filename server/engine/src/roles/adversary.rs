@@ -1,0 +1,110 @@
+//! The adversary: an agent that proposes inputs for the C that nothing reaches.
+//!
+//! Nothing that it says counts. Its inputs are run, and only those that add coverage or diverge
+//! are kept.
+
+use std::fmt::Write;
+
+use ferry_fuzz::{Findings, Search};
+use ferry_model::config::decode;
+use ferry_model::coverage::Coverage;
+use ferry_model::event::{Event, ProbeTally};
+use ferry_model::state::State;
+use ferry_model::text::count;
+use ferry_model::{Files, LevelId, Result, TreeId};
+use serde_json::json;
+
+use super::inputs::{Input, MAX_INPUTS};
+use crate::cases::{Found, corpus};
+use crate::gates::comparison::Comparison;
+use crate::gates::generated::{MAX_SHOWN, TIMEOUT};
+use crate::gates::requirements::Target;
+use crate::session::Session;
+use crate::tasks::Prompt;
+use crate::{judging, levels};
+
+/// How many unreached lines a prompt lists.
+const MAX_LISTED: usize = 300;
+
+/// The prompt lists the level's own lines that no case and no input of the corpus runs.
+pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Result<Prompt> {
+    let oracle = session.oracle();
+    let corpus = corpus::load(&session.project.journal, state, &session.recording)?;
+    let unreached = levels::index(session, state)?.arriving_at(level, oracle.unreached_lines());
+    let unreached = unreached.without(&oracle.lines_run_by_any(&corpus)?);
+    let requirements = judging::requirements(session, state, Target::Level(level))?;
+    let values = json!({
+        "level": { "id": level, "name": state.level(level)?.name },
+        "unreached": listing(&unreached, &oracle.written_c()?),
+        "unlisted": unreached.len().saturating_sub(MAX_LISTED),
+        "example": requirements.cases.last().map(|recorded| &recorded.case.command),
+        "most": MAX_INPUTS,
+    });
+    Ok(Prompt { template: "adversary.md".to_owned(), values })
+}
+
+/// Runs the inputs in the tree `written` on the level's Rust, and keeps those that are worth it.
+pub(crate) fn run_inputs(
+    session: &Session<'_>,
+    state: &State,
+    level: LevelId,
+    written: &TreeId,
+) -> Result<()> {
+    let Session { project, recording, events, .. } = session;
+    let oracle = session.oracle();
+    let written = project.repo.read(written)?;
+    let inputs = Input::all(oracle.program, &written).map(|input| input.case(oracle.program));
+    let inputs: Vec<_> = inputs.collect();
+    let mut tally = ProbeTally { written: inputs.len(), ..ProbeTally::default() };
+
+    // The crate that is judged is the level's, whatever the adversary did to its copy.
+    let requirements = judging::requirements(session, state, Target::Level(level))?;
+    let files = project.repo.read(&state.work(level)?.tree)?;
+    if let Some(rust) = session.cargo.build(&files, &requirements.policy)?.binary {
+        let comparison = Comparison::new(oracle, &requirements, &rust)?;
+        let given = comparison.parents(TIMEOUT);
+        let mutator = comparison.mutator(&given);
+        let findings = Findings::apart(MAX_SHOWN);
+        let mut search = Search::new(comparison.judge(), &mutator, &given, 0, findings)?;
+        search.offer(&corpus::load(&project.journal, state, recording)?)?;
+        let known = search.kept().len();
+        let compared_before = search.findings.compared();
+        let diverged_before = search.findings.diverged;
+        search.offer(&inputs)?;
+        tally.compared = search.findings.compared() - compared_before;
+        tally.added_coverage = search.kept().len() - known;
+        tally.diverged = search.findings.diverged - diverged_before;
+
+        corpus::grow(events, recording, &search.kept()[known..])?;
+        let mut found = Found::default();
+        found.add_bugs_in_c(&search.findings);
+        for (mut divergence, _) in search.findings.divergences {
+            found.add(&mut divergence.case, Some(level), None);
+        }
+        found.save(events, oracle)?;
+    }
+    events.append(Event::Probed { level, tally })?;
+    let what = format!(
+        "of the adversary's {}, {} could be compared, {} added coverage and {} diverged",
+        count(tally.written, "input"),
+        tally.compared,
+        tally.added_coverage,
+        tally.diverged
+    );
+    events.append(Event::Settled { level, what }).map(drop)
+}
+
+/// Each line as `path:line: text`.
+fn listing(lines: &Coverage, sources: &Files) -> String {
+    let mut listing = String::new();
+    let mut left = MAX_LISTED;
+    for (path, numbers) in &lines.0 {
+        let text = decode(sources.get(path).map_or(&[], Vec::as_slice));
+        let wanted = text.lines().zip(1..).filter(|(_, number)| numbers.contains(number));
+        for (line, number) in wanted.take(left) {
+            let _ = writeln!(listing, "{path}:{number}: {}", line.trim());
+            left -= 1;
+        }
+    }
+    listing
+}

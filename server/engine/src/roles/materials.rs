@@ -1,0 +1,112 @@
+//! What an agent may read beside its own folder.
+//!
+//! | Path | What |
+//! |---|---|
+//! | `c/` | the project with the level's C, the cases' inputs and generated sources |
+//! | `c.diff` | what that C adds to the level below |
+//! | `c-full/` | the sources of the whole program |
+//! | `expected/` | each visible case's command and results |
+//! | `generated/` | the generated cases that have been shown |
+//! | `kit/` | C's behaviours in safe Rust, to copy from |
+
+use std::fs;
+use std::path::Path;
+
+use ferry_model::state::{Level, State};
+use ferry_model::task::{Stage, Task};
+use ferry_model::{Context, Digest, Files, Result};
+use ferry_oracle::{RecordedCase, Recording};
+use ferry_store::folder;
+
+use crate::cases::folders;
+use crate::gates::requirements::Target;
+use crate::judging;
+use crate::levels::trees::{self, Language};
+use crate::project::embedded;
+use crate::session::Session;
+use crate::tasks::workdir::Workdir;
+
+/// Lays out the C and the cases of the task's level, or of the whole program if it has none.
+pub(crate) fn lay_out(
+    session: &Session<'_>,
+    state: &State,
+    task: &Task,
+    workdir: &Workdir,
+) -> Result<()> {
+    let root = workdir.root();
+    folders::reconcile(&session.events, session.oracle())?;
+    folder::replace(&root.join("generated"), &folders::read_all(&session.project.paths, state)?)?;
+
+    let level = match task.stage {
+        Stage::Design | Stage::Plan => None,
+        _ => state.level(task.level).ok().filter(|level| level.reduction.is_some()),
+    };
+    let reduction = level.and_then(|level| level.reduction.as_ref());
+    let fingerprint = &session.recording.summary.fingerprint;
+    let stamp = Digest::of_value(&(fingerprint, reduction.map(|it| (&it.spec, &it.c))));
+    let stamp_file = root.join(".laid");
+    if fs::read(&stamp_file).is_ok_and(|laid| laid == stamp.as_ref()) {
+        return Ok(());
+    }
+    folder::write(&stamp_file, b"")?;
+    lay_out_c(session, state, level, root)?;
+    let mut expected = Files::new();
+    let target = Target::named(level.map(|level| level.id));
+    for recorded in judging::requirements(session, state, target)?.cases {
+        expected.extend(expectation(&session.recording, recorded)?);
+    }
+    folder::replace(&root.join("expected"), &expected)?;
+    folder::replace(&root.join("kit"), &embedded::kit())?;
+    folder::write(&stamp_file, stamp.as_ref())
+}
+
+fn lay_out_c(
+    session: &Session<'_>,
+    state: &State,
+    level: Option<&Level>,
+    root: &Path,
+) -> Result<()> {
+    let Session { project, recording, .. } = session;
+    let c = root.join("c");
+    if c.exists() {
+        fs::remove_dir_all(&c).cannot("clear an agent's folder")?;
+    }
+    trees::copy_c(session.oracle(), &project.repo, level, &c)?;
+    let mut full = Files::new();
+    for source in &recording.summary.sources {
+        let bytes = fs::read(recording.stage().join(&source.path)).cannot("read the C")?;
+        if source.generated {
+            folder::write(&c.join(&source.path), &bytes)?;
+        }
+        full.insert(source.path.clone(), bytes);
+    }
+    full.extend(session.oracle().grammars()?.into_iter().map(|it| (it.facts.path, it.text)));
+    folder::replace(&root.join("c-full"), &full)?;
+    let diff = level.map(|it| trees::diff(&project.repo, state, Language::C, it.id)).transpose()?;
+    folder::write(&root.join("c.diff"), diff.unwrap_or_default().as_bytes())
+}
+
+/// A case as files: `NAME.case` says how it runs, and the others hold bytes.
+fn expectation(recording: &Recording, recorded: &RecordedCase) -> Result<Files> {
+    let case = &recorded.case;
+    let outcome = recording.expected(recorded)?;
+    let cwd = Path::new("c").join(&case.cwd);
+    let about = format!("in: {}\nrun: {}\nends: {}\n", cwd.display(), case.command, outcome.exit);
+    let streams = [
+        ("case", about.into_bytes()),
+        ("stdin", case.stdin.0.clone()),
+        ("stdout", outcome.stdout),
+        ("stderr", outcome.stderr),
+    ];
+    let mut files = Files::new();
+    for (part, bytes) in streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
+        files.insert(format!("{}.{part}", case.name), bytes);
+    }
+    for (path, bytes) in &case.files {
+        files.insert(format!("{}.reads/{path}", case.name), bytes.0.clone());
+    }
+    for (path, bytes) in outcome.files {
+        files.extend(bytes.map(|bytes| (format!("{}.writes/{path}", case.name), bytes)));
+    }
+    Ok(files)
+}

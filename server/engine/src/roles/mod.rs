@@ -1,0 +1,10 @@
+//! The roles: how each is prompted, what it may read, and how its work is checked.
+
+pub(crate) mod adversary;
+mod inputs;
+pub(crate) mod materials;
+pub(crate) mod planner;
+pub(crate) mod seeds;
+mod simplified;
+pub(crate) mod simplifier;
+pub(crate) mod translator;

@@ -1,0 +1,127 @@
+//! The steps of a level's workflow that need neither an agent nor a person.
+
+use ferry_model::config::{Config, ReviewMode, Roles};
+use ferry_model::event::Event;
+use ferry_model::review::{Author, Comment};
+use ferry_model::state::State;
+use ferry_model::workflow::{Policy, Step};
+use ferry_model::{Files, LevelId, Result, TreeId};
+use ferry_store::{Merged, Repo, merge};
+
+use crate::gates::claim::{self, Tried};
+use crate::project::observe::Observer;
+use crate::review::landing;
+use crate::roles::adversary;
+use crate::session::Session;
+use crate::tasks::{Next, Start, commit_rust, unless_overtaken};
+use crate::{cases, judging};
+
+/// The policy of `ferry.toml`, with these agents.
+pub(super) fn policy(config: &Config, roles: Roles) -> Policy {
+    Policy {
+        roles,
+        review: config.run.review,
+        patience: config.run.patience.get() as usize,
+        budget: config.budget.clone(),
+        until: None,
+    }
+}
+
+/// Takes the steps that need no agent, until there are none.
+pub(super) fn catch_up(session: &Session<'_>, policy: &Policy) -> Result<()> {
+    loop {
+        let state = session.events.state()?;
+        let Some(step) = policy.chore(&state) else { return Ok(()) };
+        unless_overtaken(&session.events, &state, take(session, &state, step, policy).map(drop))?;
+    }
+}
+
+/// Takes `step` if it needs no agent, and otherwise words it for the task loop.
+pub(super) fn take(
+    session: &Session<'_>,
+    state: &State,
+    step: Step,
+    policy: &Policy,
+) -> Result<Next<'static, ()>> {
+    let Session { project, events, .. } = session;
+    let tree_of = |level| state.work(level).map(|work| work.tree.clone());
+    match step {
+        Step::Open(assignment) => {
+            let start = Start::of_level(tree_of(assignment.task.level)?);
+            return Ok(Next::Open(assignment, start));
+        }
+        Step::Resume(task) => return Ok(Next::Resume(task.clone(), tree_of(task.level)?)),
+        Step::Abandon(task) => return Ok(Next::Abandon(task)),
+        Step::End(ending) => return Ok(Next::End(ending)),
+        Step::Start { level, base } => {
+            events.estimate(&state.estimate());
+            let tree = first_crate(&project.repo, &base, &session.config.program.name)?;
+            events.append(Event::Started { level, base, tree })?;
+        }
+        Step::Restack { level, base } => {
+            events.append(restack(&project.repo, state, level, base)?)?;
+        }
+        Step::Judge(level) => judging::judge_level(session, state, level)?,
+        Step::TryClaim(level) => try_claim(session, state, level)?,
+        Step::RunProbes { level, inputs } => adversary::run_inputs(session, state, level, &inputs)?,
+        Step::Accept(level) => {
+            landing::land(project, level, None, &[], Author::Ferry)?;
+        }
+        Step::Write(event) => {
+            events.append((*event).clone())?;
+            if let Event::Proposed { level, .. } = *event
+                && policy.review != ReviewMode::None
+            {
+                events.notify(&format!("{level} waits for your review."));
+            }
+        }
+    }
+    Ok(Next::Again)
+}
+
+fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()> {
+    let claim = state.work(level)?.rounds.last().map_or("", |round| round.reply.message());
+    let failing = state.level(level)?.verdict().map_or(&[][..], |verdict| &verdict.failing);
+    let kept = cases::kept(state, &session.recording, None);
+    let Tried { upheld, evidence } = claim::try_claim(session.oracle(), claim, failing, &kept)?;
+    session.events.append(Event::ClaimTried { level, upheld, evidence }).map(drop)
+}
+
+fn restack(repo: &Repo, state: &State, level: LevelId, base: TreeId) -> Result<Event> {
+    let work = state.work(level)?;
+    let Merged { files, conflicts } =
+        merge(&repo.read(&work.base)?, &repo.read(&base)?, &repo.read(&work.tree)?)?;
+    let tree = repo.write(&files)?;
+    commit_rust(repo, state, level, &tree, "Restack on the level below")?;
+    let text = "The code under this level has changed here too, by a person's wish or hand. Resolve \
+                the conflict, keeping that change (`below`) and what this level adds.";
+    let comment = |anchor| Comment { anchor: Some(anchor), ..Comment::new(Author::Ferry, text) };
+    let conflicts = conflicts.into_iter().map(comment).collect();
+    Ok(Event::Restacked { level, base, tree, conflicts })
+}
+
+/// The crate that a level starts from: `base`, made into a crate if it is none yet.
+fn first_crate(repo: &Repo, base: &TreeId, name: &str) -> Result<TreeId> {
+    let own = repo.read(base)?;
+    if own.contains_key("Cargo.toml") {
+        return Ok(base.clone());
+    }
+    let mut files = scaffold(name);
+    files.extend(own);
+    repo.write(&files)
+}
+
+fn scaffold(name: &str) -> Files {
+    let package = format!("name = \"{name}\"\nversion = \"0.1.0\"\n");
+    let manifest = format!(
+        "[package]\n{package}edition = \"2024\"\n\n[dependencies]\n\n[lints.rust]\nunsafe_code = \"forbid\"\n\n[workspace]\n"
+    );
+    let generated = "# This file is automatically @generated by Cargo.\n# It is not intended for manual editing.";
+    let files = [
+        (".gitignore", "/target\n".to_owned()),
+        ("Cargo.lock", format!("{generated}\nversion = 4\n\n[[package]]\n{package}")),
+        ("Cargo.toml", manifest),
+        ("src/main.rs", "fn main() {}\n".to_owned()),
+    ];
+    files.into_iter().map(|(path, text)| (path.to_owned(), text.into_bytes())).collect()
+}

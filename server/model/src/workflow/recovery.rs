@@ -1,0 +1,78 @@
+//! The fault policy: what follows when an agent gives nothing usable. It is the same for every role.
+//!
+//! An agent that crashes, hangs or is cut off is resumed, then restarted, then replaced by the role's
+//! next agent. An outage is waited out. What cannot heal by itself goes to a person.
+
+use std::time::Duration;
+
+use super::questions::{self, Topic};
+use super::{Assignment, TaskStep};
+use crate::state::State;
+use crate::task::{Fault, FaultKind, Task};
+use crate::text::duration;
+
+/// How often an agent that gives nothing usable is resumed, and then how often it is restarted.
+const RETRIES: usize = 2;
+/// Enough waits to outlast a subscription's five-hour window.
+const MAX_OUTAGES: usize = 30;
+const LONGEST_WAIT: Duration = Duration::from_mins(15);
+const LONGEST_WAIT_ON_REQUEST: Duration = Duration::from_hours(24);
+
+/// How long to wait after the `tries`th outage in a row, or `None` to give up on the agent.
+pub fn back_off(fault: &Fault, tries: usize) -> Option<Duration> {
+    (tries <= MAX_OUTAGES).then(|| match fault.retry_after {
+        Some(seconds) => Duration::from_secs(seconds).min(LONGEST_WAIT_ON_REQUEST),
+        None => Duration::from_secs(1 << tries).min(LONGEST_WAIT),
+    })
+}
+
+/// One role at one piece of work.
+pub(super) struct Recovery<'a> {
+    pub state: &'a State,
+    pub topic: Topic,
+    /// The role's agents, in the order in which they take over.
+    pub agents: &'a [String],
+}
+
+impl Recovery<'_> {
+    /// The step after a run of faults. `faults` are those since the last usable reply, the newest
+    /// first, and `retry` is the task that would try once more.
+    pub(super) fn after(&self, faults: &[(&Task, &Fault)], mut retry: Assignment) -> TaskStep {
+        let Some(&(task, fault)) = faults.first() else { return TaskStep::Open(retry) };
+        let is_outage = |fault: &Fault| fault.kind == FaultKind::Unavailable;
+        let by_same_agent = faults.iter().take_while(|(earlier, _)| earlier.agent == task.agent);
+        let tries = by_same_agent.filter(|(_, it)| is_outage(it) == is_outage(fault)).count();
+        let reason = format!("{} gave nothing usable {tries} times in a row", task.agent);
+        match fault.kind {
+            FaultKind::Unauthorized => {
+                return questions::key(self.state, &self.topic, task, fault).into();
+            }
+            FaultKind::Unavailable => match back_off(fault, tries) {
+                Some(delay) => retry.delay = delay,
+                None => return self.hand_over(retry, &reason),
+            },
+            _ if tries > 2 * RETRIES => return self.hand_over(retry, &reason),
+            _ => retry.task.fresh = tries > RETRIES,
+        }
+        let remedy = if !retry.delay.is_zero() {
+            format!("trying again in {}", duration(retry.delay.as_secs_f64()))
+        } else if retry.task.fresh {
+            "starting it afresh".to_owned()
+        } else {
+            "resuming it".to_owned()
+        };
+        retry.settled = Some(format!("{}: {}; {remedy}", retry.task.agent, fault.kind));
+        TaskStep::Open(retry)
+    }
+
+    /// Gives `next` to the role's next agent. After the last, a person is asked.
+    pub(super) fn hand_over(&self, mut next: Assignment, reason: &str) -> TaskStep {
+        let agent = &next.task.agent;
+        let Some(successor) = self.agents.iter().skip_while(|name| *name != agent).nth(1) else {
+            return questions::stuck(self.state, &self.topic, reason).into();
+        };
+        next.settled = Some(format!("{reason}, so {successor} takes over from {agent}"));
+        next.task = Task { agent: successor.clone(), fresh: true, ..next.task };
+        TaskStep::Open(next)
+    }
+}
