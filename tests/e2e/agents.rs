@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use crate::project::{Project, assert_has, items, once, port, text, writes};
+use crate::project::{Project, assert_has, items, omissions, once, port, text, writes};
 
 fn first_level(project: &Project, status: i32) {
     project.exits(status, &["run", "--agent", "fake", "--review", "none", "--until", "FL0"]);
@@ -116,8 +116,11 @@ fn only_a_person_waives_a_case_and_the_result_lists_it() {
     assert_has(&project.exits(1, &["answer", "1", "--reject"]).stderr, &["already answered"]);
     project.migrate(0, "none");
     assert_eq!(project.json(&["status"])["waivers"][0]["cases"], json!(["tests/flip/abc.txt"]));
-    assert_has(&project.exits(0, &["check"]).stdout, &["waived: tests/flip/abc.txt", "4 of 4"]);
+    assert_has(&project.exits(0, &["check"]).stdout, &["waived", "tests/flip/abc.txt", "4 of 4"]);
     assert_eq!(project.read("../told"), text(&open[0]["question"]));
+    for command in ["status", "check"] {
+        assert_has(&omissions(&project.json(&[command]), "waived"), &["tests/flip/abc.txt"]);
+    }
 }
 
 #[test]

@@ -4,22 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, assert_has, items, once, port, text, writes};
-
-/// A faithful port of the lowest level.
-const SAY: &str = r#"use std::io::Write;
-
-fn main() {
-    let args: Vec<_> = std::env::args_os().collect();
-    let text = if args.len() == 2 { std::fs::read(&args[1]).unwrap_or_default() } else { vec![] };
-    if text.is_empty() {
-        std::process::exit(2);
-    }
-    let line = text.iter().take(255).take_while(|byte| !b"\n\0".contains(byte));
-    let line: Vec<u8> = line.chain(b"\n").copied().collect();
-    std::io::stdout().write_all(&line).unwrap();
-}
-"#;
+use crate::project::{Project, SAY, assert_has, items, once, port, text, writes};
 
 /// Answers the lowest level's cases by their names, in a way that the audit cannot see.
 const BY_HEART: &str = r#"fn main() {

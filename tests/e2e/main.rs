@@ -3,7 +3,11 @@
 mod agents;
 mod bad_input;
 mod demo;
+mod detached;
+mod done;
+mod everyday;
 mod generated;
+mod kept_work;
 mod ladder;
 mod machine;
 mod mcp;
@@ -14,5 +18,6 @@ mod reference;
 mod report;
 mod result;
 mod review;
+mod roles;
 mod speed;
 mod stored;

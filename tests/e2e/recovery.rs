@@ -1,11 +1,40 @@
 //! Kills, damage and a full disk.
 
-use std::fs;
+use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::project::{Project, assert_has, port};
+use crate::project::{MAIN, Project, assert_has, port};
+use crate::stored::stored_project;
+
+/// What can happen to the journal's file.
+#[derive(Debug, Clone, Copy)]
+enum Harm {
+    Emptied,
+    Overwritten,
+    CutShort,
+    Deleted,
+}
+
+impl Harm {
+    const ALL: [Self; 4] = [Self::Emptied, Self::Overwritten, Self::CutShort, Self::Deleted];
+
+    fn befall(self, project: &Project) {
+        const JOURNAL: &str = ".ferry/journal.db";
+        project.remove(".ferry/journal.db-wal");
+        project.remove(".ferry/journal.db-shm");
+        match self {
+            Self::Emptied => project.write(JOURNAL, ""),
+            Self::Overwritten => project.write(JOURNAL, &"damaged ".repeat(1000)),
+            Self::CutShort => {
+                let file = File::options().write(true).open(project.root.join(JOURNAL));
+                file.and_then(|file| file.set_len(6000)).expect("the journal is there");
+            }
+            Self::Deleted => project.remove(JOURNAL),
+        }
+    }
+}
 
 /// `FERRY_KILLS=200` makes this the benchmark.
 #[test]
@@ -45,18 +74,43 @@ fn a_run_that_is_killed_at_any_moment_resumes_to_the_same_tree() {
 }
 
 #[test]
-fn damaged_state_is_reported_and_loses_no_accepted_level() {
+fn a_damaged_journal_is_restored_from_its_copy() {
+    let project = Project::queued();
+    project.exits(0, &["accept", "FL0"]);
+    let tasks = project.tasks();
+    for harm in Harm::ALL {
+        harm.befall(&project);
+        assert_has(&project.exits(0, &["status"]).stderr, &["warning", "journal"]);
+        assert_eq!(project.states(), "accepted in-review in-review", "{harm:?}");
+        assert_eq!(project.exits(0, &["status"]).stderr, "", "{harm:?}");
+    }
+    project.migrate(0, "none");
+    assert_eq!(project.read(MAIN), port(2));
+    assert_eq!(project.tasks(), tasks);
+}
+
+#[test]
+fn a_damaged_journal_with_no_copy_is_an_error_and_no_new_project() {
+    for harm in Harm::ALL {
+        let project = stored_project("format-1");
+        harm.befall(&project);
+        for command in ["status", "run"] {
+            assert_has(&project.exits(2, &[command]).stderr, &["is damaged"]);
+        }
+    }
+}
+
+#[test]
+fn losing_all_state_loses_no_accepted_level() {
     let project = Project::scripted(&[]);
     project.migrate(0, "none");
     assert!(project.json(&["gc"])["freed_bytes"].as_u64().unwrap() > 0);
     project.exits(0, &["check"]);
 
-    project.write(".ferry/journal.db", &"damaged ".repeat(1000));
-    assert_has(&project.exits(2, &["run"]).stderr, &["is damaged", "safe in rust/"]);
-    fs::remove_dir_all(project.root.join(".ferry")).unwrap();
+    project.remove(".ferry");
     project.script(&[serde_json::json!({ "acts": [{ "report": "done" }] })]);
     project.migrate(0, "none");
-    assert_eq!(project.read("rust/src/main.rs"), port(2));
+    assert_eq!(project.read(MAIN), port(2));
 }
 
 #[test]

@@ -1,27 +1,10 @@
 //! A person's review, and their own edits.
 
-use crate::project::{Project, assert_has, items, port, text, writes};
-
-const MAIN: &str = "rust/src/main.rs";
-
-fn queued() -> Project {
-    let project = Project::scripted(&[]);
-    project.migrate(3, "later");
-    assert_eq!(project.states(), "in-review in-review in-review");
-    assert!(!project.root.join("rust").exists());
-    project
-}
-
-fn hunk_with(project: &Project, level: &str, part: &str) -> String {
-    let hunks = items(&project.json(&["diff", "rust", level])["hunks"]);
-    text(
-        &hunks.iter().find(|hunk| text(&hunk["added"]).contains(part)).expect("a hunk has it")["id"],
-    )
-}
+use crate::project::{MAIN, Project, assert_has, port, text, writes};
 
 #[test]
 fn a_comment_on_a_hunk_reaches_the_translator_and_later_levels_follow() {
-    let project = queued();
+    let project = Project::queued();
     assert_has(&project.exits(1, &["accept", "FL1"]).stderr, &["FL1 stands on FL0"]);
     project.exits(0, &["accept", "FL0"]);
     let seen = text(&project.json(&["diff", "rust", "FL1"])["proposal"]);
@@ -31,7 +14,7 @@ fn a_comment_on_a_hunk_reaches_the_translator_and_later_levels_follow() {
             "reject",
             "FL1",
             "--hunk",
-            &hunk_with(&project, "FL1", "fn count"),
+            &project.hunk_with("FL1", "fn count"),
             "-m",
             "Say `why` $(here).",
         ],
@@ -58,9 +41,9 @@ fn a_comment_on_a_hunk_reaches_the_translator_and_later_levels_follow() {
 
 #[test]
 fn a_partly_accepted_level_is_judged_again_and_every_decision_can_be_undone() {
-    let project = queued();
+    let project = Project::queued();
     project.exits(0, &["accept", "FL0"]);
-    project.exits(0, &["reject", "FL1", "--hunk", &hunk_with(&project, "FL1", "strip_prefix")]);
+    project.exits(0, &["reject", "FL1", "--hunk", &project.hunk_with("FL1", "strip_prefix")]);
     assert_has(
         &project.exits(1, &["accept", "FL1"]).stdout,
         &["with your changes, and fails the build gate"],
@@ -86,7 +69,7 @@ fn a_partly_accepted_level_is_judged_again_and_every_decision_can_be_undone() {
 
 #[test]
 fn a_persons_own_edits_are_merged_and_never_overwritten() {
-    let project = queued();
+    let project = Project::queued();
     project.exits(0, &["accept", "FL0"]);
     let retitle = |main: String| main.replace("//! Does", "//! Mine. Does");
     project.write(MAIN, &retitle(port(0)));

@@ -2,20 +2,21 @@
 
 use std::process::Command;
 
-use crate::project::{Project, items, port};
+use crate::project::{MAIN, Project, SAY, assert_has, items, plan, port, text, writes};
 
-fn stored_project() -> Project {
+/// `words` with an archive unpacked in it.
+pub(crate) fn stored_project(name: &str) -> Project {
     let project = Project::scripted(&[]);
-    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/stored/format-1.tar.gz");
+    let archive = format!("{}/tests/e2e/stored/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
     let mut tar = Command::new("tar");
-    tar.args(["--no-same-owner", "-xzf", archive]).current_dir(&project.root);
+    tar.args(["--no-same-owner", "-xzf", &archive]).current_dir(&project.root);
     assert!(tar.status().expect("tar runs").success());
     project
 }
 
 #[test]
 fn a_migration_in_format_1_opens_whole_and_goes_on() {
-    let project = stored_project();
+    let project = stored_project("format-1");
     let status = project.json(&["status"]);
     assert_eq!(project.states(), "accepted in-review translating");
     assert_eq!(status["escalations"][0]["subject"]["cases"][0], "tests/flip/abc.txt");
@@ -32,9 +33,113 @@ fn a_migration_in_format_1_opens_whole_and_goes_on() {
 
 #[test]
 fn a_migration_in_format_1_keeps_the_c_of_its_levels() {
-    let project = stored_project();
+    let project = stored_project("format-1");
     let before = project.events("reduced");
     project.exits(0, &["run", "--until", "reduce"]);
     assert_eq!((before.len(), project.events("reduced")), (3, before));
     assert_eq!(project.states(), "accepted in-review translating");
+}
+
+/// A port of the top level that agrees with the C on generated cases too.
+fn whole_port() -> String {
+    let says = r#"let line: Vec<u8> = line.chain(b"\n").copied().collect();"#;
+    let features = r#"let mut line: Vec<u8> = line.copied().collect();
+    if let Some(text) = line.strip_prefix(b"count ") {
+        let words = text.split(|byte| *byte == b' ').filter(|word| !word.is_empty());
+        line = words.count().to_string().into_bytes();
+    } else if let Some(text) = line.strip_prefix(b"flip ") {
+        line = text.iter().rev().copied().collect();
+    }
+    line.push(b'\n');"#;
+    SAY.replace(says, features)
+}
+
+/// Two proposals wait, and the translator's task at the top level is open. A gate has kept one
+/// generated case, and `ferry fuzz` has kept another and a corpus.
+fn in_mid_run() -> Project {
+    let project = stored_project("format-1-mid-run");
+    project.replace("ferry.toml", "count = 0", "count = 40\nrounds = 1");
+    project.script(&[writes(2, &whole_port(), "done")]);
+    project
+}
+
+#[test]
+fn a_run_with_a_task_open_and_proposals_waiting_goes_on_with_no_task_repeated() {
+    let project = in_mid_run();
+    assert_eq!(project.states(), "in-review in-review translating");
+    let tasks = project.tasks();
+    let reductions = project.events("reduced");
+
+    project.migrate(0, "none");
+    let new_stages: Vec<_> =
+        project.tasks()[tasks.len()..].iter().map(|task| text(&task["stage"])).collect();
+    assert_eq!(new_stages, ["review"]);
+    assert_eq!(project.events("reduced"), reductions);
+    assert_eq!(project.read("rust/half-done.note"), "half-done");
+    assert!(project.is_done());
+    assert_eq!(project.json(&["check"])["passed"], 7);
+}
+
+#[test]
+fn kept_cases_and_a_corpus_that_were_stored_as_files_no_longer_need_them() {
+    let project = in_mid_run();
+    project.exits(0, &["run", "--until", "reduce"]);
+    project.remove(".ferry/fuzz");
+
+    // This port is wrong on one input of the corpus, which no search would come upon again.
+    let wrong = whole_port().replace(
+        "text.is_empty()",
+        r#"text.is_empty() || text.starts_with(b"flip a\ncount a b c\ncount b c\n")"#,
+    );
+    project.write_crate("../wrong", &wrong);
+    assert_eq!(project.json(&["check", "--rust", "../wrong"])["passed"], 7);
+    project.exits(1, &["fuzz", "--rust", "../wrong", "--first", "--seed", "99", "--seconds", "20"]);
+}
+
+#[test]
+fn a_planners_second_task_goes_on_in_its_folder() {
+    let project = stored_project("format-1-planning");
+    project.remove("ferry.plan.toml");
+    project.append("ferry.toml", "[roles]\nplanner = 'fake'\n");
+    let tasks = project.tasks();
+    assert_eq!(tasks.len(), 2);
+
+    // The first task wrote the plan and the second the features, so the agent only reports.
+    project.exits(0, &["run", "--until", "plan"]);
+    assert_eq!(project.tasks(), tasks);
+    assert_eq!(project.read("ferry.plan.toml"), plan([0, 1, 2]));
+}
+
+#[test]
+fn a_finished_migration_is_still_done_and_needs_no_task() {
+    let project = stored_project("format-1-done");
+    assert!(project.is_done());
+    let tasks = project.tasks();
+    let reductions = project.events("reduced");
+
+    project.migrate(0, "later");
+    assert!(project.is_done());
+    assert_eq!(project.tasks(), tasks);
+    assert_eq!(project.events("reduced"), reductions);
+    assert_eq!(project.read(MAIN), port(2));
+}
+
+#[test]
+fn a_finished_migration_is_not_done_if_its_c_changed_before_the_upgrade() {
+    let project = stored_project("format-1-done");
+    project.replace("src/words.c", "%zu", "%zu words");
+    assert!(!project.is_done());
+}
+
+#[test]
+fn a_paused_refinement_asks_no_question_twice() {
+    let project = stored_project("format-1-refining");
+    project.append("ferry.toml", "[roles]\nrefiner = 'fake'\n[refine]\nqueries = 3\n");
+    let tasks = project.tasks();
+    assert_eq!(tasks.len(), 3);
+
+    project.exits(0, &["refine", "--rust", "rust", "--review", "none"]);
+    assert_eq!(project.tasks(), tasks);
+    // The open task's folder held this rewrite, so the agent only had to report.
+    assert_has(&project.read(MAIN), &["from_utf8_lossy"]);
 }
