@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser};
-use ferry_engine::{Host, Project};
+use ferry_engine::{Host, Observer, Project};
 use ferry_model::{Context as _, Error, ErrorKind, Result};
 
 use crate::commands::Command;
@@ -85,7 +85,11 @@ impl Context {
 
     /// The project, for a command that has to work even while `ferry.toml` is half edited.
     fn project_as_it_is(&self) -> Result<Project> {
-        Project::open(&self.dir, self.host.clone())
+        let project = Project::open(&self.dir, self.host.clone())?;
+        if let Some(warning) = project.warning() {
+            self.console.warning(&warning);
+        }
+        Ok(project)
     }
 }
 
