@@ -104,11 +104,14 @@ impl<'a> FunctionSearch<'a> {
         // The search is deterministic, so a resumed one asks the same questions in the same order.
         let place = (self.checkpoint.began, &self.checkpoint.tree, self.questions);
         let start = events.project.repo.write(files)?;
+        // If the agent that the search chose fails, the others take over in turn.
+        let mut agents = models.to_vec();
+        agents.rotate_left(model);
         let ask = Ask {
             key: &Digest::of_value(&(place, &models[model], template, &values, start)),
             level: LevelId::REFINE,
             stage: Stage::Refine,
-            agents: &models[model..=model],
+            agents: &agents,
             files,
             findings: &[],
             round: 0,

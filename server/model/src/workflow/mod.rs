@@ -23,7 +23,7 @@ use crate::escalation::{Escalation, Subject};
 use crate::event::{Ending, Event};
 use crate::review::Proposal;
 use crate::state::{Charge, Level, State};
-use crate::task::{Spend, Task};
+use crate::task::{Role, Spend, Task};
 use crate::{LevelId, LevelState, TreeId};
 
 /// The settings that steer a run.
@@ -111,7 +111,10 @@ impl Policy {
             return step;
         }
         // The run has come to the levels, so no request is waiting for its agent any more.
-        if let Some(stale) = state.open_escalations().find(|open| state.is_about_request(open)) {
+        let is_stale = |open: &&Escalation| {
+            state.is_about_request(open) || self.is_about_former_adversary(state, open)
+        };
+        if let Some(stale) = state.open_escalations().find(is_stale) {
             return Step::write(Event::Withdrawn { id: stale.id });
         }
         if state.awaits_answer() {
@@ -128,6 +131,18 @@ impl Policy {
             return question.into();
         }
         step
+    }
+
+    /// Whether `escalation` is about an adversary that a person has replaced in place of answering.
+    fn is_about_former_adversary(&self, state: &State, escalation: &Escalation) -> bool {
+        let Ok(level) = state.level(escalation.level) else { return false };
+        let Some(work) = &level.work else { return false };
+        let Some(probe) = work.probes.last() else { return false };
+        matches!(escalation.subject, Subject::Stuck | Subject::Key)
+            && level.verdict().is_some_and(|verdict| verdict.pass().is_some())
+            && !work.due
+            && work.rounds.iter().all(|round| round.task.id < probe.task.id)
+            && !self.roles.of(Role::Adversary).contains(&probe.task.agent)
     }
 
     /// Whether a task that is open is still one for its agent.
