@@ -36,7 +36,7 @@ fn main() -> Result {
         let (out, bare) = (scratch.path().join("recording"), scratch.path().join("bare"));
         let recording = ferry_oracle::record(root, &config, &sandbox, &out, &mut |_| {})?;
         tree::copy_project(&recording.stage(), &bare)?;
-        recording.binary()?.save(&bare.join(config.program.binary.as_str()))?;
+        recording.artifacts()?.save(&bare.join(config.program.binary.as_str()))?;
 
         println!("{} under {}", config.program.name, sandbox.kind());
         suite(&sandbox, &recording, &bare)?;
@@ -68,7 +68,7 @@ fn suite(sandbox: &Sandbox, recording: &Recording, bare: &Path) -> Result {
     shell.arg(inputs.path().join("loop.sh")).env_clear().env("LC_ALL", "C");
     shell.env("PATH", format!("{}:{beside}:{SYSTEM_PATH}", inputs.path().display()));
 
-    let binary = recording.binary()?;
+    let binary = recording.artifacts()?;
     let [ferry, serial] = race([
         &mut || {
             let runner = Runner::new(sandbox, recording);
@@ -101,7 +101,7 @@ fn spawns(sandbox: &Sandbox, recording: &Recording, bare: &Path) -> Result {
     let counting =
         c::build(sandbox, program, &recording.source(), &Overlay::new(), Flavor::Coverage);
     let (plain, counting) =
-        (recording.binary()?, counting?.map_err(|failure| failure.error)?.binary);
+        (recording.artifacts()?, counting?.map_err(|failure| failure.error)?.binary);
     let runner = Runner::new(sandbox, recording);
     let repeat = |binary| (0..SPAWNS).try_for_each(|_| Ok(runner.run(binary, &case).map(drop)?));
     let [spawned, plain, counting] = race([

@@ -172,7 +172,7 @@ fn cases_that_were_set_aside_show_wherever_a_result_does() {
         assert_has(&project.exits(0, &[command]).stdout, &[summary]);
     }
     project.exits(0, &["report"]);
-    assert_has(&project.read(".ferry/report.html"), &cases);
+    assert_has(&project.read(".ferry/report.html").replace("&#x2f;", "/"), &cases);
 }
 
 #[test]

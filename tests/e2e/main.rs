@@ -9,6 +9,7 @@ mod everyday;
 mod generated;
 mod kept_work;
 mod ladder;
+mod layers;
 mod machine;
 mod mcp;
 mod migration;

@@ -51,7 +51,10 @@ fn an_acp_agent_takes_a_program_through_every_stage() {
     assert_eq!(cases, [2, 4, 5]);
     let mut checked = project.json(&["check"]);
     checked.as_object_mut().unwrap().remove("omissions");
-    assert_eq!(checked, json!({ "passed": 5, "failed": 0, "findings": [], "waived": [] }));
+    assert_eq!(
+        checked,
+        json!({ "passed": 5, "failed": 0, "findings": [], "waived": [], "set_aside": [] })
+    );
     assert_has(
         &project.exits(0, &["diff", "rust", "FL1"]).stdout,
         &["+++ b/src/main.rs", "+fn count("],

@@ -94,7 +94,7 @@ impl Subject {
             (Self::Quirks, Choice::Accept) => {
                 "Generated cases may differ in order, random numbers and error text.".to_owned()
             }
-            (_, Choice::Reply) => "The run goes on, and the translator gets your words.".to_owned(),
+            (_, Choice::Reply) => "The run goes on, and the agent gets your words.".to_owned(),
             (Self::Crates { .. }, Choice::Reject) => "The translator does without.".to_owned(),
             (Self::Quirks, _) => "The translator has to match them.".to_owned(),
             (_, Choice::Reject) => "The translator tries again, with your message.".to_owned(),

@@ -30,6 +30,7 @@ pub struct Artifacts {
 }
 
 /// The former name of [`Artifacts`].
+#[deprecated = "renamed to `Artifacts`"]
 pub type Binary = Artifacts;
 
 impl Artifacts {

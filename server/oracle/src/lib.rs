@@ -22,7 +22,9 @@ pub mod tree;
 mod usage;
 mod view;
 
-pub use artifacts::{Artifacts, Binary};
+pub use artifacts::Artifacts;
+#[expect(deprecated, reason = "the former name stays public")]
+pub use artifacts::Binary;
 pub use c::Branch;
 pub use compare::{Mismatch, compare};
 pub use dependencies::{Change, Dependencies};

@@ -142,6 +142,7 @@ impl Recording {
     }
 
     /// The former name of [`Self::artifacts`].
+    #[deprecated = "renamed to `artifacts`"]
     pub fn binary(&self) -> Result<Artifacts> {
         self.artifacts()
     }
