@@ -113,7 +113,7 @@ struct Mock {
 fn lengths(stdin: &[u8]) -> Outcome {
     let lines = stdin.split_str("\n").map(|line| format!("{}\n", line.len()));
     let stdout = lines.collect::<String>().into();
-    Outcome { exit: Exit::Code(0), stdout, stderr: Vec::new(), files: BTreeMap::new() }
+    Outcome { stdout, ..Outcome::new(Exit::Code(0)) }
 }
 
 /// The mistake of reading bytes as text.

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::LevelId;
+use crate::caller::Caller;
 use crate::config::Relaxation;
+use crate::effects::Effects;
+use crate::{LevelId, is_default};
 
 /// One run of the program under test.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +33,9 @@ pub struct Case {
     pub timeout: Duration,
     /// The differences that do not count.
     pub relax: Relaxation,
+    /// The caller's further inputs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub caller: Caller,
 }
 
 impl Case {
@@ -46,6 +51,7 @@ impl Case {
             env: BTreeMap::new(),
             timeout: DEFAULT_TIMEOUT,
             relax: Relaxation::default(),
+            caller: Caller::default(),
         }
     }
 }
@@ -74,7 +80,7 @@ pub struct BreakingInput {
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Any bytes. In JSON they are a string of one character a byte, so that ASCII stays readable.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Bytes(pub Vec<u8>);
 
@@ -164,4 +170,19 @@ pub struct Outcome {
     pub stderr: Vec<u8>,
     /// The project's files that it changed, by path: their new bytes, or `None` where removed.
     pub files: BTreeMap<String, Option<Vec<u8>>>,
+    /// All else that its caller could see.
+    pub effects: Effects,
+}
+
+impl Outcome {
+    /// The outcome of a program that only ends.
+    pub fn new(exit: Exit) -> Self {
+        Self {
+            exit,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            files: BTreeMap::new(),
+            effects: Effects::default(),
+        }
+    }
 }

@@ -1,10 +1,12 @@
 //! Ferry's vocabulary and rules: levels, cases, events and the workflow. Nothing here does I/O.
 
 pub mod budget;
+pub mod caller;
 pub mod case;
 pub mod config;
 pub mod coverage;
 mod digest;
+pub mod effects;
 mod error;
 pub mod escalation;
 pub mod event;
@@ -24,3 +26,8 @@ pub use digest::Digest;
 pub use error::{Context, Error, ErrorKind, Location, Result};
 pub use level::{LevelId, LevelState};
 pub use tree::{Files, TreeId};
+
+/// A field that was added later is left out while it has its default, so that no digest moves.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

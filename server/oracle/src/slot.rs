@@ -147,6 +147,7 @@ impl Slot {
                 stdout: self.mask(output.stdout),
                 stderr: self.mask(output.stderr),
                 files,
+                effects: Default::default(),
             },
             elapsed: output.elapsed,
             peak_memory: output.peak_memory,

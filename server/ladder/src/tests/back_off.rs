@@ -14,7 +14,7 @@ fn program() -> Survey {
 
 fn failure(stderr: &str) -> Trial {
     let (stdout, files) = Default::default();
-    let outcome = Outcome { exit: Exit::Code(1), stdout, stderr: stderr.into(), files };
+    let outcome = Outcome { stdout, stderr: stderr.into(), files, ..Outcome::new(Exit::Code(1)) };
     Trial::CasesFailed(vec![("a".to_owned(), outcome)])
 }
 

@@ -1,12 +1,14 @@
 //! The `[program]`, `[[tests]]` and `[[bench]]` tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{InsidePath, OneOrMany, Time};
+use crate::caller::Signal;
+use crate::is_default;
 
 /// The C program and how to build it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +46,18 @@ pub struct Suite {
     /// Environment variables to set.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// Environment variables to remove, such as `"HOME"`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unset: BTreeSet<String>,
+    /// The umask in octal, such as `"077"`. By default it is 022.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub umask: Option<Umask>,
+    /// Whether stdin, stdout and stderr are a terminal.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminal: bool,
+    /// Signals to send in turn, such as `"INT"`, each once the program has all of stdin and waits.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub signals: Vec<Signal>,
     /// Whether each call that a driver makes of the program becomes a case of its own. By default,
     /// that is so for a driver that makes five calls or more.
     pub split: Option<bool>,
@@ -84,6 +98,68 @@ pub struct Relaxation {
     pub ignore_stderr: bool,
     /// Globs of written files that are not compared, relative to the project's root.
     pub ignore_files: Vec<String>,
+    /// Further things that are not compared.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore: BTreeSet<Aspect>,
+}
+
+/// Something that a caller can observe, and that a case can do without.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Aspect {
+    /// The permission bits of files and folders.
+    Modes,
+    /// The times of files and folders.
+    Times,
+    /// Folders, fifos and sockets, and whether a file is a link.
+    Kinds,
+    /// All that is in `$HOME`, `$TMPDIR` and `/tmp`.
+    TemporaryFiles,
+    /// How much of stdin is read.
+    StdinRead,
+    /// Whether output arrives before more input is read.
+    Flushing,
+    /// The order of stdout and stderr on one pipe.
+    StreamOrder,
+}
+
+impl Aspect {
+    /// What it is, as a person would say it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Modes => "files' modes",
+            Self::Times => "files' times",
+            Self::Kinds => "folders, links and fifos",
+            Self::TemporaryFiles => "files in $HOME and $TMPDIR",
+            Self::StdinRead => "how much of stdin is read",
+            Self::Flushing => "when output arrives",
+            Self::StreamOrder => "the order of stdout and stderr",
+        }
+    }
+}
+
+/// A umask in octal, such as `"077"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct Umask(pub u32);
+
+impl TryFrom<String> for Umask {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match u32::from_str_radix(&text, 8) {
+            Ok(bits) if bits <= 0o777 => Ok(Self(bits)),
+            _ => Err(format!("\"{text}\" is not a umask in octal, such as \"077\"")),
+        }
+    }
+}
+
+impl From<Umask> for String {
+    fn from(Umask(bits): Umask) -> Self {
+        format!("{bits:03o}")
+    }
 }
 
 impl Relaxation {
@@ -93,6 +169,7 @@ impl Relaxation {
         self.unordered |= other.unordered;
         self.ignore_stderr |= other.ignore_stderr;
         self.ignore_files.extend_from_slice(&other.ignore_files);
+        self.ignore.extend(&other.ignore);
     }
 }
 

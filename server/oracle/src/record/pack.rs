@@ -62,7 +62,7 @@ impl Pack {
             files.insert(path.clone(), span.as_ref().map(|span| self.read(span)).transpose()?);
         }
         let (stdout, stderr) = (self.read(&packed.stdout)?, self.read(&packed.stderr)?);
-        Ok(Outcome { exit: packed.exit, stdout, stderr, files })
+        Ok(Outcome { stdout, stderr, files, ..Outcome::new(packed.exit) })
     }
 
     pub(super) fn add_coverage(&mut self, coverage: &Coverage) -> io::Result<Span> {

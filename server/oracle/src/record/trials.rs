@@ -141,12 +141,7 @@ impl Passes<'_> {
 
     /// Finds the cases that a program which does nothing passes.
     pub(super) fn find_weak(&mut self, trials: &mut [Trial]) -> Result<()> {
-        let silence = Outcome {
-            exit: Exit::Code(0),
-            stdout: Vec::new(),
-            stderr: Vec::new(),
-            files: BTreeMap::new(),
-        };
+        let silence = Outcome::new(Exit::Code(0));
         let mut queue = Vec::new();
         for (index, trial) in trials.iter_mut().enumerate() {
             let Some(expected) = trial.outcome(&self.pack)? else { continue };

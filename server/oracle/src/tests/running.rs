@@ -97,7 +97,7 @@ fn a_run_of_many_stops_when_told() {
 }
 
 fn printing(stdout: &[u8]) -> Outcome {
-    Outcome { exit: Exit::Code(0), stdout: stdout.into(), stderr: Vec::new(), files: [].into() }
+    Outcome { stdout: stdout.into(), ..Outcome::new(Exit::Code(0)) }
 }
 
 #[test]
