@@ -62,7 +62,7 @@ fn a_claim_against_a_generated_case_is_tried_on_that_case() {
     let tried = &project.events("claim-tried")[0];
     let evidence = text(&tried["evidence"]);
     assert!(evidence.contains("found nothing") && !evidence.contains(" 0 cases"), "{evidence}");
-    assert_has(&project.prompts("translator").concat(), &["report `infeasible` with that line"]);
+    assert_has(&project.prompts("translator").concat(), &["report `bad-test` with that line"]);
 }
 
 #[test]
@@ -180,7 +180,7 @@ int main(int argc, char **argv) {
     project.write("ferry.plan.toml", &format!("version = 1\n{levels}"));
     project.migrate(3, "none");
     let question = &project.json(&["status"])["escalations"][0]["question"];
-    assert_has(&text(question), &["Nothing tests the code that FL1"]);
+    assert_has(&text(question), &["Nothing tests the code that FL1", "in usage"]);
 
     project.replace("ferry.toml", "count = 0", "count = 40");
     project.migrate(0, "none");
@@ -203,4 +203,19 @@ fn a_search_finds_a_port_that_misses_a_failed_write() {
     project.write("rust/src/main.rs", main);
     let found = project.exits(1, &["fuzz", "--first", "--seconds", "300"]).stdout;
     assert_has(&found, &[">/dev/full", "expected exit status 1"]);
+}
+
+#[test]
+fn nothing_is_drawn_before_a_levels_first_task_nor_accepted_without_a_draw() {
+    let idle = once(json!({ "stage": "translate", "acts": [{ "report": "done" }] }));
+    let acts = json!([{ "write": { "src/main.rs": BY_HEART } }, { "report": "done" }]);
+    let design = json!({ "stage": "design", "acts": acts });
+    let project = generating(&[design, idle, writes(0, SAY, "done")], "");
+    project.exits(0, &FIRST_LEVEL);
+    let verdicts: Vec<_> =
+        project.events("judged").iter().map(|it| it["verdict"].clone()).collect();
+    let early = verdicts.iter().position(|verdict| verdict["preliminary"] == true).unwrap();
+    assert_eq!(verdicts[early]["unseen"], Value::Null);
+    assert_eq!(verdicts[early + 1]["tree"], verdicts[early]["tree"]);
+    assert_eq!(verdicts[early + 1]["stopped_at"], "generated");
 }

@@ -22,3 +22,4 @@ mod review;
 mod roles;
 mod speed;
 mod stored;
+mod undefined;

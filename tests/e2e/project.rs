@@ -103,14 +103,20 @@ impl Drop for Running {
 impl Project {
     /// `words`, in a folder with an awkward name. Generated cases have tests of their own.
     pub(crate) fn new() -> Self {
+        let project = Self::copy_of("words");
+        project.append("ferry.toml", "[fuzz]\ncount = 0\n");
+        project
+    }
+
+    /// A project from a folder beside these tests.
+    pub(crate) fn copy_of(name: &str) -> Self {
         let project = Self::empty();
         let copy = Command::new("cp")
             .arg("-rT")
-            .arg(format!("{TESTS}/e2e/words"))
+            .arg(format!("{TESTS}/e2e/{name}"))
             .arg(&project.root)
             .status();
         assert!(copy.expect("cp runs").success());
-        project.append("ferry.toml", "[fuzz]\ncount = 0\n");
         project
     }
 

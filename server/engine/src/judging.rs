@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use ferry_model::config::Quirks;
 use ferry_model::coverage::Coverage;
-use ferry_model::escalation::{Choice, Subject};
+use ferry_model::escalation::{Cause, Choice, Subject};
 use ferry_model::event::Event;
 use ferry_model::gate::Verdict;
 use ferry_model::state::{Level, State};
@@ -19,7 +19,7 @@ use crate::gates::generated::{Draw, Generated};
 use crate::gates::refinement::{NoWorse, OwnTests};
 use crate::gates::requirements::{Allowances, Requirements, Target};
 use crate::gates::speed::FastEnough;
-use crate::gates::{self, Check, Judgement, given};
+use crate::gates::{self, Check, Judgement, cause, given};
 use crate::levels::{self, drift};
 use crate::programs::Cargo;
 use crate::project::basis;
@@ -31,6 +31,8 @@ use crate::session::Session;
 pub(crate) enum Depth<'a> {
     /// The audit, the build, and the given cases with these names.
     Cases(&'a BTreeSet<&'a str>),
+    /// Those with every case, and the generated cases that were kept.
+    Known,
     /// Those with every case, and generated cases. The crate may do no worse than this verdict.
     Behaviour(Option<&'a Verdict>),
     /// Those, and speed.
@@ -48,6 +50,7 @@ struct VerdictKey<'a> {
     depth: Depth<'a>,
     crates: &'a [String],
     waived: &'a BTreeSet<String>,
+    causes: &'a [Cause],
     relax_quirks: bool,
     kept: Vec<&'a String>,
     corpus: &'a [Digest],
@@ -102,6 +105,16 @@ pub(crate) fn requirements<'a>(
         Quirks::Ask => state.granted().any(|granted| granted.subject == Subject::Quirks),
         setting => setting == Quirks::Relax,
     };
+    let for_a_line =
+        state.granted().filter(|it| matches!(it.covers, Some(Cause::Undefined { .. })));
+    let allowances = Allowances {
+        settings: &config.fuzz,
+        waived_names,
+        waived_for_a_line: for_a_line.flat_map(|it| it.subject.cases()).cloned().collect(),
+        causes: state.waived_causes().cloned().collect(),
+        waived_kept,
+        relax_quirks,
+    };
     Ok(Requirements {
         target,
         cases,
@@ -110,7 +123,7 @@ pub(crate) fn requirements<'a>(
         policy,
         c,
         is_reduced,
-        allowances: Allowances { settings: &config.fuzz, waived_names, waived_kept, relax_quirks },
+        allowances,
     })
 }
 
@@ -119,8 +132,12 @@ pub(crate) fn requirements<'a>(
 pub(crate) fn judge_level(session: &Session<'_>, state: &State, level: LevelId) -> Result<()> {
     let events = &session.events;
     let target = Target::named(Some(level));
-    let (verdict, found) =
-        judge(session, state, target, &state.work(level)?.tree, Depth::Everything)?;
+    let work = state.work(level)?;
+    // Whatever new cases would find before the translator has seen the level is no news.
+    let is_early = work.awaits_first_task();
+    let depth = if is_early { Depth::Known } else { Depth::Everything };
+    let (mut verdict, found) = judge(session, state, target, &work.tree, depth)?;
+    verdict.preliminary = is_early && verdict.pass().is_some();
     let mut seen = state.requirements_changed_at;
     if let Some(event) = found.keeping(state) {
         seen = events.append_if(|now| now.requirements_changed_at == seen, event)?.seq;
@@ -159,6 +176,7 @@ pub(crate) fn judge(
         depth,
         crates: &requirements.policy.crates,
         waived: &requirements.allowances.waived_names,
+        causes: &requirements.allowances.causes,
         relax_quirks: requirements.allowances.relax_quirks,
         kept: requirements.kept.iter().map(|case| &case.name).collect(),
         corpus: &state.corpus,
@@ -183,14 +201,18 @@ pub(crate) fn judge(
             }
             keys.push(program_key);
         }
-        let draw = draw(session, state, target, round)?;
+        let is_drawn = !matches!(depth, Depth::Known);
+        let draw = if is_drawn { draw(session, state, target, round)? } else { None };
         let requirements = &requirements;
         let generated = Generated { oracle, requirements, draw, untested: &untested };
-        let last: &dyn Check = match depth {
-            Depth::Behaviour(baseline) => &NoWorse { baseline },
-            _ => &FastEnough { oracle, requirements, settings: &config.speed },
+        let checks: &[&dyn Check] = match depth {
+            Depth::Behaviour(baseline) => &[&generated, &NoWorse { baseline }],
+            Depth::Everything => {
+                &[&generated, &FastEnough { oracle, requirements, settings: &config.speed }]
+            }
+            Depth::Cases(_) | Depth::Known => &[&generated],
         };
-        judgement = judgement.go_on(&files, &[&generated, last])?;
+        judgement = judgement.go_on(&files, checks)?;
     }
     let verdict = conclude(journal, &keys, &judgement, tree, spec)?;
     Ok((verdict, judgement.found))
@@ -298,5 +320,15 @@ fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<C
             untested.push(gained);
         }
     }
-    Ok(untested)
+
+    // A feature that a person has agreed to leave out needs no test.
+    let mut left_out = Coverage::default();
+    for cause in state.waived_causes() {
+        if let Cause::Feature { functions, .. } = cause {
+            left_out
+                .merge(&cause::lines_of_functions(functions, &oracle.recording.summary.sources));
+        }
+    }
+    untested.retain(|lines| lines.is_empty() || !lines.without(&left_out).is_empty());
+    Ok(untested.iter().map(|lines| lines.without(&left_out)).collect())
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ferry_model::config::{Config, Quirks, Relaxation};
 use ferry_model::escalation::Subject;
-use ferry_model::gate::Verdict;
+use ferry_model::gate::{Finding, Verdict};
 use ferry_model::state::State;
 use ferry_model::text::count;
 use ferry_oracle::Summary;
@@ -79,6 +79,7 @@ pub(crate) fn of_project(
     summary: Option<&Summary>,
 ) -> Vec<Omission> {
     let mut all = by_answers(state);
+    all.extend(undefined_inputs(state));
     all.extend(summary.map_or_else(|| by_figures(state), by_recording));
     all.extend(config.into_iter().flat_map(by_settings));
     all.sort_by_key(|omission| omission.kind);
@@ -93,6 +94,7 @@ fn by_answers(state: &State) -> Vec<Omission> {
     for granted in state.granted() {
         let level = granted.level;
         let summary = match &granted.subject {
+            _ if let Some(cause) = &granted.covers => cause.to_string(),
             Subject::Infeasible { cases } if cases.is_empty() => {
                 format!("what the translator could not port at {level}")
             }
@@ -104,6 +106,14 @@ fn by_answers(state: &State) -> Vec<Omission> {
         omissions.push(Omission { kind: OmissionKind::Waived, summary, details });
     }
     omissions
+}
+
+/// The inputs that are excused because the C is undefined on them.
+fn undefined_inputs(state: &State) -> Option<Omission> {
+    let harmful = state.bugs_in_c.values().filter(|bug| !bug.harmless);
+    let reports: Vec<String> = harmful.map(|bug| bug.report.clone()).collect();
+    let summary = format!("generated inputs that break the C, in {}", count(reports.len(), "way"));
+    Omission::of_all(OmissionKind::SetAside, summary, reports)
 }
 
 const QUIRKS: &str = "order, random numbers and error text, on generated cases";
@@ -199,7 +209,11 @@ pub(crate) fn by_verdict(verdict: &Verdict, config: &Config) -> Vec<Omission> {
                 unseen.compared - unseen.agreed,
                 count(unseen.compared, "generated case")
             );
-            omissions.push(Omission::new(OmissionKind::Waived, summary));
+            let shown = |it: &Finding| {
+                format!("{}\n{}", it.message, it.detail.as_deref().unwrap_or_default())
+            };
+            let details = verdict.tolerated.iter().map(shown).collect();
+            omissions.push(Omission { kind: OmissionKind::Waived, summary, details });
         }
         None if config.fuzz.count != Some(0) => {
             let summary = "generated cases, since none could be compared";

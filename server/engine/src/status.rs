@@ -122,8 +122,8 @@ pub(crate) fn of(project: &Project, state: &State) -> Result<Status> {
     let outdated = outdated(project, state)?;
     let published = events::published(project);
     let open = |escalation: &Escalation| OpenEscalation {
-        on_accept: escalation.subject.effect(Choice::Accept),
-        on_reject: escalation.subject.effect(Choice::Reject),
+        on_accept: escalation.effect(Choice::Accept),
+        on_reject: escalation.effect(Choice::Reject),
         escalation: escalation.clone(),
     };
     let roles: BTreeSet<Role> = state.charges.iter().map(|charge| charge.role).collect();
@@ -185,7 +185,8 @@ fn all_omissions(project: &Project, state: &State) -> Vec<Omission> {
     let summary = Summary::load(&project.paths.recording()).ok().flatten();
     let mut all = omissions::of_project(state, config.as_ref(), summary.as_ref());
     let mut verdicts = state.live().iter().filter_map(Level::verdict);
-    if let (Some(verdict), Some(config)) = (verdicts.rfind(|it| it.pass().is_some()), &config) {
+    let last_pass = verdicts.rfind(|it| it.pass().is_some() && !it.preliminary);
+    if let (Some(verdict), Some(config)) = (last_pass, &config) {
         all.extend(omissions::by_verdict(verdict, config));
     }
     all.sort_by_key(|omission| omission.kind);

@@ -9,6 +9,8 @@ use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::coverage::{Coverage, SourceFile};
 use serde::{Deserialize, Serialize};
 
+use crate::undefined::{self, Disturbance, Soundness};
+
 /// The time for a second look at a case, as a multiple of the time for the first.
 const PATIENCE: u32 = 20;
 
@@ -17,9 +19,6 @@ const RERUNS: usize = 3;
 
 /// How a program ends when its reader has gone, which is a matter of timing.
 const BROKEN_PIPE: Exit = Exit::Signal(13);
-
-/// Reports that are about the sanitizer's own appetite for memory and stack, and not about the C.
-const EXHAUSTED: [&str; 3] = ["allocation-size-too-big", "out-of-memory", "stack-overflow"];
 
 /// The programs that a case can run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +67,20 @@ pub trait Programs: Sync {
     fn reached_cut(&self, outcome: &Outcome) -> bool;
     /// Whether to drop the work that is left.
     fn out_of_time(&self) -> bool;
+    /// Runs a case on the disturbed C. Returns `None` if that is not to be had.
+    fn run_disturbed(&self, _how: Disturbance, _case: &Case) -> Result<Option<Run>> {
+        Ok(None)
+    }
+    /// Whether UBSan complains at this place on a given case too, so that users live with it.
+    fn is_relied_on(&self, _place: &str) -> Result<bool> {
+        Ok(false)
+    }
+    /// Takes a sanitizer's report that did not change the C's answer to a case.
+    fn note_harmless(&self, _case: &Case, _report: &str) {}
+    /// Whether a case, which the C answers with `seen`, meets a condition that a person has waived.
+    fn meets_waived_condition(&self, _case: &Case, _seen: &Outcome) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// What a case shows.
@@ -77,7 +90,7 @@ pub enum Verdict {
     Agrees,
     /// It does not.
     Diverges(Box<Divergence>),
-    /// The case breaks the C, as this line says.
+    /// The C's behaviour is undefined, as this line says, so the Rust may do anything.
     BugInC(String),
     /// The case belongs to a higher level.
     Waits,
@@ -167,15 +180,10 @@ impl Judge<'_> {
         if self.programs.reached_cut(&self.outcome(Build::Level, case)?) {
             return Ok(Verdict::Waits);
         }
-        let objection = self.objection(case, seen)?;
-        if let Some(Verdict::Unusable) = objection {
-            return Ok(Verdict::Unusable);
+        if let Some(objection) = self.objection(case, seen)? {
+            return Ok(objection);
         }
         let actual = self.outcome(Build::Rust, &patient(case))?;
-        // Whatever breaks the C, the Rust need only come to an end.
-        if let Some(bug) = objection.filter(|_| actual.exit != Exit::TimedOut) {
-            return Ok(bug);
-        }
         let Some(difference) = self.programs.compare(case, seen, &actual) else {
             return Ok(Verdict::Agrees);
         };
@@ -183,10 +191,17 @@ impl Judge<'_> {
             return Ok(Verdict::Unusable);
         }
         let lines = self.programs.lines(&patient(case))?;
-        let (functions, quirk) = (self.functions(&lines), self.quirk(seen, &actual, &lines));
-        if overlap(self.waived, &lines) || (self.relax_quirks && quirk.is_some()) {
+        let quirk = self.quirk(seen, &actual, &lines);
+        if self.waived.overlaps(&lines)
+            || (self.relax_quirks && quirk.is_some())
+            || self.programs.meets_waived_condition(&patient(case), seen)?
+        {
             return Ok(Verdict::Waived);
         }
+        if let Some(objection) = self.objection_when(Disturbance::Surroundings, case, seen)? {
+            return Ok(objection);
+        }
+        let functions = self.functions(&lines);
         let (case, expected) = (case.clone(), seen.clone());
         let divergence = Divergence { case, expected, actual, difference, functions, quirk };
         Ok(Verdict::Diverges(Box::new(divergence)))
@@ -205,18 +220,19 @@ impl Judge<'_> {
         repeats(Build::Plain)
     }
 
-    /// Why `seen` is not the C's true answer to a case, if it is not.
+    /// Why `seen` is not the C's true answer to a case, if the sanitizers show that it is not.
     pub(crate) fn objection(&self, case: &Case, seen: &Outcome) -> Result<Option<Verdict>> {
-        let Run { outcome, report, .. } = self.programs.run(Build::Sanitized, &patient(case))?;
-        let is_exhausted = |report: &str| EXHAUSTED.iter().any(|sign| report.contains(sign));
-        Ok(match report {
-            Some(report) if is_exhausted(&report) && !seen.exit.crashed() => {
-                Some(Verdict::Unusable)
-            }
-            Some(report) => Some(headline(&report).map_or(Verdict::Unusable, Verdict::BugInC)),
-            None if seen.exit.crashed() => Some(Verdict::BugInC(format!("crash: {}", seen.exit))),
-            None => (!self.same(case, seen, &outcome)).then_some(Verdict::Unusable),
-        })
+        undefined::sanitize(self.programs, case, seen).map(objection_from)
+    }
+
+    /// The same for a disturbance of the C.
+    pub(crate) fn objection_when(
+        &self,
+        disturbance: Disturbance,
+        case: &Case,
+        seen: &Outcome,
+    ) -> Result<Option<Verdict>> {
+        undefined::disturb(self.programs, disturbance, case, seen).map(objection_from)
     }
 
     pub(crate) fn outcome(&self, build: Build, case: &Case) -> Result<Outcome> {
@@ -251,7 +267,7 @@ impl Judge<'_> {
         let both_complain = !expected.stderr.is_empty() && !actual.stderr.is_empty();
         if expected.exit != actual.exit {
             None
-        } else if overlap(self.random, lines) {
+        } else if self.random.overlaps(lines) {
             Some(Quirk::Random)
         } else if expected.files != actual.files {
             None
@@ -265,26 +281,15 @@ impl Judge<'_> {
     }
 }
 
-fn overlap(few: &Coverage, many: &Coverage) -> bool {
-    few.0.iter().any(|(file, few)| many.0.get(file).is_some_and(|many| !many.is_disjoint(few)))
+fn objection_from(soundness: Soundness) -> Option<Verdict> {
+    match soundness {
+        Soundness::Sound => None,
+        Soundness::Undefined(report) => Some(Verdict::BugInC(report)),
+        Soundness::Unknown => Some(Verdict::Unusable),
+    }
 }
 
 /// `case` with all the time that a busy machine may need.
 pub fn patient(case: &Case) -> Case {
     Case { timeout: (case.timeout * PATIENCE).max(Duration::from_secs(3)), ..case.clone() }
-}
-
-/// The line of a sanitizer's report that says what went wrong and where. A warning has none.
-fn headline(report: &str) -> Option<String> {
-    let summary = report.lines().find_map(|line| line.strip_prefix("SUMMARY: "));
-    // Where the stack runs out is chance, and would make one bug look like many.
-    let summary = summary.and_then(|line| line.split_inclusive("stack-overflow").next());
-    let undefined = report.lines().find(|line| line.contains("runtime error"));
-    undefined.or(summary).map(str::to_owned)
-}
-
-#[test]
-fn every_overflow_of_the_stack_has_one_headline() {
-    let report = "SUMMARY: AddressSanitizer: stack-overflow run.c:145 in execute";
-    assert_eq!(headline(report).as_deref(), Some("AddressSanitizer: stack-overflow"));
 }

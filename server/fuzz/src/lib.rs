@@ -15,14 +15,16 @@ mod search;
 mod shell;
 mod shrink;
 mod token;
+mod undefined;
 
 pub use dictionary::Dictionary;
 pub use draw::{Sample, draw, input_digest};
 pub use findings::{BugInC, Findings};
 pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict, patient};
 pub use mutate::Mutator;
-pub use part::{MAX_BYTES, Names};
+pub use part::{MAX_BYTES, Names, size};
 pub use search::Search;
+pub use undefined::{Disturbance, Soundness, examine, places_in};
 
 #[cfg(test)]
 mod tests;

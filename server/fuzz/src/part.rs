@@ -213,7 +213,7 @@ impl Part {
 }
 
 /// How many bytes of input a case has.
-pub(crate) fn size(case: &Case) -> usize {
+pub fn size(case: &Case) -> usize {
     let files: usize = case.files.values().map(|bytes| bytes.0.len()).sum();
     case.command.len() + case.stdin.0.len() + files
 }

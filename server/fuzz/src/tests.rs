@@ -199,7 +199,7 @@ fn the_rust_is_blamed_only_where_the_c_is_sound() {
     assert!(matches!(verdict(silent, "forever"), Verdict::Unusable));
     assert!(matches!(verdict(silent, "later"), Verdict::Waits));
     assert!(matches!(verdict(silent, "overflow"), Verdict::BugInC(report) if report == "oops"));
-    assert!(matches!(verdict(hangs, "overflow"), Verdict::Diverges(_)));
+    assert!(matches!(verdict(hangs, "overflow"), Verdict::BugInC(_)));
 }
 
 #[test]

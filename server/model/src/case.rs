@@ -74,6 +74,9 @@ pub struct BreakingInput {
     pub case: Case,
     /// What the sanitizer said, or how the C crashed.
     pub report: String,
+    /// Every build of the C gives the same answer all the same, so the Rust is held to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub harmless: bool,
 }
 
 /// How long a case may take unless its table says otherwise.

@@ -10,6 +10,16 @@ use serde::{Deserialize, Serialize};
 pub struct Coverage(pub BTreeMap<String, BTreeSet<u32>>);
 
 impl Coverage {
+    /// The set of one line.
+    pub fn of_line(file: &str, line: u32) -> Self {
+        Self([(file.to_owned(), [line].into())].into())
+    }
+
+    /// Whether the two sets share a line. It is quickest if this is the smaller.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().any(|(file, own)| other.0.get(file).is_some_and(|it| !it.is_disjoint(own)))
+    }
+
     /// How many lines the set holds.
     pub fn len(&self) -> usize {
         self.0.values().map(BTreeSet::len).sum()

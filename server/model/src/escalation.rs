@@ -1,5 +1,7 @@
 //! Questions for a person, and their answers.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::LevelId;
@@ -27,6 +29,82 @@ pub struct Escalation {
     pub evidence: Vec<Finding>,
     /// The answer that Ferry recommends.
     pub recommended: Choice,
+    /// What accepting covers beyond the subject's cases: every input with this cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub covers: Option<Cause>,
+}
+
+impl Escalation {
+    /// What follows from `choice`.
+    pub fn effect(&self, choice: Choice) -> String {
+        let effect = self.subject.effect(choice);
+        let inputs = match self.covers.as_ref().filter(|_| choice == Choice::Accept) {
+            Some(Cause::Undefined { place, .. }) => format!("comes to {place}"),
+            Some(Cause::Feature { functions, .. }) if !functions.is_empty() => {
+                format!("runs {}", list(functions, 8))
+            }
+            _ => return effect,
+        };
+        format!("{effect} The Rust may differ on any generated input that {inputs}.")
+    }
+}
+
+/// Why the Rust may differ from the C on a whole kind of input.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Cause {
+    /// An agent says that the C is undefined, in a way that no tool shows.
+    Undefined {
+        /// Where.
+        #[serde(flatten)]
+        place: Place,
+        /// How many given cases came there and passed when it was asked. Many mean that the
+        /// waiver covers far more than the undefined inputs.
+        passing: usize,
+    },
+    /// A feature is left out of the port.
+    Feature {
+        /// What the agent called it.
+        name: String,
+        /// The C functions that only it needs.
+        functions: Vec<String>,
+    },
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Undefined { place, .. } => write!(f, "undefined behaviour at {place}"),
+            Self::Feature { name, .. } if name.is_empty() => f.write_str("an unnamed feature"),
+            Self::Feature { name, functions } if functions.is_empty() => {
+                write!(f, "the feature \"{name}\"")
+            }
+            Self::Feature { name, functions } => {
+                write!(f, "the feature \"{name}\", in {}", list(functions, 8))
+            }
+        }
+    }
+}
+
+/// A line of the original C.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Relative to the project's root.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// The line without its indentation, by which it is found again after an edit.
+    pub text: String,
+    /// A C expression. With one, only those inputs count that make it true at this line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<String>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        self.when.iter().try_for_each(|condition| write!(f, " when `{condition}`"))
+    }
 }
 
 /// What an escalation is about.
@@ -38,7 +116,7 @@ pub enum Subject {
         /// The cases that fail for it.
         cases: Vec<String>,
     },
-    /// An agent says that cases expect the wrong thing, and the C bears it out.
+    /// An agent says that the C is undefined on some cases, and a tool or its own line bears it out.
     BadTest {
         /// The cases on which the C misbehaves.
         cases: Vec<String>,
@@ -85,7 +163,7 @@ impl Subject {
         only_a_person_can_help && choice == Choice::Reject
     }
 
-    /// What follows from `choice`.
+    /// What follows from `choice` for this subject. [`Escalation::effect`] says all of it.
     pub fn effect(&self, choice: Choice) -> String {
         if self.pauses_on(choice) {
             return "The run pauses.".to_owned();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
-use crate::escalation::{Answer, Escalation};
+use crate::escalation::{Answer, Cause, Escalation};
 use crate::gate::Verdict;
 use crate::review::{Author, Comment, Proposal};
 use crate::task::{Reply, Spend, Task};
@@ -52,8 +52,10 @@ pub enum Event {
     TaskEnded { task: u32, reply: Reply, spend: Spend, tree: TreeId },
     /// The gates judged the level's tree.
     Judged { level: LevelId, verdict: Verdict },
-    /// A `bad-test` claim was tried against the C, which misbehaved on these cases.
+    /// A `bad-test` or `infeasible` claim was tried against the C, and holds for these cases.
     ClaimTried { level: LevelId, upheld: Vec<String>, evidence: String },
+    /// The claim that is being tried is about every input with this cause.
+    CauseNamed { level: LevelId, cause: Cause },
     /// A cleanup broke the gates, so the level went back to the tree that was reviewed.
     Reverted { level: LevelId, tree: TreeId },
     /// The level was merged onto a new base.

@@ -101,6 +101,16 @@ pub struct Verdict {
     /// The level adds code that nothing has tested.
     #[serde(default)]
     pub unverified: bool,
+    /// The C functions that hold that code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<String>,
+    /// It passes, but no new cases were generated and no speed was measured, since the translator
+    /// had not started. It counts only until then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub preliminary: bool,
+    /// The generated inputs on which it differs, and which the threshold lets through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tolerated: Vec<Finding>,
     /// How it did on generated cases, if it got that far and any could be generated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
@@ -128,6 +138,9 @@ impl Verdict {
             findings: Vec::new(),
             unlisted_crates: Vec::new(),
             unverified: false,
+            untested: Vec::new(),
+            preliminary: false,
+            tolerated: Vec::new(),
             unseen: None,
             quirks: Vec::new(),
             speed: None,
@@ -142,13 +155,20 @@ impl Verdict {
 
     /// How near the tree is to passing.
     pub fn score(&self) -> Score {
-        self.stopped_at.map_or(Score::Passing, |gate| Score::Stopped(gate, Reverse(self.faults)))
+        match self.stopped_at {
+            Some(gate) => Score::Stopped(gate, Reverse(self.faults)),
+            None if self.preliminary => Score::Stopped(Gate::Generated, Reverse(usize::MAX)),
+            None => Score::Passing,
+        }
     }
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.stopped_at {
+            None if self.preliminary => {
+                write!(f, "passes its {}, and has not met new ones yet", count(self.passed, "case"))
+            }
             None => {
                 write!(f, "passes the gates with {}", count(self.passed, "case"))?;
                 self.unseen.iter().try_for_each(|unseen| write!(f, " and {unseen}"))?;

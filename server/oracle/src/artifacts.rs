@@ -55,6 +55,13 @@ impl Artifacts {
         self
     }
 
+    /// The same files with `script` in the program's place, and the program moved to `path`.
+    #[must_use]
+    pub fn behind(self, script: &[u8], path: &InsidePath) -> Self {
+        let program = self.program.clone();
+        Self { program: script.into(), ..self }.with_file(path, program)
+    }
+
     /// The paths and contents of the files that [`Self::with_file`] added.
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.others.iter().map(|(path, bytes)| (path.as_str(), &**bytes))

@@ -106,7 +106,7 @@ fn escalation(f: &mut fmt::Formatter<'_>, open: &OpenEscalation) -> fmt::Result 
     clip(&escalation.happened, 2_000).lines().try_for_each(|line| writeln!(f, "  > {line}"))?;
     escalation.tried.iter().try_for_each(|round| writeln!(f, "  tried: {round}"))?;
     escalation.evidence.iter().take(5).try_for_each(|finding| writeln!(f, "  found: {finding}"))?;
-    let reply = escalation.subject.effect(Choice::Reply);
+    let reply = escalation.effect(Choice::Reply);
     let answers = [
         (Choice::Accept, "--accept", &open.on_accept),
         (Choice::Reject, "--reject", &open.on_reject),

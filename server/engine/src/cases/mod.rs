@@ -4,7 +4,7 @@ pub(crate) mod corpus;
 pub(crate) mod folders;
 pub mod index;
 
-use ferry_fuzz::{Findings, input_digest};
+use ferry_fuzz::{BugInC, Findings, input_digest};
 use ferry_model::case::{BreakingInput, Case, KeptCase};
 use ferry_model::event::Event;
 use ferry_model::state::State;
@@ -28,11 +28,14 @@ impl Found {
         self.cases.push(KeptCase { case: case.clone(), level, round });
     }
 
-    pub(crate) fn add_bugs_in_c(&mut self, findings: &Findings) {
-        let bugs = findings.bugs_in_c.iter();
-        let bugs =
-            bugs.map(|bug| BreakingInput { case: bug.case.clone(), report: bug.report.clone() });
-        self.bugs_in_c.extend(bugs);
+    pub(crate) fn add_bugs_in_c(&mut self, findings: &Findings, harmless: Vec<BreakingInput>) {
+        for BugInC { case, report } in findings.bugs_in_c.iter().cloned() {
+            self.bugs_in_c.push(BreakingInput { case, report, harmless: false });
+        }
+        // A report that harmed one input is listed as harmful.
+        let is_harmful =
+            |it: &BreakingInput| findings.bugs_in_c.iter().any(|bug| bug.report == it.report);
+        self.bugs_in_c.extend(harmless.into_iter().filter(|it| !is_harmful(it)));
     }
 
     /// The event that keeps the cases which `state` lacks, or has at another level.
@@ -54,7 +57,10 @@ impl Found {
         if let Some(event) = self.keeping(&state) {
             events.append(event)?;
         }
-        for bug in self.bugs_in_c.iter().filter(|bug| !state.bugs_in_c.contains_key(&bug.report)) {
+        let is_news = |bug: &&BreakingInput| {
+            state.bugs_in_c.get(&bug.report).is_none_or(|known| known.harmless && !bug.harmless)
+        };
+        for bug in self.bugs_in_c.iter().filter(is_news) {
             events.append(Event::BugFound { bug: bug.clone() })?;
         }
         folders::reconcile(events, oracle)

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ferry_fuzz::{Findings, Search};
-use ferry_model::case::Case;
+use ferry_model::case::{BreakingInput, Case};
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::text::{count, printable};
@@ -90,6 +90,8 @@ pub struct Bug {
     pub input: PathBuf,
     /// What the sanitizer said, or how the C crashed.
     pub report: String,
+    /// Every build of the C gives the same answer all the same, so the Rust is held to it.
+    pub harmless: bool,
 }
 
 /// Searches for inputs on which `candidate` and the C differ. With no candidate, it only grows the
@@ -104,7 +106,9 @@ pub(crate) fn search(
     let state = project.state()?;
     let (requirements, rust) = thread::scope(|scope| {
         // The C is built meanwhile. Its errors come up again when these builds are first used.
-        scope.spawn(|| oracle.traced().and_then(|_| oracle.sanitized()));
+        scope.spawn(|| {
+            oracle.traced().and_then(|_| oracle.sanitized()).and_then(|_| oracle.disturbed())
+        });
         match candidate {
             Some(candidate) => build(session, &state, candidate),
             None => Ok((
@@ -141,7 +145,7 @@ pub(crate) fn search(
     let seconds = started.elapsed().as_secs_f64();
     corpus::grow(events, recording, search.kept())?;
     let corpus = search.kept().to_vec();
-    conclude(session, search.findings, &corpus, seconds)
+    conclude(session, search.findings, comparison.harmless_reports(), &corpus, seconds)
 }
 
 /// Builds the candidate. `rust/` in the middle of a migration is held to its highest accepted level.
@@ -167,6 +171,7 @@ fn build<'a>(
 fn conclude(
     session: &Session<'_>,
     findings: Findings,
+    harmless: Vec<BreakingInput>,
     corpus: &[Case],
     seconds: f64,
 ) -> Result<Fuzzed> {
@@ -174,7 +179,7 @@ fn conclude(
     let oracle = session.oracle();
     let compared = findings.compared();
     let mut found = Found::default();
-    found.add_bugs_in_c(&findings);
+    found.add_bugs_in_c(&findings, harmless);
     let mut divergences = Vec::new();
     for (mut divergence, count) in findings.divergences {
         found.add(&mut divergence.case, None, None);
@@ -191,8 +196,11 @@ fn conclude(
     // A bug that was known before is saved with the input that first showed it.
     let state = session.project.state()?;
     let saved = found.bugs_in_c.iter().filter_map(|bug| state.bugs_in_c.get(&bug.report));
-    let bugs_in_c = saved
-        .map(|bug| Bug { input: folders::input_of_bug(paths, bug), report: bug.report.clone() });
+    let bugs_in_c = saved.map(|bug| Bug {
+        input: folders::input_of_bug(paths, bug),
+        report: bug.report.clone(),
+        harmless: bug.harmless,
+    });
     let unreached = oracle.unreached_lines();
     Ok(Fuzzed {
         executed: findings.executed,
@@ -216,8 +224,9 @@ impl fmt::Display for Fuzzed {
             detail.into_iter().try_for_each(|line| writeln!(f, "    {line}"))?;
             writeln!(f, "    Saved as {}\n", input.display())?;
         }
-        for Bug { input, report } in &self.bugs_in_c {
-            writeln!(f, "bug in the C: {}\n    Saved as {}\n", printable(report), input.display())?;
+        for Bug { input, report, harmless } in &self.bugs_in_c {
+            let what = if *harmless { "harmless, and compared as usual" } else { "bug in the C" };
+            writeln!(f, "{what}: {}\n    Saved as {}\n", printable(report), input.display())?;
         }
         let Self {
             unreached_before: before, unreached, seconds, compared, waiting, waived, ..

@@ -1,83 +1,225 @@
-//! Trying an agent's claim that a case is wrong.
+//! Trying an agent's claim against the C, to learn which inputs it is about.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use ferry_fuzz::{Build, Programs, Soundness, patient};
 use ferry_model::Result;
 use ferry_model::case::Case;
-use ferry_model::text::count;
-use ferry_oracle::{Artifacts, compare};
+use ferry_model::coverage::Coverage;
+use ferry_model::escalation::{Cause, Place};
+use ferry_model::gate::Verdict;
+use ferry_model::text::{count, list};
+use ferry_oracle::compare;
 
-use crate::programs::Oracle;
+use super::cause;
+use super::comparison::trapped_build;
+use super::requirements::Requirements;
+use crate::programs::{Oracle, Pair};
 
 /// How often a case that is said to be wrong is run again on the C.
 const RERUNS: usize = 5;
 /// How many failing cases one claim can put in doubt.
 const MAX_CLAIMED: usize = 50;
-/// How many lines of a sanitizer's report are evidence.
-const QUOTED: usize = 8;
 
 /// What trying a claim showed.
+#[derive(Default)]
 pub(crate) struct Tried {
-    /// The cases on which the C misbehaves.
+    /// The cases that accepting the claim would waive.
     pub upheld: Vec<String>,
     pub evidence: String,
+    /// What else it would waive.
+    pub cause: Option<Cause>,
 }
 
-/// Tries the `failing` cases that the words of `claim` name; if they name none, all of them.
-pub(crate) fn try_claim(
-    oracle: Oracle<'_>,
-    claim: &str,
-    failing: &[String],
-    kept: &[Case],
-) -> Result<Tried> {
-    oracle.observer.step("trying a claim against the C");
-    let mut names: Vec<_> = failing.iter().filter(|name| claim.contains(*name)).collect();
-    if names.is_empty() {
-        names = failing.iter().take(MAX_CLAIMED).collect();
-    }
-    let given = oracle.cases(names.iter().copied()).into_iter().map(|recorded| &recorded.case);
-    let cases: Vec<_> = given.chain(kept.iter().filter(|it| names.contains(&&it.name))).collect();
+/// An agent's words, and the crate that they are about.
+pub(crate) struct Claim<'a> {
+    pub oracle: Oracle<'a>,
+    pub words: &'a str,
+    pub requirements: &'a Requirements<'a>,
+    pub verdict: &'a Verdict,
+}
 
-    let sanitized = oracle.sanitized().inspect_err(|error| tracing::warn!("{error}")).ok();
-    let mut upheld = Vec::new();
-    let mut evidence = String::new();
-    for case in &cases {
-        if let Some(fault) = fault_of_the_c(oracle, case, sanitized)? {
-            let _ = writeln!(evidence, "{}: {fault}", case.name);
-            upheld.push(case.name.clone());
+impl Claim<'_> {
+    /// Tries the claim that the C is undefined on some cases. Where no tool shows that, the line
+    /// that the agent names goes to a person.
+    pub(crate) fn try_as_undefined(&self) -> Result<Tried> {
+        self.oracle.observer.step("trying a claim against the C");
+        let mut doubted = self.named_or_all_failing();
+        doubted.truncate(MAX_CLAIMED);
+        let has_sanitizers =
+            self.oracle.sanitized().inspect_err(|error| tracing::warn!("{error}")).is_ok();
+        let mut tried = Tried::default();
+        for case in &doubted {
+            if let Some(fault) = self.fault_of_the_c(case, has_sanitizers)? {
+                let _ = writeln!(tried.evidence, "{}: {fault}", case.name);
+                tried.upheld.push(case.name.clone());
+            }
         }
-    }
-    if upheld.is_empty() {
-        let sanitizers = if sanitized.is_some() { "found nothing" } else { "could not be built" };
-        let tried = count(cases.len(), "case");
-        evidence = format!(
-            "The C repeated its result {RERUNS} times on {tried}, and the sanitizers {sanitizers}."
+        if !tried.upheld.is_empty() {
+            return Ok(tried);
+        }
+
+        let sanitizers =
+            if has_sanitizers { "found nothing that changes it" } else { "could not be built" };
+        tried.evidence = format!(
+            "The C repeated its result {RERUNS} times on {}, and the sanitizers {sanitizers}.",
+            count(doubted.len(), "case")
         );
+        let whole = self.oracle.written_c()?;
+        let mut first_objection = None;
+        for place in cause::named_places(self.words, &whole, &self.requirements.c) {
+            match self.cases_at(&place)? {
+                Ok(cases) if doubted.iter().any(|case| cases.contains(&case.name)) => {
+                    return Ok(self.uphold_at(place, cases, tried.evidence));
+                }
+                Ok(_) => first_objection.get_or_insert(format!(" None of them comes to {place}.")),
+                Err(error) => first_objection.get_or_insert(format!(
+                    " The C does not build with a test at {place}: {error}"
+                )),
+            };
+        }
+        tried.evidence.extend(first_objection);
+        Ok(tried)
     }
-    Ok(Tried { upheld, evidence })
-}
 
-/// A case is wrong only if the C cannot repeat its own result, or breaks the language's rules.
-fn fault_of_the_c(
-    oracle: Oracle<'_>,
-    case: &Case,
-    sanitized: Option<&Artifacts>,
-) -> Result<Option<String>> {
-    let (case, expected) = match oracle.recording.case(&case.name) {
-        Some(recorded) => (case.clone(), oracle.recording.expected(recorded)?),
-        None => {
-            // A generated case's time is short, and running out of it would prove nothing.
-            let case = ferry_fuzz::patient(case);
-            let expected = oracle.outcome_of_c(&case)?;
-            (case, expected)
+    /// Works out what leaving a feature out would cover: the functions that the agent names, or
+    /// without any, the cases.
+    pub(crate) fn try_as_feature(&self) -> Result<Tried> {
+        let recording = self.oracle.recording;
+        let sources = &recording.summary.sources;
+        let mut named = cause::named_functions(self.words, sources);
+        let whole = self.oracle.written_c()?;
+        if let Some(place) = cause::named_places(self.words, &whole, &self.requirements.c).first() {
+            named.extend(cause::functions_holding(
+                &Coverage::of_line(&place.file, place.line),
+                sources,
+            ));
         }
-    };
-    for _ in 0..RERUNS {
-        if let Some(mismatch) = compare(&case, &expected, &oracle.outcome_of_c(&case)?) {
-            return Ok(Some(format!("the result varies: {}", mismatch.summary)));
+
+        let passing = self.passing();
+        let mut functions = Vec::new();
+        let mut shared = Vec::new();
+        let mut upheld = BTreeSet::new();
+        for name in named {
+            let cases = self.cases_running(&cause::lines_of_functions([&name], sources))?;
+            let given = cases.iter().filter(|name| recording.case(name).is_some()).count();
+            // While nothing passes yet, only their number tells that the cases need the function.
+            let is_common = passing.is_empty() && 2 * given > recording.cases.len();
+            if is_common || !cases.is_disjoint(&passing) {
+                shared.push(name);
+            } else {
+                functions.push(name);
+                upheld.extend(cases);
+            }
+        }
+        if functions.is_empty() {
+            upheld.extend(self.named_or_all_failing().into_iter().map(|case| case.name.clone()));
+        }
+        let mut evidence = String::new();
+        if !shared.is_empty() {
+            evidence = format!("Other cases need {}, which stays.", list(&shared, 8));
+        }
+        let cause = Cause::Feature { name: cause::feature_name(self.words), functions };
+        Ok(Tried { upheld: upheld.into_iter().collect(), evidence, cause: Some(cause) })
+    }
+
+    /// The claim holds as far as Ferry can tell: `cases` come to `place`.
+    fn uphold_at(&self, place: Place, mut cases: BTreeSet<String>, evidence: String) -> Tried {
+        let passing = cases.intersection(&self.passing()).count();
+        // If cases can come here and pass, those of higher levels have to show that they cannot.
+        if passing > 0 {
+            cases.retain(|name| self.verdict.failing.contains(name));
+        }
+        let evidence = format!("{evidence}\n{}:{} is `{}`", place.file, place.line, place.text);
+        let cause = Some(Cause::Undefined { place, passing });
+        Tried { upheld: cases.into_iter().collect(), evidence, cause }
+    }
+
+    /// Why the C is no judge of a case, if a rerun or a tool shows that.
+    fn fault_of_the_c(&self, case: &Case, has_sanitizers: bool) -> Result<Option<String>> {
+        let oracle = self.oracle;
+        let (case, expected) = match oracle.recording.case(&case.name) {
+            Some(recorded) => (case.clone(), oracle.recording.expected(recorded)?),
+            // A generated case's time is short, and running out of it would prove nothing.
+            None => (patient(case), oracle.outcome_of_c(&patient(case))?),
+        };
+        for _ in 0..RERUNS {
+            if let Some(mismatch) = compare(&case, &expected, &oracle.outcome_of_c(&case)?) {
+                return Ok(Some(format!("the result varies: {}", mismatch.summary)));
+            }
+        }
+        if !has_sanitizers {
+            return Ok(None);
+        }
+        let pair = Pair::new(oracle, None, &oracle.recording.artifacts()?)?;
+        let seen = pair.run(Build::Plain, &case)?.outcome;
+        match ferry_fuzz::examine(&pair, &case, &seen)? {
+            Soundness::Undefined(report) => Ok(Some(report)),
+            Soundness::Sound | Soundness::Unknown => Ok(None),
         }
     }
-    let Some(sanitized) = sanitized else { return Ok(None) };
-    let report = oracle.runner.run(sanitized, &case)?.sanitizer;
-    Ok(report.map(|report| report.lines().take(QUOTED).collect::<Vec<_>>().join("\n")))
+
+    /// The given cases and the failing kept ones that come to `place` while its condition holds.
+    /// The inner error says why the C does not build with that condition.
+    fn cases_at(&self, place: &Place) -> Result<Result<BTreeSet<String>, String>> {
+        let oracle = self.oracle;
+        let at_line = self.cases_running(&Coverage::of_line(&place.file, place.line))?;
+        let Some(condition) = place.when.as_ref().filter(|_| !at_line.is_empty()) else {
+            return Ok(Ok(at_line));
+        };
+        let trapped = match trapped_build(oracle, &place.file, place.line, condition)? {
+            Ok(trapped) => trapped,
+            Err(failure) => return Ok(Err(failure.error.message)),
+        };
+        let cases: Vec<&Case> = at_line.iter().filter_map(|name| self.case(name)).collect();
+        let sprung = ferry_pool::try_map(&cases, |case| -> Result<_> {
+            let case = patient(case);
+            let expected = oracle.outcome_of_c(&case)?;
+            let differs = compare(&case, &expected, &oracle.outcome(&trapped, &case)?).is_some();
+            Ok(differs.then_some(case.name))
+        })?;
+        Ok(Ok(sprung.into_iter().flatten().collect()))
+    }
+
+    /// The given cases of every level, and the failing kept ones, that run any of `lines`.
+    fn cases_running(&self, lines: &Coverage) -> Result<BTreeSet<String>> {
+        let recording = self.oracle.recording;
+        let mut names = BTreeSet::new();
+        for recorded in &recording.cases {
+            if lines.overlaps(&recording.coverage(recorded)?) {
+                names.insert(recorded.case.name.clone());
+            }
+        }
+        for case in &self.requirements.kept {
+            if self.verdict.failing.contains(&case.name)
+                && lines.overlaps(&self.oracle.lines_run_by(&patient(case))?)
+            {
+                names.insert(case.name.clone());
+            }
+        }
+        names.retain(|name| !self.requirements.allowances.waived_names.contains(name));
+        Ok(names)
+    }
+
+    /// The level's given cases that the crate passes.
+    fn passing(&self) -> BTreeSet<String> {
+        if self.verdict.passed == 0 {
+            return BTreeSet::new();
+        }
+        let names = self.requirements.cases.iter().map(|recorded| &recorded.case.name);
+        names.filter(|name| !self.verdict.failing.contains(name)).cloned().collect()
+    }
+
+    fn named_or_all_failing(&self) -> Vec<&Case> {
+        let failing = self.verdict.failing.iter().filter_map(|name| self.case(name));
+        let (named, others): (Vec<_>, _) =
+            failing.partition(|case| cause::mentions(self.words, &case.name));
+        if named.is_empty() { others } else { named }
+    }
+
+    fn case(&self, name: &str) -> Option<&Case> {
+        let given = self.oracle.recording.case(name).map(|recorded| &recorded.case);
+        given.or_else(|| self.requirements.kept.iter().find(|case| case.name == name))
+    }
 }

@@ -9,13 +9,17 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use ferry_fuzz::{Dictionary, Divergence, Judge, Mutator};
-use ferry_model::case::Case;
+use ferry_model::case::{BreakingInput, Case};
 use ferry_model::coverage::Coverage;
+use ferry_model::escalation::Cause;
 use ferry_model::gate::Finding;
 use ferry_model::text::{clip, list, nearest, printable};
 use ferry_model::{Error, Files, Result};
+use ferry_oracle::c::{self, Flavor};
+use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Origin, RecordedCase};
 
+use super::cause;
 use super::requirements::{Allowances, Requirements};
 use crate::programs::{Oracle, Pair};
 
@@ -45,14 +49,49 @@ impl<'a> Comparison<'a> {
         rust: &Artifacts,
     ) -> Result<Self> {
         let reduced = requirements.is_reduced.then_some(&requirements.c);
-        Ok(Self {
+        let whole = oracle.written_c()?;
+        let mut comparison = Self {
             oracle,
             requirements,
             pair: Pair::new(oracle, reduced, rust)?,
             popularity: popularity(oracle, &requirements.cases)?,
-            random_lines: random_lines(&oracle.written_c()?),
+            random_lines: random_lines(&whole),
             waived_lines: waived_lines(oracle, &requirements.allowances)?,
-        })
+        };
+        for cause in &requirements.allowances.causes {
+            comparison.waive(cause, &whole)?;
+        }
+        Ok(comparison)
+    }
+
+    /// Lets the Rust differ on inputs with `cause`, if that is still to be found in the C.
+    fn waive(&mut self, cause: &Cause, whole: &Files) -> Result<()> {
+        let place = match cause {
+            Cause::Feature { functions, .. } => {
+                let sources = &self.oracle.recording.summary.sources;
+                self.waived_lines.merge(&cause::lines_of_functions(functions, sources));
+                return Ok(());
+            }
+            Cause::Undefined { place, .. } => place,
+        };
+        match (cause::present_line(place, whole), &place.when) {
+            (None, _) => tracing::info!("the waiver at {place} has lapsed with its line"),
+            (Some(line), None) => self.waived_lines.merge(&Coverage::of_line(&place.file, line)),
+            (Some(line), Some(when)) => {
+                match trapped_build(self.oracle, &place.file, line, when)? {
+                    Ok(trapped) => self.pair.trapped.push(trapped),
+                    Err(_) => {
+                        tracing::warn!("the waiver at {place} has lapsed: it no longer builds")
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The sanitizers' reports so far that did not change the C's answer.
+    pub(crate) fn harmless_reports(&self) -> Vec<BreakingInput> {
+        self.pair.harmless_reports()
     }
 
     /// Makes shrinking give up at `deadline`.
@@ -96,6 +135,19 @@ impl<'a> Comparison<'a> {
         }
         parents
     }
+}
+
+/// The original C, made to crash if `condition` holds at a line. The inner error is the C's own.
+pub(super) fn trapped_build(
+    oracle: Oracle<'_>,
+    file: &str,
+    line: u32,
+    condition: &str,
+) -> Result<Result<Artifacts, c::Failure>> {
+    let source = oracle.written_c()?.remove(file).unwrap_or_default();
+    let changes =
+        Overlay::from([(file.to_owned(), Some(cause::with_trap(&source, line, condition)))]);
+    oracle.try_build_once(&changes, Flavor::Quick)
 }
 
 /// A divergence as a finding: its input, expected against actual, and where to look in the C.
@@ -147,33 +199,31 @@ fn popularity(oracle: Oracle<'_>, cases: &[&RecordedCase]) -> Result<Popularity>
 fn waived_lines(oracle: Oracle<'_>, allowances: &Allowances<'_>) -> Result<Coverage> {
     let recording = oracle.recording;
     let mut waived = Coverage::default();
-    if !allowances.waived_names.is_empty() {
+    let takes_its_code = |name: &String| {
+        allowances.waived_names.contains(name) && !allowances.waived_for_a_line.contains(name)
+    };
+    if allowances.waived_names.iter().any(takes_its_code) {
         let mut needed = Coverage::default();
         for recorded in &recording.cases {
-            let is_waived = allowances.waived_names.contains(&recorded.case.name);
-            let lines = if is_waived { &mut waived } else { &mut needed };
+            let lines = if takes_its_code(&recorded.case.name) { &mut waived } else { &mut needed };
             lines.merge(&recording.coverage(recorded)?);
         }
-        for case in &allowances.waived_kept {
+        for case in allowances.waived_kept.iter().filter(|case| takes_its_code(&case.name)) {
             waived.merge(&oracle.lines_run_by(case)?);
         }
         waived = waived.without(&needed);
     }
-    let sources = recording.summary.sources.iter();
-    let functions = sources.flat_map(|source| source.functions.iter().map(move |it| (source, it)));
+    let sources = &recording.summary.sources;
+    let known = sources.iter().flat_map(|source| &source.functions).map(|it| it.name.as_str());
     for name in &allowances.settings.waive {
-        let named: Vec<_> = functions.clone().filter(|(_, it)| it.name == *name).collect();
-        if named.is_empty() {
-            let known = nearest(name, functions.map(|(_, function)| function.name.as_str()));
+        if !known.clone().any(|known| known == name) {
             let error =
                 Error::usage(format!("`fuzz.waive` names `{name}`, which is no C function"));
-            return Err(error.hint(format!("did you mean `{}`?", known.unwrap_or_default())));
-        }
-        for (source, function) in named {
-            let lines = waived.0.entry(source.path.clone()).or_default();
-            lines.extend(function.first_line..=function.last_line);
+            let likely = nearest(name, known).unwrap_or_default();
+            return Err(error.hint(format!("did you mean `{likely}`?")));
         }
     }
+    waived.merge(&cause::lines_of_functions(&allowances.settings.waive, sources));
     Ok(waived)
 }
 

@@ -14,6 +14,7 @@ use ferry_model::gate::Gate;
 use ferry_model::measure::Unseen;
 use ferry_model::{Context, Digest, Files, Result};
 
+use super::cause::functions_holding;
 use super::comparison::{Comparison, finding};
 use super::requirements::Requirements;
 use super::{Check, Judgement, Needs, Report};
@@ -76,7 +77,11 @@ impl Check for Generated<'_> {
         }
         if judgement.unverified && failing.is_empty() {
             let reached = self.oracle.lines_run_by_any(&passing)?;
-            judgement.unverified = !self.untested.iter().all(|lines| half_run(lines, &reached));
+            let sources = &self.oracle.recording.summary.sources;
+            let mut untested = self.untested.iter().filter(|it| !half_run(it, &reached)).peekable();
+            judgement.unverified = untested.peek().is_some();
+            let holding = |lines: &Coverage| functions_holding(&lines.without(&reached), sources);
+            judgement.untested = untested.flat_map(holding).collect();
         }
         judgement.failing.extend(failing.iter().map(|found| found.case.name.clone()));
         judgement.transient |= failing.iter().any(|found| found.actual.exit.stopped());
@@ -127,9 +132,10 @@ impl Generated<'_> {
         let has_rounds = level.is_some() && draw.round < settings.rounds;
         // The threshold is for the draw alone. An input of the corpus is known, so it has to pass.
         if !has_rounds && unseen.percent() >= settings.threshold {
-            findings.divergences.truncate(causes_in_corpus);
+            let tolerated = findings.divergences.split_off(causes_in_corpus);
+            judgement.tolerated = tolerated.iter().map(|(found, _)| finding(found)).collect();
         }
-        judgement.found.add_bugs_in_c(&findings);
+        judgement.found.add_bugs_in_c(&findings, comparison.harmless_reports());
         for (mut found, _) in findings.divergences {
             judgement.found.add(&mut found.case, level, Some(draw.round));
             failing.push(found);

@@ -3,6 +3,7 @@
 //! Runs, `check`, refining and workers' requests differ only in which [`Check`]s they put in it.
 //! Nothing here can reach the journal. What a judgement finds is for its caller to save.
 
+pub(crate) mod cause;
 pub(crate) mod claim;
 pub(crate) mod comparison;
 pub(crate) mod generated;
@@ -78,6 +79,8 @@ pub(crate) struct Judgement {
     pub kept_passing: Vec<String>,
     pub unlisted_crates: Vec<String>,
     pub unverified: bool,
+    pub untested: Vec<String>,
+    pub tolerated: Vec<Finding>,
     pub unseen: Option<Unseen>,
     pub quirks: Vec<String>,
     pub speed: Option<Speed>,
@@ -137,6 +140,9 @@ impl Judgement {
             failing: self.failing.clone(),
             unlisted_crates: self.unlisted_crates.clone(),
             unverified: self.unverified,
+            untested: self.untested.clone(),
+            preliminary: false,
+            tolerated: self.tolerated.clone(),
             unseen: self.unseen,
             quirks: self.quirks.clone(),
             speed: self.speed.clone(),

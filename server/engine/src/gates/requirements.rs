@@ -5,6 +5,7 @@ use std::fmt;
 
 use ferry_model::case::Case;
 use ferry_model::config::FuzzConfig;
+use ferry_model::escalation::Cause;
 use ferry_model::{Files, LevelId};
 use ferry_oracle::RecordedCase;
 use ferry_oracle::rust::Policy;
@@ -70,9 +71,14 @@ pub(crate) struct Requirements<'a> {
 /// What a person has excused on generated cases.
 pub(crate) struct Allowances<'a> {
     pub settings: &'a FuzzConfig,
-    /// Every waived case of the project. The code that only they run may differ.
+    /// Every waived case of the project.
     pub waived_names: BTreeSet<String>,
-    /// The kept cases among those.
+    /// Those that were waived for a line of the C. With any other, all the code that only waived
+    /// cases run may differ.
+    pub waived_for_a_line: BTreeSet<String>,
+    /// An input with one of these causes may differ.
+    pub causes: Vec<Cause>,
+    /// The kept cases that are waived.
     pub waived_kept: Vec<Case>,
     /// Order, random numbers and error text may differ.
     pub relax_quirks: bool,

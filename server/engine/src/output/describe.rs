@@ -35,11 +35,15 @@ pub fn describe(event: &Event) -> String {
         Event::TaskEnded { task, reply, .. } => format!("task {task} {reply}"),
         Event::Judged { level, verdict } => format!("{level} {verdict}"),
         Event::ClaimTried { level, upheld, .. } if upheld.is_empty() => {
-            format!("{level}: the C refutes the claim of a bad case")
+            format!("{level}: the claim was tried against the C, and holds for no case")
         }
         Event::ClaimTried { level, upheld, .. } => {
-            format!("{level}: the C misbehaves on {}", count(upheld.len(), "case"))
+            format!(
+                "{level}: the claim was tried against the C, and holds for {}",
+                count(upheld.len(), "case")
+            )
         }
+        Event::CauseNamed { level, cause } => format!("{level}: the claim is about {cause}"),
         Event::Reverted { level, .. } => {
             format!("{level}: the cleanup broke it, and is taken back")
         }
@@ -88,6 +92,9 @@ pub fn describe(event: &Event) -> String {
             format!("kept {}", list(cases.iter().map(|kept| &kept.case.name), 6))
         }
         Event::CasesDropped { names } => format!("dropped {}, as you removed it", list(names, 6)),
+        Event::BugFound { bug } if bug.harmless => {
+            format!("a sanitizer's report is harmless: {}", first_line(&bug.report))
+        }
         Event::BugFound { bug } => format!("an input breaks the C: {}", first_line(&bug.report)),
         Event::CorpusGrew { count: inputs, .. } => {
             format!("the corpus gained {}", count(*inputs, "input"))

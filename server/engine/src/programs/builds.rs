@@ -1,24 +1,27 @@
 //! The further builds of the C that generated cases run on. Each is made when it is first needed.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use ferry_fuzz::{Build, Difference, Programs, Run};
-use ferry_model::case::{Case, Outcome};
+use ferry_fuzz::{Build, Difference, Disturbance, Programs, Run};
+use ferry_model::case::{BreakingInput, Case, Outcome};
 use ferry_model::coverage::Coverage;
 use ferry_model::{Digest, Error, Files, Result};
-use ferry_oracle::c::Flavor;
+use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Runner, compare};
 
 use super::Oracle;
+use super::disturbed::Disturbed;
 
 /// Builds of the original C with instruments, and the runners of generated cases.
 #[derive(Default)]
 pub(crate) struct ExtraBuilds {
     traced: OnceLock<Result<Artifacts>>,
     sanitized: OnceLock<Result<Artifacts>>,
+    pub(super) disturbed: Disturbed,
     runners: OnceLock<[Runner; 5]>,
 }
 
@@ -62,7 +65,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// Changing a runner's program costs as much as running it, so each build has its own runner.
-    fn runner_of(&self, build: Build) -> &'a Runner {
+    pub(super) fn runner_of(&self, build: Build) -> &'a Runner {
         let make = || Runner::in_memory(self.sandbox, self.recording);
         let [plain, level, sanitized, traced, rust] = self.extra_builds.runners.get_or_init(make);
         match build {
@@ -81,6 +84,15 @@ impl<'a> Oracle<'a> {
 
     /// Builds the C with `changes`, unless that has been done for this recording.
     fn build_once(&self, changes: &Overlay, flavor: Flavor) -> Result<Artifacts> {
+        Ok(self.try_build_once(changes, flavor)??)
+    }
+
+    /// The same, where the C may well fail to build. The inner error is the C's own.
+    pub(crate) fn try_build_once(
+        &self,
+        changes: &Overlay,
+        flavor: Flavor,
+    ) -> Result<Result<Artifacts, c::Failure>> {
         let parts = changes
             .iter()
             .flat_map(|(path, text)| [path.as_bytes(), text.as_deref().unwrap_or_default()]);
@@ -88,13 +100,16 @@ impl<'a> Oracle<'a> {
         // The build lies in the recording, so that it goes when the recording is replaced.
         let path = self.recording.source().with_file_name(format!("{flavor:?}-{key}"));
         if let Ok(saved) = Artifacts::load(&path) {
-            return Ok(saved);
+            return Ok(Ok(saved));
         }
         tracing::debug!("no {flavor:?} build of the C is saved under {}", key.short());
-        let built = self.build_extra(changes, flavor)?;
-        let draft = path.with_extension(std::process::id().to_string());
-        // The file is only a cache, so without it the build is made again.
-        let _ = built.save(&draft).map(|()| std::fs::rename(&draft, &path));
+        self.observer.step("building the C for generated cases");
+        let built = self.build_c(changes, flavor)?;
+        if let Ok(built) = &built {
+            let draft = path.with_extension(std::process::id().to_string());
+            // The file is only a cache, so without it the build is made again.
+            let _ = built.save(&draft).map(|()| std::fs::rename(&draft, &path));
+        }
         Ok(built)
     }
 }
@@ -106,6 +121,10 @@ pub(crate) struct Pair<'a> {
     level: Artifacts,
     rust: Artifacts,
     pub deadline: Option<Instant>,
+    /// For each waived condition, a build of the C that crashes where it holds.
+    pub trapped: Vec<Artifacts>,
+    /// The smallest input for each harmless report.
+    harmless: Mutex<BTreeMap<String, Case>>,
 }
 
 impl<'a> Pair<'a> {
@@ -120,7 +139,25 @@ impl<'a> Pair<'a> {
             Some(c) => oracle.build_once(&oracle.overlay(c.clone()), Flavor::Quick)?,
             None => plain.clone(),
         };
-        Ok(Self { oracle, plain, level, rust: rust.clone(), deadline: None })
+        Ok(Self {
+            oracle,
+            plain,
+            level,
+            rust: rust.clone(),
+            deadline: None,
+            trapped: Vec::new(),
+            harmless: Mutex::default(),
+        })
+    }
+
+    /// The sanitizers' reports so far that did not change the C's answer, each once.
+    pub(crate) fn harmless_reports(&self) -> Vec<BreakingInput> {
+        let as_input = |(report, case)| BreakingInput { case, report, harmless: true };
+        self.harmless().clone().into_iter().map(as_input).collect()
+    }
+
+    fn harmless(&self) -> MutexGuard<'_, BTreeMap<String, Case>> {
+        self.harmless.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -152,5 +189,32 @@ impl Programs for Pair<'_> {
 
     fn out_of_time(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+
+    fn run_disturbed(&self, how: Disturbance, case: &Case) -> Result<Option<Run>> {
+        self.oracle.run_disturbed(how, case)
+    }
+
+    fn is_relied_on(&self, place: &str) -> Result<bool> {
+        self.oracle.is_relied_on(place)
+    }
+
+    fn note_harmless(&self, case: &Case, report: &str) {
+        // The digest breaks ties, so that the order of threads does not count.
+        let rank = |case: &Case| (ferry_fuzz::size(case), ferry_fuzz::input_digest(case));
+        let mut harmless = self.harmless();
+        if harmless.get(report).is_none_or(|known| rank(case) < rank(known)) {
+            harmless.insert(report.to_owned(), case.clone());
+        }
+    }
+
+    fn meets_waived_condition(&self, case: &Case, seen: &Outcome) -> Result<bool> {
+        for trapped in &self.trapped {
+            let outcome = self.oracle.runner_of(Build::Level).run(trapped, case)?.outcome;
+            if !outcome.exit.stopped() && compare(case, seen, &outcome).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

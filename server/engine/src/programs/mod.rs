@@ -2,6 +2,7 @@
 
 mod builds;
 mod cargo;
+mod disturbed;
 
 use std::collections::HashMap;
 use std::fs;

@@ -77,7 +77,7 @@ pub(crate) fn run_inputs(
 
         corpus::grow(events, recording, &search.kept()[known..])?;
         let mut found = Found::default();
-        found.add_bugs_in_c(&search.findings);
+        found.add_bugs_in_c(&search.findings, comparison.harmless_reports());
         for (mut divergence, _) in search.findings.divergences {
             found.add(&mut divergence.case, Some(level), None);
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ferry_agents::{Request, Response};
+use ferry_model::escalation::Cause;
 use ferry_model::gate::{Score, Verdict};
 use ferry_model::review::Comment;
 use ferry_model::state::{Level, Round, State, Work};
@@ -87,6 +88,7 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "speed": session.config.speed.warn.0,
         "verdict": level.verdict().map(describe_verdict),
         "waived": requirements.waived,
+        "waived_causes": state.waived_causes().map(Cause::to_string).collect::<Vec<_>>(),
         "advice": advice,
         "comments": comments(task, work),
         "edited": work.landed.is_some(),
@@ -130,7 +132,8 @@ fn describe_verdict(verdict: &Verdict) -> Value {
 }
 
 fn describe_round(round: &Round) -> Value {
-    let refuted = round.claim.as_ref().filter(|(upheld, _)| upheld.is_empty());
+    let doubts_a_case = round.reply.status() == Some(Status::BadTest);
+    let refuted = round.claim.as_ref().filter(|(upheld, _)| doubts_a_case && upheld.is_empty());
     json!({
         "stage": round.task.stage,
         "status": round.reply.status(),

@@ -4,17 +4,19 @@ use ferry_model::config::{Config, ReviewMode, Roles};
 use ferry_model::event::Event;
 use ferry_model::review::{Author, Comment};
 use ferry_model::state::State;
+use ferry_model::task::Status;
 use ferry_model::workflow::{Policy, Step};
-use ferry_model::{Files, LevelId, Result, TreeId};
+use ferry_model::{Error, Files, LevelId, Result, TreeId};
 use ferry_store::{Merged, Repo, merge};
 
-use crate::gates::claim::{self, Tried};
+use crate::gates::claim::{Claim, Tried};
+use crate::gates::requirements::Target;
+use crate::judging;
 use crate::project::observe::Observer;
 use crate::review::landing;
 use crate::roles::adversary;
 use crate::session::Session;
 use crate::tasks::{Next, Start, commit_rust, unless_overtaken};
-use crate::{cases, judging};
 
 /// The policy of `ferry.toml`, with these agents.
 pub(super) fn policy(config: &Config, roles: Roles) -> Policy {
@@ -80,10 +82,20 @@ pub(super) fn take(
 }
 
 fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()> {
-    let claim = state.work(level)?.rounds.last().map_or("", |round| round.reply.message());
-    let failing = state.level(level)?.verdict().map_or(&[][..], |verdict| &verdict.failing);
-    let kept = cases::kept(state, &session.recording, None);
-    let Tried { upheld, evidence } = claim::try_claim(session.oracle(), claim, failing, &kept)?;
+    let round = state.work(level)?.rounds.last();
+    let (Some(round), Some(verdict)) = (round, state.level(level)?.verdict()) else {
+        return Err(Error::refused(format!("{level} has no claim to try")));
+    };
+    let requirements = &judging::requirements(session, state, Target::Level(level))?;
+    let words = round.reply.message();
+    let claim = Claim { oracle: session.oracle(), words, requirements, verdict };
+    let Tried { upheld, evidence, cause } = match round.reply.status() {
+        Some(Status::Infeasible) => claim.try_as_feature()?,
+        _ => claim.try_as_undefined()?,
+    };
+    if let Some(cause) = cause {
+        session.events.append(Event::CauseNamed { level, cause })?;
+    }
     session.events.append(Event::ClaimTried { level, upheld, evidence }).map(drop)
 }
 

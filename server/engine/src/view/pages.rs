@@ -51,7 +51,7 @@ pub fn escalation(Question { escalation, answer }: &Question) -> String {
         None => {
             let option = |choice: Choice| {
                 let advice = if choice == escalation.recommended { " (recommended)" } else { "" };
-                format!("**{choice}**{advice}: {}", plain(&escalation.subject.effect(choice)))
+                format!("**{choice}**{advice}: {}", plain(&escalation.effect(choice)))
             };
             section(
                 &mut blocks,

@@ -66,6 +66,11 @@ impl State {
                     round.claim = Some((upheld, evidence));
                 }
             }),
+            Event::CauseNamed { level, cause } => self.edit(level, |work| {
+                if let Some(round) = work.rounds.last_mut() {
+                    round.cause = Some(cause);
+                }
+            }),
             Event::Reverted { level, tree } => self.edit(level, |work| work.tree = tree),
             Event::Restacked { level, base, tree, conflicts } => self.edit(level, |work| {
                 work.approved = work.approved.take().map(|_| tree.clone());

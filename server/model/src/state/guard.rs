@@ -27,9 +27,9 @@ impl State {
             Event::Reverted { level, tree } => {
                 require(self.idle(*level)?.approved.as_ref() == Some(tree), "revert", *level)
             }
-            Event::Restacked { level, .. } | Event::ClaimTried { level, .. } => {
-                self.idle(*level).map(drop)
-            }
+            Event::Restacked { level, .. }
+            | Event::ClaimTried { level, .. }
+            | Event::CauseNamed { level, .. } => self.idle(*level).map(drop),
             Event::Commented { level, .. }
             | Event::Probed { level, .. }
             | Event::CodeGained { level, .. } => self.work(*level).map(drop),

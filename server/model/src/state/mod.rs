@@ -17,7 +17,7 @@ pub use work::{Attempt, Round, Work};
 
 use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
-use crate::escalation::{Answer, Choice, Escalation, Subject};
+use crate::escalation::{Answer, Cause, Choice, Escalation, Subject};
 use crate::event::{Basis, Ending, Record, Reduction};
 use crate::gate::Verdict;
 use crate::review::{Author, Comment, Proposal};
@@ -129,7 +129,9 @@ impl Level {
     pub fn verdict(&self) -> Option<&Verdict> {
         let work = self.work.as_ref()?;
         let held_to = |spec: &Digest| self.reduction.as_ref().is_none_or(|now| now.spec == *spec);
-        work.verdict.as_ref().filter(|verdict| verdict.tree == work.tree && held_to(&verdict.spec))
+        let verdict = work.verdict.as_ref()?;
+        let is_enough = !verdict.preliminary || work.awaits_first_task();
+        (verdict.tree == work.tree && held_to(&verdict.spec) && is_enough).then_some(verdict)
     }
 
     /// The latest proposal. Its hunks can be decided even while the translator reworks it.
@@ -302,6 +304,11 @@ impl State {
     /// The cases that a person has waived.
     pub fn waived_cases(&self) -> BTreeSet<&str> {
         self.granted().flat_map(|granted| granted.subject.cases()).map(String::as_str).collect()
+    }
+
+    /// The causes that a person has waived.
+    pub fn waived_causes(&self) -> impl Iterator<Item = &Cause> {
+        self.granted().filter_map(|granted| granted.covers.as_ref())
     }
 
     /// The crates about which a person answered with `choice`.

@@ -1,10 +1,11 @@
 //! What is known about one level's Rust: facts only. What to do next is the workflow's business.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::TreeId;
-use crate::gate::{Score, Verdict};
+use crate::escalation::Cause;
+use crate::gate::{Gate, Score, Verdict};
 use crate::review::{Author, Comment, Proposal};
 use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
 
@@ -42,6 +43,8 @@ pub struct Work {
     /// A comment came after the task in hand was opened, so that task does not answer it.
     unseen: bool,
     best: Option<Score>,
+    /// The generated cases that failed and were then made to pass.
+    mended: BTreeSet<String>,
 }
 
 /// A task that has ended, and that is no round of a level's translation.
@@ -83,10 +86,13 @@ pub struct Round {
     pub changed: bool,
     /// What the gates measured afterwards.
     pub score: Option<Score>,
-    /// That was better than anything before it, or the round finished the level.
+    /// That was better than anything before it, or the round mended a generated case that none had
+    /// mended, or finished the level.
     pub progressed: bool,
-    /// After a `bad-test` claim was tried: the cases on which the C misbehaved, and the evidence.
+    /// After its claim was tried: the cases for which it holds, and the evidence.
     pub claim: Option<(Vec<String>, String)>,
+    /// What that claim is about, beyond those cases.
+    pub cause: Option<Cause>,
 }
 
 impl fmt::Display for Round {
@@ -122,12 +128,20 @@ impl Work {
             since: 0,
             unseen: false,
             best: None,
+            mended: BTreeSet::new(),
         }
     }
 
     /// The rounds since a person last spoke.
     pub fn recent(&self) -> &[Round] {
         &self.rounds[self.since..]
+    }
+
+    /// Whether the translator has yet to see the level.
+    pub fn awaits_first_task(&self) -> bool {
+        self.due
+            && self.landed.is_none()
+            && self.rounds.iter().all(|round| round.task.stage == Stage::Design)
     }
 
     /// The tree that a proposal changes.
@@ -172,13 +186,22 @@ impl Work {
             _ => {}
         }
         let score = self.verdict.as_ref().filter(|_| !changed).map(Verdict::score);
-        self.rounds.push(Round { task, reply, changed, score, progressed: false, claim: None });
+        self.rounds.push(Round {
+            task,
+            reply,
+            changed,
+            score,
+            progressed: false,
+            claim: None,
+            cause: None,
+        });
     }
 
     pub(super) fn judge(&mut self, verdict: Verdict) {
         let score = verdict.score();
         let same_spec = self.verdict.as_ref().is_some_and(|last| last.spec == verdict.spec);
         let best = self.best.filter(|_| same_spec);
+        let has_mended = self.note_mended(&verdict);
         let by_translator = |round: &&mut Round| round.task.stage.role() == Role::Translator;
         if let Some(round) = self.rounds.last_mut().filter(by_translator)
             && round.score.is_none()
@@ -188,12 +211,26 @@ impl Work {
             let finished = round.changed
                 && round.reply.status() == Some(Status::Done)
                 && score == Score::Passing;
-            round.progressed = finished || best.is_some_and(|best| score > best);
+            round.progressed = finished || has_mended || best.is_some_and(|best| score > best);
         }
         // Reworking a crate that passed starts a new climb.
         let climbing = best.filter(|best| *best != Score::Passing);
         self.best = climbing.max(Some(score));
         self.verdict = Some(verdict);
+    }
+
+    /// Whether `verdict` passes a generated case that was shown and had never passed. Each draw finds
+    /// other inputs, so the number that fail says nothing about progress.
+    fn note_mended(&mut self, verdict: &Verdict) -> bool {
+        let at_generated = |last: &&Verdict| last.stopped_at == Some(Gate::Generated);
+        let Some(last) = self.verdict.as_ref().filter(at_generated) else { return false };
+        if verdict.stopped_at.is_some_and(|gate| gate < Gate::Generated) {
+            return false;
+        }
+        let known = self.mended.len();
+        let passing = last.failing.iter().filter(|name| !verdict.failing.contains(name));
+        self.mended.extend(passing.cloned());
+        self.mended.len() > known
     }
 
     /// Gives the translator something to act on, and patience to do it with.
@@ -258,5 +295,47 @@ impl Work {
         self.proposal = None;
         self.hunks.clear();
         self.renew_patience();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Digest, LevelId};
+
+    /// Whether each round was progress, given the generated cases that fail before and after it.
+    fn progress(failing: &[&[&str]]) -> Vec<bool> {
+        let mut work = Work::new(TreeId::empty(), TreeId::empty());
+        for (id, names) in (0..).zip(failing) {
+            let tree = TreeId(format!("tree {id}"));
+            if id > 0 {
+                let task = Task {
+                    id,
+                    level: LevelId::new(0),
+                    stage: Stage::Translate,
+                    agent: "a".into(),
+                    fresh: false,
+                };
+                let fault = Fault::new(FaultKind::Malformed, "");
+                work.end_round(task, Reply::Fault(fault), tree.clone());
+            }
+            work.judge(Verdict {
+                stopped_at: Some(Gate::Generated),
+                faults: names.len(),
+                failing: names.iter().map(ToString::to_string).collect(),
+                ..Verdict::new(tree, Digest::of(""))
+            });
+        }
+        work.rounds.iter().map(|round| round.progressed).collect()
+    }
+
+    #[test]
+    fn mending_what_was_shown_is_progress_whatever_the_next_draw_finds() {
+        assert_eq!(progress(&[&["a"], &["b", "c"], &["b", "c"]]), [true, false]);
+    }
+
+    #[test]
+    fn mending_a_case_for_the_second_time_is_not() {
+        assert_eq!(progress(&[&["a"], &["b"], &["a"], &["b"]]), [true, true, false]);
     }
 }

@@ -51,7 +51,7 @@ pub enum Step {
     Restack { level: LevelId, base: TreeId },
     /// Put the level's tree through the gates.
     Judge(LevelId),
-    /// Try a `bad-test` claim against the C.
+    /// Try a `bad-test` or `infeasible` claim against the C.
     TryClaim(LevelId),
     /// Give an agent a task.
     Open(Assignment),

@@ -2,7 +2,7 @@
 
 use crate::LevelId;
 use crate::budget::Scope;
-use crate::escalation::{Choice, Escalation, Subject};
+use crate::escalation::{Cause, Choice, Escalation, Subject};
 use crate::state::{Attempt, Level, Round, State};
 use crate::task::{Fault, Stage, Task};
 use crate::text::{count, list};
@@ -47,32 +47,41 @@ impl Topic {
     }
 }
 
-pub(super) fn infeasible(state: &State, level: &Level, round: &Round) -> Escalation {
-    let verdict = level.verdict().filter(|verdict| !verdict.failing.is_empty());
-    let cases = verdict.map(|verdict| verdict.failing.clone()).unwrap_or_default();
+/// "This feature cannot be ported." `cases` are those that need it.
+pub(super) fn infeasible(
+    state: &State,
+    level: &Level,
+    round: &Round,
+    cases: &[String],
+    evidence: &str,
+) -> Escalation {
     let own_cases =
         level.cases.saturating_sub(state.below(level.id).map_or(0, |below| below.cases));
     // A claim is believable once the rest of the program works.
-    let believable = verdict.is_some_and(|v| cases.len() <= own_cases && cases.len() < v.passed);
-    let consequence = match cases.len() {
-        0 => "Leave it out?".to_owned(),
-        failing => format!("Leave it out, and waive {}?", count(failing, "case")),
-    };
-    let role = round.task.stage.role();
-    let what = title(level);
-    let question =
-        format!("The {role} says that {what} cannot all be done in safe Rust. {consequence}");
+    let believable = level.verdict().is_some_and(|verdict| {
+        let failing = verdict.failing.len();
+        (1..=own_cases).contains(&failing) && failing < verdict.passed
+    });
     let recommended = if believable { Choice::Accept } else { Choice::Reject };
-    ask(
-        state,
-        level.id,
-        Subject::Infeasible { cases },
-        question,
-        round.reply.message(),
-        recommended,
-    )
+    let role = round.task.stage.role();
+    let mut question =
+        format!("The {role} says that {} cannot all be done in safe Rust", title(level));
+    if let Some(Cause::Feature { name, .. }) = &round.cause
+        && !name.is_empty()
+    {
+        question += &format!(": \"{name}\"");
+    }
+    question += &match cases.len() {
+        0 => ". Leave it out?".to_owned(),
+        needing => format!(". Leave it out, and waive {}?", count(needing, "case")),
+    };
+    let subject = Subject::Infeasible { cases: cases.to_vec() };
+    let happened = format!("{}\n\n{evidence}", round.reply.message());
+    let asked = ask(state, level.id, subject, question, happened.trim_end(), recommended);
+    Escalation { covers: round.cause.clone(), ..asked }
 }
 
+/// "This input is undefined." `cases` are those that a tool objects to, or that have the cause.
 pub(super) fn bad_test(
     state: &State,
     level: &Level,
@@ -80,14 +89,36 @@ pub(super) fn bad_test(
     cases: &[String],
     evidence: &str,
 ) -> Escalation {
-    let question = format!("The C itself misbehaves on {}. Waive that?", list(cases, 3));
-    let happened = format!("{}\n\nTried against the C:\n{evidence}", round.reply.message());
+    let mut happened = format!("{}\n\nTried against the C:\n{evidence}", round.reply.message());
+    let mut recommended = Choice::Accept;
+    let question = match &round.cause {
+        Some(Cause::Undefined { place, passing }) => {
+            if *passing > 0 {
+                recommended = Choice::Reply;
+                happened += &format!(
+                    "\nThis is broad: {} that the Rust passes would count too, so it could hide \
+                     real faults. Ask the agent for a condition that singles out the undefined \
+                     inputs.",
+                    count(*passing, "given case")
+                );
+            }
+            let role = round.task.stage.role();
+            format!("The {role} says that the C is undefined at {place}. Excuse such inputs?")
+        }
+        _ => format!("The C itself misbehaves on {}. Waive that?", list(cases, 3)),
+    };
     let subject = Subject::BadTest { cases: cases.to_vec() };
-    ask(state, level.id, subject, question, &happened, Choice::Accept)
+    let asked = ask(state, level.id, subject, question, &happened, recommended);
+    Escalation { covers: round.cause.clone(), ..asked }
 }
 
-pub(super) fn unverified(state: &State, level: &Level) -> Escalation {
-    let question = format!("Nothing tests the code that {} adds. Go on without?", title(level));
+/// "This code is untested." `functions` hold it.
+pub(super) fn unverified(state: &State, level: &Level, functions: &[String]) -> Escalation {
+    let mut question = format!("Nothing tests the code that {} adds", title(level));
+    if !functions.is_empty() {
+        question += &format!(" in {}", list(functions, 5));
+    }
+    question += ". Go on without?";
     let happened = "The Rust passes its cases, but they miss C that this level adds or has gained, \
                     and so do the generated ones. Cases that were set aside count for nothing. To \
                     have it tested, add or mend a case and run again.";
@@ -159,6 +190,7 @@ fn ask(
         tried: rounds.iter().map(Round::to_string).collect(),
         evidence: findings.take(SHOWN).cloned().collect(),
         recommended,
+        covers: None,
     }
 }
 

@@ -77,7 +77,10 @@ impl Translation<'_> {
             return None;
         }
         match (round.reply.status()?, &round.claim) {
-            (Status::Infeasible, _) => Some(questions::infeasible(state, level, round).into()),
+            (Status::Infeasible, None) => Some(Step::TryClaim(level.id)),
+            (Status::Infeasible, Some((cases, evidence))) => {
+                Some(questions::infeasible(state, level, round, cases, evidence).into())
+            }
             (Status::BadTest, None) if !verdict.failing.is_empty() => {
                 Some(Step::TryClaim(level.id))
             }
@@ -97,7 +100,7 @@ impl Translation<'_> {
             return Step::write(Event::Commented { level: level.id, comments: vec![comment] });
         }
         if !state.clears(level.id, verdict) {
-            return questions::unverified(state, level).into();
+            return questions::unverified(state, level, &verdict.untested).into();
         }
         let reviews = self.reports(Stage::Review).count();
         let last = work.recent().last().map(|round| round.task.stage);

@@ -47,6 +47,9 @@ pub enum Flavor {
     Coverage,
     /// AddressSanitizer and UndefinedBehaviorSanitizer.
     Sanitized,
+    /// Surroundings that expose undefined behaviour: optimisation, fresh memory that is filled, and
+    /// AddressSanitizer with more and wider red zones.
+    Disturbed,
 }
 
 /// A build that made its binary.

@@ -47,6 +47,7 @@ pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Re
             "#ifndef __ASSEMBLER__\n__asm__(\".ident \\\"{MARK}\" FERRY_CALL \"\\\"\");\n#endif\n"
         );
         fs::write(workspace.join("mark.h"), mark)?;
+        fs::write(workspace.join("disturb.c"), include_str!("disturb.c"))?;
         compilers.iter().try_for_each(|(name, real)| {
             let script = script(&quote(&inside), real, flavor);
             files::write(&workspace.join("shims").join(name), script.as_bytes(), true)
@@ -96,6 +97,8 @@ fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
 fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let is_clang = real.canonicalize().is_ok_and(|path| path.to_string_lossy().contains("clang"));
     let sanitize = "-O1 -g -fsanitize=address,undefined -fno-omit-frame-pointer";
+    let disturb =
+        "-O2 -g1 -fsanitize=address -fno-omit-frame-pointer -fno-lto -U_FORTIFY_SOURCE -w";
     let count = format!(r#"-O0 --coverage -include {workspace}/mark.h -DFERRY_CALL="\"$call\"""#);
     let flags = match (flavor, is_clang) {
         (Flavor::Plain, _) => String::new(),
@@ -105,8 +108,12 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
         // Linked as two libraries, GCC's sanitizers ignore `log_path` in one of them.
         (Flavor::Sanitized, false) => format!("{sanitize} -w -static-libasan -static-libubsan"),
         (Flavor::Sanitized, true) => format!("{sanitize} -w"),
+        (Flavor::Disturbed, false) => format!("{disturb} -static-libasan"),
+        (Flavor::Disturbed, true) => disturb.to_owned(),
     };
     let real = quote(real.as_os_str().as_encoded_bytes());
+    let more_arguments =
+        if flavor == Flavor::Disturbed { disturbing(workspace, &real) } else { String::new() };
     format!(
         r#"#!/bin/sh
 for word; do
@@ -118,7 +125,22 @@ done
 call=$$
 while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
 printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call
-exec {real} "$@" {flags}
+{more_arguments}exec {real} "$@" {flags}
+"#
+    )
+}
+
+/// The lines of a shim that fill locals if the compiler can, and link `disturb.c` into a program.
+fn disturbing(workspace: &str, real: &str) -> String {
+    format!(
+        r#"fill=-ftrivial-auto-var-init=pattern
+{real} -Werror $fill -E -x c /dev/null >/dev/null 2>&1 && set -- "$@" $fill
+links=yes
+for word; do
+    case $word in -c | -S | -r | -shared) links=no ;; esac
+done
+wrap=-Wl,--wrap=main,--wrap=__ctype_b_loc,--wrap=fwrite
+[ $links = yes ] && set -- "$@" -x c {workspace}/disturb.c $wrap
 "#
     )
 }

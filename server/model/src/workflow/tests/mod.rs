@@ -197,7 +197,12 @@ impl World {
             Step::Judge(level) => Event::Judged { level, verdict: self.judge(level) },
             Step::TryClaim(level) => {
                 let failing = self.judge(level).failing;
-                let upheld = if self.c_misbehaves { failing } else { vec![] };
+                let claim = self.state.work(level).unwrap().rounds.last().unwrap().reply.status();
+                let upheld = if self.c_misbehaves || claim == Some(Status::Infeasible) {
+                    failing
+                } else {
+                    vec![]
+                };
                 Event::ClaimTried { level, upheld, evidence: String::new() }
             }
             Step::Open(assignment) => self.open(assignment),
