@@ -5,7 +5,7 @@ use std::fmt;
 use ferry_model::config::{Config, Quirks, Relaxation};
 use ferry_model::escalation::Subject;
 use ferry_model::gate::{Finding, Verdict};
-use ferry_model::state::State;
+use ferry_model::state::{Level, State};
 use ferry_model::text::count;
 use ferry_oracle::Summary;
 use serde::Serialize;
@@ -197,6 +197,12 @@ fn by_figures(state: &State) -> Vec<Omission> {
         omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
     }
     omissions
+}
+
+/// The highest verdict that went through every gate.
+pub(crate) fn last_pass(state: &State) -> Option<&Verdict> {
+    let mut verdicts = state.live().iter().filter_map(Level::verdict);
+    verdicts.rfind(|verdict| verdict.pass().is_some() && !verdict.preliminary)
 }
 
 /// What the gates let through, or could not measure, in a verdict that passes.

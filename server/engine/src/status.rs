@@ -184,9 +184,7 @@ fn all_omissions(project: &Project, state: &State) -> Vec<Omission> {
     let config = project.config().ok();
     let summary = Summary::load(&project.paths.recording()).ok().flatten();
     let mut all = omissions::of_project(state, config.as_ref(), summary.as_ref());
-    let mut verdicts = state.live().iter().filter_map(Level::verdict);
-    let last_pass = verdicts.rfind(|it| it.pass().is_some() && !it.preliminary);
-    if let (Some(verdict), Some(config)) = (last_pass, &config) {
+    if let (Some(verdict), Some(config)) = (omissions::last_pass(state), &config) {
         all.extend(omissions::by_verdict(verdict, config));
     }
     all.sort_by_key(|omission| omission.kind);

@@ -115,6 +115,12 @@ pub(crate) fn check(
         checked.waived = requirements.waived.iter().chain(waived_kept).cloned().collect();
         checked.set_aside = summary.set_aside.iter().map(|remark| remark.case.clone()).collect();
         checked.omissions = omissions::of_project(&state, Some(&session.config), Some(summary));
+        if let Some(verdict) = omissions::last_pass(&state)
+            && session.project.repo.read(&verdict.tree)? == files
+        {
+            checked.omissions.extend(omissions::by_verdict(verdict, &session.config));
+            checked.omissions.sort_by_key(|omission| omission.kind);
+        }
     }
 
     let kept = Generated { oracle, requirements: &requirements, draw: None, untested: &[] };

@@ -16,8 +16,8 @@ pub struct RunConfig {
     pub review: ReviewMode,
     /// How many rounds without progress an agent gets before it is replaced or a person is asked.
     pub patience: NonZeroU32,
-    /// A shell command to run when a question or a proposal waits. It finds the text in the
-    /// environment variable `FERRY_MESSAGE`.
+    /// A shell command to run when a question or a proposal waits, and when a detached run stops.
+    /// It finds the text in the environment variable `FERRY_MESSAGE`.
     pub notify: Option<String>,
     /// A folder of prompt templates. Each replaces the built-in one of its name.
     pub prompts: Option<InsidePath>,
