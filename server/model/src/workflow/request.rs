@@ -87,9 +87,11 @@ impl Request<'_> {
         Standing::Needs(ask_once(state, step))
     }
 
-    /// What the agent's folder holds for the next task: what the last one left, if anything.
+    /// What the agent's folder holds for the next task: what the last one left unfinished, if
+    /// anything. An agent that takes over after a whole answer was found wanting starts over.
     pub fn starting_tree<'s>(&'s self, state: &'s State) -> &'s TreeId {
-        let left = state.attempts(&self.key).map(|attempt| &attempt.tree);
+        let unfinished = state.attempts(&self.key).filter(|it| it.fault(&self.start).is_some());
+        let left = unfinished.map(|attempt| &attempt.tree);
         left.filter(|tree| **tree != TreeId::empty()).last().unwrap_or(&self.start)
     }
 
