@@ -167,6 +167,14 @@ fn by_recording(summary: &Summary) -> Vec<Omission> {
             set_aside.collect(),
         ),
         Omission::of_all(
+            OmissionKind::SetAside,
+            format!(
+                "effects that the C does not repeat, in {}",
+                count(summary.unsteady.len(), "case")
+            ),
+            summary.unsteady.iter().map(|it| format!("{}: {}", it.case, it.reason)).collect(),
+        ),
+        Omission::of_all(
             OmissionKind::LeftOut,
             format!("{} that the build never compiles", count(blocks.len(), "#if block")),
             blocks.collect(),
@@ -245,7 +253,9 @@ fn describe_relaxation(rule: &Relaxation) -> String {
         (rule.ignore_stderr, "stderr"),
         (!rule.ignore_files.is_empty(), "some written files"),
     ];
-    let allowed: Vec<_> = allowances.iter().filter(|(is_on, _)| *is_on).map(|it| it.1).collect();
+    let mut allowed: Vec<_> =
+        allowances.iter().filter(|(is_on, _)| *is_on).map(|it| it.1).collect();
+    allowed.extend(rule.ignore.iter().map(|aspect| aspect.name()));
     match rule.cases.as_slice() {
         [] => allowed.join(", "),
         cases => format!("{}: {}", cases.join(", "), allowed.join(", ")),

@@ -149,11 +149,16 @@ fn saved_recording(events: &EventSink<'_>, config: &Config) -> Result<Option<Rec
             return Ok(None);
         }
     };
+    let is_in_use = || events.run_lock.is_none() && project.is_running();
+    if saved.lacks_effects() && !is_in_use() {
+        tracing::info!("recording the C again, since an earlier release observed less of it");
+        return Ok(None);
+    }
     let Some(change) = saved.dependencies().first_change(&project.paths.root, config)? else {
         tracing::debug!("the recording is up to date");
         return Ok(Some(saved));
     };
-    if events.run_lock.is_none() && project.is_running() {
+    if is_in_use() {
         let warning = Error::usage(format!("this goes by the C as it was recorded, but {change}"));
         events.warning(&warning.hint("the run records it again once its task has ended"));
         return Ok(Some(saved));

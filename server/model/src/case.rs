@@ -87,6 +87,18 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[serde(try_from = "String", into = "String")]
 pub struct Bytes(pub Vec<u8>);
 
+impl Bytes {
+    /// The bytes on one line, with those that are not printable text spelled out.
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        for chunk in self.0.utf8_chunks() {
+            text += &crate::text::printable(chunk.valid()).replace('\n', "\\n");
+            text += &chunk.invalid().escape_ascii().to_string();
+        }
+        text
+    }
+}
+
 impl From<Bytes> for String {
     fn from(Bytes(bytes): Bytes) -> Self {
         if bytes.is_ascii() {

@@ -6,16 +6,19 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Bytes;
+use crate::text::clip;
 
 /// How paths spell the folder that is `$HOME`, `$TMPDIR` and `/tmp`.
 pub const TEMPORARY: &str = "/tmp";
 
+/// The most characters of an entry's contents that are shown.
+const SHOWN: usize = 200;
+
 /// The further things that a program did. The default is a program that did none of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effects {
-    /// What is now at each path that it changed in any way, or `None` where it removed something.
-    /// A path starts at the project's root or with [`TEMPORARY`].
-    pub entries: BTreeMap<Bytes, Option<Entry>>,
+    /// The paths that it changed in any way. Each starts at the project's root or with [`TEMPORARY`].
+    pub entries: BTreeMap<Bytes, EntryChange>,
     /// The paths at and under which `entries` prove nothing, since the C does not repeat them. The
     /// empty path stands for all.
     pub unsteady: Vec<Bytes>,
@@ -28,6 +31,25 @@ pub struct Effects {
     pub order: Vec<usize>,
 }
 
+impl Effects {
+    /// A line for each entry that a person could not guess from the outcome's `files`.
+    pub fn describe(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (path, change) in &self.entries {
+            let name = path.to_text();
+            match &change.after {
+                Some(entry) if entry.is_ordinary() => {}
+                Some(entry) => lines.push(format!("{name} is {entry}")),
+                None if change.before.as_ref().is_some_and(|it| it.kind == EntryKind::Folder) => {
+                    lines.push(format!("the folder {name} is removed"));
+                }
+                None => {}
+            }
+        }
+        lines
+    }
+}
+
 /// What a program had printed when it waited for more input.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
@@ -37,6 +59,15 @@ pub struct Pause {
     pub stdout: usize,
     /// The bytes of stderr that had arrived.
     pub stderr: usize,
+}
+
+/// What was at a path before a run, and what is there after it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryChange {
+    /// `None` if the path is new.
+    pub before: Option<Entry>,
+    /// `None` if it was removed.
+    pub after: Option<Entry>,
 }
 
 /// Something in a folder.
@@ -54,6 +85,16 @@ pub struct Entry {
     pub accessed: Option<Timestamp>,
     /// A file's bytes or a link's target, unless the outcome's `files` account for them.
     pub contents: Option<Bytes>,
+}
+
+impl Entry {
+    /// Whether this is what writing one of the project's files leaves, under the usual umask.
+    fn is_ordinary(&self) -> bool {
+        let has_no_times = self.modified.is_none() && self.accessed.is_none();
+        (self.kind, self.mode, self.names) == (EntryKind::File, 0o644, 1)
+            && has_no_times
+            && self.contents.is_none()
+    }
 }
 
 /// What an [`Entry`] is.
@@ -117,6 +158,10 @@ impl fmt::Display for Entry {
         }
         if let Some(time) = self.accessed {
             write!(f, ", last read {time}")?;
+        }
+        if let Some(contents) = &self.contents {
+            let start = Bytes(contents.0.iter().copied().take(4 * SHOWN).collect());
+            write!(f, ", holding \"{}\"", clip(&start.to_text(), SHOWN))?;
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use regex::bytes::Regex;
 use similar::{ChangeTag, TextDiff};
 
 use crate::cases::globs;
+use crate::{Timing, entries};
 
 /// The lines of a diff that are shown for one stream or file.
 const SHOWN_LINES: usize = 20;
@@ -40,7 +41,8 @@ impl Mismatch {
     }
 }
 
-/// Compares byte for byte, but for what the case relaxes.
+/// Compares byte for byte, but for what the case relaxes. `actual` may deliver its output sooner than
+/// `expected`, so the two do not always swap.
 pub fn compare(case: &Case, expected: &Outcome, actual: &Outcome) -> Option<Mismatch> {
     if expected == actual {
         return None;
@@ -62,6 +64,7 @@ pub fn compare(case: &Case, expected: &Outcome, actual: &Outcome) -> Option<Mism
     }
     let ignored = globs(&relax.ignore_files).unwrap_or_default();
     let paths: BTreeSet<_> = expected.files.keys().chain(actual.files.keys()).collect();
+    let mut reported = BTreeSet::new();
     for path in paths.into_iter().filter(|path| !ignored.is_match(path)) {
         let fate = |file: Option<&Option<_>>| match file {
             None => "left alone",
@@ -69,16 +72,37 @@ pub fn compare(case: &Case, expected: &Outcome, actual: &Outcome) -> Option<Mism
             Some(Some(_)) => "written",
         };
         let name = printable(path);
-        differences.push(match (expected.files.get(path), actual.files.get(path)) {
+        let difference = match (expected.files.get(path), actual.files.get(path)) {
             (Some(Some(expected)), Some(Some(actual))) => differ(&name, expected, actual),
             (Some(None), Some(None)) => None,
             (wanted, got) => plain(format!("{name} was {}, not {}", fate(got), fate(wanted))),
-        });
+        };
+        if difference.is_some() {
+            reported.insert(path.as_bytes());
+        }
+        differences.push(difference);
+    }
+    for pair in entries::pairs(relax, expected, actual) {
+        if reported.contains(pair.path.0.as_slice()) {
+            continue;
+        }
+        let name = pair.path.to_text();
+        differences.push(pair.difference(relax).and_then(|how| plain(format!("{name} {how}"))));
+        differences.extend(pair.contents().map(|(wanted, got)| differ(&name, wanted, got)));
+    }
+    if !actual.exit.stopped() {
+        let shortfalls = Timing::of(case, expected).shortfalls(expected, actual);
+        differences.extend(shortfalls.into_iter().map(plain));
     }
 
     let (summaries, diffs): (Vec<_>, Vec<_>) = differences.into_iter().flatten().take(6).unzip();
     let summary = summaries.into_iter().next()?;
-    Some(Mismatch { summary, diff: diffs.concat(), transient: actual.exit.stopped() })
+    let mut diff = diffs.concat();
+    let call = case.caller.describe();
+    if !call.is_empty() {
+        writeln!(diff, "In this call, {}.", printable(&call.join("; "))).ok();
+    }
+    Some(Mismatch { summary, diff, transient: actual.exit.stopped() })
 }
 
 fn relaxed<'a>(text: &'a [u8], relax: &Relaxation, filters: &[Regex]) -> Cow<'a, [u8]> {
@@ -145,7 +169,7 @@ pub(crate) fn difference(what: &str, expected: &[u8], actual: &[u8]) -> Option<(
 }
 
 /// One line, with every byte visible.
-fn show(line: &[u8], limit: usize) -> String {
+pub(crate) fn show(line: &[u8], limit: usize) -> String {
     let (text, note) = line.strip_suffix(b"\n").map_or((line, " (no newline)"), |text| (text, ""));
     let mut shown = String::new();
     for chunk in text[..text.len().min(4 * limit + 4)].utf8_chunks() {

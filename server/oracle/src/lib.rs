@@ -9,8 +9,10 @@ pub mod c2rust;
 pub mod cases;
 mod compare;
 mod dependencies;
+mod entries;
 mod files;
 mod gcov;
+mod instruments;
 mod machine;
 mod record;
 mod runner;
@@ -18,6 +20,7 @@ pub mod rust;
 mod scratch;
 pub mod shell;
 mod slot;
+mod timing;
 pub mod tree;
 mod usage;
 mod view;
@@ -32,6 +35,7 @@ pub use gcov::Hits;
 pub use machine::check_machine;
 pub use record::{Origin, Progress, RecordedCase, Recording, Remark, Summary, Warning, record};
 pub use runner::{Run, Runner};
+pub use timing::Timing;
 
 #[cfg(test)]
 ferry_sandbox::helper_for_tests!();

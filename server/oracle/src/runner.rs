@@ -18,7 +18,7 @@ use crate::scratch::{self, Scratch};
 use crate::slot::Slot;
 use crate::tree::{self, Entry, Kind};
 use crate::usage::Usage;
-use crate::{Artifacts, Hits, Mismatch, RecordedCase, Recording, compare};
+use crate::{Artifacts, Hits, Mismatch, RecordedCase, Recording, compare, timing};
 
 /// How often a case is tried, when something keeps removing its view.
 const ATTEMPTS: u32 = 4;
@@ -102,7 +102,19 @@ impl Runner {
     ///
     /// A disk that is full or nearly so is an error. A program that fills it is over its limit.
     pub fn run(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
-        let run = machine::share_disk(&self.temporary, || self.run_undisturbed(binary, case))?;
+        let mut run = self.run_with_room(binary, case, false)?;
+        let Outcome { exit, stdout, stderr, effects, .. } = &mut run.outcome;
+        // One pipe does not tell which stream a byte came from, so it takes both runs to know.
+        if case.caller.one_pipe && !exit.stopped() && !stdout.is_empty() && !stderr.is_empty() {
+            let both = self.run_with_room(binary, case, true)?.outcome.stdout;
+            effects.order = timing::interleaving(stdout, stderr, &both).unwrap_or_default();
+        }
+        Ok(run)
+    }
+
+    fn run_with_room(&self, binary: &Artifacts, case: &Case, one_pipe: bool) -> Result<Run> {
+        let attempt = || self.run_undisturbed(binary, case, one_pipe);
+        let run = machine::share_disk(&self.temporary, attempt)?;
         match &run.filled {
             Some(room) if !room.holds(0) => Err(room.error()),
             _ => Ok(run),
@@ -110,10 +122,10 @@ impl Runner {
     }
 
     /// Runs the case again if the temporary folder may have been cleaned under it.
-    fn run_undisturbed(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
+    fn run_undisturbed(&self, binary: &Artifacts, case: &Case, one_pipe: bool) -> Result<Run> {
         let mut removed_before = Vec::new();
         for attempt in 1..ATTEMPTS {
-            match self.run_once(binary, case) {
+            match self.run_once(binary, case, one_pipe) {
                 Ok(run) => {
                     // A case that removes files does so every time, and a cleaner does not.
                     let removed = unexplained_removals(case, &run.outcome);
@@ -129,10 +141,10 @@ impl Runner {
                 }
             }
         }
-        self.run_once(binary, case)
+        self.run_once(binary, case, one_pipe)
     }
 
-    fn run_once(&self, binary: &Artifacts, case: &Case) -> Result<Run> {
+    fn run_once(&self, binary: &Artifacts, case: &Case, one_pipe: bool) -> Result<Run> {
         let idle = {
             let mut idle = self.idle();
             let ready = idle.iter().rposition(|slot| slot.holds(binary));
@@ -148,7 +160,7 @@ impl Runner {
                 slot.map_err(|error| room.explain(error))?
             }
         };
-        let (run, reusable) = slot.run(&self.program, binary, case)?;
+        let (run, reusable) = slot.run(&self.program, binary, case, one_pipe)?;
         if reusable {
             self.idle().push(slot);
         }
@@ -192,18 +204,19 @@ impl Runner {
         // Slow cases start first, so that none is left running alone at the end.
         let mut order: Vec<usize> = (0..cases.len()).collect();
         order.sort_by_key(|&index| Reverse(cases[index].elapsed.as_millis() / 100));
-        let queue: Vec<&Case> = order.iter().map(|&index| &cases[index].case).collect();
+        let watched: Vec<_> = order.iter().map(|&index| cases[index].watched()).collect();
+        let queue: Vec<&Case> = watched.iter().map(AsRef::as_ref).collect();
         let mut failures = BTreeMap::new();
         self.try_run_all(binary, &queue, |place, run| {
             let recorded = cases[order[place]];
-            let expected = recording.expected(recorded)?;
+            let expected = recording.expected_when_watched(recorded)?;
             if let Some(room) = &run.filled {
                 let written: usize = expected.files.values().flatten().map(Vec::len).sum();
                 if !room.holds(written as u64) {
                     return Err(room.error());
                 }
             }
-            let mismatch = compare(&recorded.case, &expected, &run.outcome);
+            let mismatch = compare(queue[place], &expected, &run.outcome);
             let flow = each(recorded, mismatch.as_ref());
             failures.extend(mismatch.map(|mismatch| (order[place], (recorded, mismatch))));
             Ok(flow)

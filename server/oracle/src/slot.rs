@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::caller::Caller;
+use ferry_model::case::{Bytes, Case, Exit, Outcome};
 use ferry_model::config::Program;
+use ferry_model::effects::{Effects, Pause, TEMPORARY};
 use ferry_model::{Context, Digest, Result};
 use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
 
+use crate::instruments::{self, PROBES};
 use crate::scratch::Scratch;
 use crate::tree::{self, Entry, Kind};
-use crate::view::{Changes, Node, View};
+use crate::view::{Attributes, Changes, Node, View};
 use crate::{Artifacts, Run, cases, files, machine};
 
 /// The workspace's path as outcomes spell it, under any sandbox.
@@ -22,8 +26,14 @@ pub(crate) const WORKSPACE: &str = "/ferry";
 /// The workspace's folder for the project.
 pub(crate) const PROJECT: &str = "project";
 
-/// The workspace's folder for what instrumentation writes.
-const PROBES: &str = "probes";
+/// The workspace's folder that is first on `PATH`.
+const BIN: &str = "bin";
+
+/// The workspace's folder that is `$HOME` and `$TMPDIR`.
+const TMP: &str = "tmp";
+
+/// The `TERM` of a case that asks for a terminal.
+const TERM: &str = "xterm";
 
 #[derive(Debug)]
 pub(crate) struct Slot {
@@ -32,6 +42,8 @@ pub(crate) struct Slot {
     /// The workspace's path as cases see it.
     inside: String,
     installed: Option<Digest>,
+    /// The variables that the installed artifacts' instruments need.
+    instruments: BTreeMap<String, String>,
     /// What was in the places of the installed artifacts' further files.
     covered: Displaced,
 }
@@ -43,16 +55,11 @@ type Displaced = Vec<(PathBuf, Option<Node>)>;
 pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, String> {
     let binary = Path::new(inside).join(PROJECT).join(program.binary.as_str());
     let beside = binary.parent().unwrap_or(&binary).display();
-    let log = format!("log_path='{inside}/{PROBES}/sanitizer'");
     let variables = [
-        ("PATH", format!("{inside}/bin:{beside}:{SYSTEM_PATH}")),
-        ("HOME", format!("{inside}/tmp")),
+        ("PATH", format!("{inside}/{BIN}:{beside}:{SYSTEM_PATH}")),
+        ("HOME", format!("{inside}/{TMP}")),
         ("LC_ALL", "C".into()),
         ("TZ", "UTC".into()),
-        ("GCOV_PREFIX", format!("{inside}/{PROBES}")),
-        ("GCOV_PREFIX_STRIP", Path::new(inside).iter().count().to_string()),
-        ("ASAN_OPTIONS", format!("{log}:detect_leaks=0:allocator_may_return_null=1")),
-        ("UBSAN_OPTIONS", format!("{log}:print_stacktrace=1")),
     ];
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
@@ -67,10 +74,9 @@ impl Slot {
     ) -> Result<Self> {
         let project = Path::new(PROJECT);
         let binary = project.join(program.binary.as_str());
-        let folders = binary.ancestors().skip(1).chain(["bin", PROBES].map(Path::new));
+        let folders = binary.ancestors().skip(1).chain([BIN, PROBES].map(Path::new));
         let mut nodes: BTreeMap<_, _> = folders.map(|path| (path.into(), Node::Folder)).collect();
-        nodes
-            .insert(Path::new("bin").join(&program.name), Node::Link(Path::new("..").join(binary)));
+        nodes.insert(Path::new(BIN).join(&program.name), Node::Link(Path::new("..").join(binary)));
         for Entry { path, kind } in tree::list_built(stage)? {
             let node = match kind {
                 Kind::Folder => Node::Folder,
@@ -92,37 +98,48 @@ impl Slot {
             ..Confinement::default()
         })?;
         let view = View::new(scratch, nodes, reads).cannot("copy the project for its cases")?;
-        Ok(Self { session, view, inside, installed: None, covered: Vec::new() })
+        Ok(Self {
+            session,
+            view,
+            inside,
+            installed: None,
+            instruments: BTreeMap::new(),
+            covered: Vec::new(),
+        })
     }
 
     pub(crate) fn holds(&self, binary: &Artifacts) -> bool {
         self.installed.as_ref() == Some(binary.digest())
     }
 
-    /// Also says whether the slot can run another case.
+    /// Also says whether the slot can run another case. With `one_pipe`, all output comes as stdout.
     pub(crate) fn run(
         &mut self,
         program: &Program,
         binary: &Artifacts,
         case: &Case,
+        one_pipe: bool,
     ) -> Result<(Run, bool)> {
         let action = format_args!("run the case {}", case.name);
         self.install(program, binary).cannot(action)?;
         let displaced = self.unpack(case).cannot(action)?;
-        self.view.begin().cannot(action)?;
+        self.view.begin(self.attributes(&case.caller)).cannot(action)?;
         let job = match cases::direct_call(program, case) {
             Some(argv) => Job::new(argv, case.timeout),
             None => Job::shell(&case.command, case.timeout),
         };
-        let mut env = case.env.clone();
-        if binary.profiled {
-            env.insert("LLVM_PROFILE_FILE".into(), format!("{}/{PROBES}/%m.profraw", self.inside));
+        let mut env = self.instruments.clone();
+        if case.caller.terminal {
+            env.insert("TERM".into(), TERM.into());
         }
-        let job = Job { cwd: PathBuf::from(&case.cwd), env, stdin: case.stdin.0.clone(), ..job };
+        env.extend(case.env.clone());
+        let caller = Caller { one_pipe, ..case.caller.clone() };
+        let cwd = PathBuf::from(&case.cwd);
+        let job = Job { cwd, env, stdin: case.stdin.0.clone(), caller, ..job };
         let (output, filled) = machine::watch_disk(self.view.root(), || self.session.run(&job));
         let output = output?;
         tracing::trace!("case {}: `{}`: {}", case.name, case.command, output.exit);
-        let Changes { files: changed, excessive, spoiled, usage, .. } =
+        let Changes { files: changed, mut entries, excessive, spoiled, usage, .. } =
             self.view.finish().cannot(action)?;
         if !spoiled {
             self.put_back(displaced).cannot(action)?;
@@ -133,26 +150,45 @@ impl Slot {
         for (path, bytes) in changed {
             if let Ok(path) = path.strip_prefix(PROBES) {
                 probes.extend(bytes.map(|bytes| (path.to_owned(), bytes)));
-            } else if let Ok(path) = path.strip_prefix(PROJECT)
-                && path.extension().is_none_or(|extension| extension != "gcda")
-            {
-                files.insert(path.to_string_lossy().into(), bytes.map(|bytes| self.mask(bytes)));
+                continue;
             }
+            let bytes = bytes.map(|bytes| self.mask(bytes));
+            let in_project = path.strip_prefix(PROJECT).ok().filter(|_| name_of(&path).is_some());
+            // The keys of `files` are text, in which two names that are not can look the same.
+            if in_project.is_none_or(|name| name.to_str().is_none())
+                && let Some(entry) = entries.get_mut(&path).and_then(|it| it.after.as_mut())
+            {
+                entry.contents = bytes.clone().map(Bytes);
+            }
+            files.extend(in_project.map(|name| (name.to_string_lossy().into(), bytes)));
         }
-        let is_report = |path: &Path| path.file_stem().is_some_and(|stem| stem == "sanitizer");
-        let report = probes.iter().find(|(path, _)| is_report(path));
+        let entries = entries.into_iter().filter_map(|(path, it)| Some((name_of(&path)?, it)));
+        let masked_length = |bytes: &[u8]| self.mask(bytes.to_vec()).len();
+        let pauses = output.pauses.iter().map(|pause| Pause {
+            stdin: pause.stdin,
+            stdout: masked_length(&output.stdout[..pause.stdout]),
+            stderr: masked_length(&output.stderr[..pause.stderr]),
+        });
+        let effects = Effects {
+            entries: entries.collect(),
+            stdin_read: output.stdin_read,
+            pauses: pauses.collect(),
+            ..Effects::default()
+        };
+        let exit = match output.exit {
+            _ if excessive || filled.is_some() => Exit::OutputLimit,
+            // This is no crash, and it is how a shell would show it. Safe Rust can do no better.
+            Exit::Signal(signal) if output.killed_by_caller => Exit::Code(128 + signal),
+            exit => exit,
+        };
+        let stdout = self.mask(output.stdout);
+        let stderr = self.mask(output.stderr);
         let run = Run {
-            outcome: Outcome {
-                exit: if excessive || filled.is_some() { Exit::OutputLimit } else { output.exit },
-                stdout: self.mask(output.stdout),
-                stderr: self.mask(output.stderr),
-                files,
-                effects: Default::default(),
-            },
+            outcome: Outcome { exit, stdout, stderr, files, effects },
             elapsed: output.elapsed,
             peak_memory: output.peak_memory,
             hits: binary.notes.as_ref().map(|notes| notes.hits(&probes)),
-            sanitizer: report.map(|(_, text)| text.to_str_lossy().into_owned()),
+            sanitizer: instruments::sanitizer_report(&probes),
             probes,
             usage: usage.within(PROJECT),
             filled,
@@ -173,11 +209,12 @@ impl Slot {
             others.push((self.locate(name)?, node(bytes)));
         }
         self.covered = self.place(others)?;
+        self.instruments = instruments::variables_for(artifacts, &self.inside);
         self.installed = Some(artifacts.digest().clone());
         Ok(())
     }
 
-    /// Adds the case's files and folder.
+    /// Adds the case's files, folders and links.
     fn unpack(&mut self, case: &Case) -> io::Result<Displaced> {
         let mut wanted = vec![(self.locate(&case.cwd)?, Node::Folder)];
         for (name, contents) in &case.files {
@@ -186,7 +223,29 @@ impl Slot {
             let bytes = contents.0.as_slice().into();
             wanted.push((self.locate(name)?, Node::Held { bytes, executable }));
         }
-        self.place(wanted)
+        let mut displaced = self.place(wanted)?;
+        // Each is located only now, since it may lie behind one that came before it.
+        let folders = case.caller.folders.iter().map(|name| (name, Node::Folder));
+        let links = case.caller.links.iter().filter(|(_, target)| is_link_target(target));
+        for (name, node) in folders.chain(links.map(|(name, to)| (name, Node::Link(to.into())))) {
+            if let Ok(path) = self.locate(name)
+                && is_file_name(&path)
+                && !self.view.has_folder(&path)
+            {
+                displaced.extend(self.place(vec![(path, node)])?);
+            }
+        }
+        Ok(displaced)
+    }
+
+    fn attributes(&self, caller: &Caller) -> BTreeMap<PathBuf, Attributes> {
+        let mut all = BTreeMap::new();
+        for name in caller.modes.keys().chain(caller.times.keys()) {
+            let mode = caller.modes.get(name).map(|mode| mode & 0o7777);
+            let time = caller.times.get(name).copied();
+            all.extend(self.locate(name).ok().map(|path| (path, Attributes { mode, time })));
+        }
+        all
     }
 
     /// Adds files and folders to the view, with any folders that are missing above them.
@@ -219,8 +278,35 @@ impl Slot {
             .ok_or_else(|| io::Error::other(format!("{name} is not inside the project")))
     }
 
-    /// Where the sandbox cannot show every workspace at one path, outputs are made to.
+    /// Takes out what only Ferry put there. Where the sandbox cannot show every workspace at one path,
+    /// outputs are made to.
     fn mask(&self, bytes: Vec<u8>) -> Vec<u8> {
+        let bytes = instruments::hide(&self.instruments, bytes);
         if self.inside == WORKSPACE { bytes } else { bytes.replace(&self.inside, WORKSPACE) }
     }
+}
+
+/// How effects spell a path of the workspace. What belongs to Ferry has no name.
+fn name_of(path: &Path) -> Option<Bytes> {
+    let mut parts = path.iter();
+    let top = parts.next()?;
+    let start = match top.to_str() {
+        Some(BIN | PROBES) => return None,
+        _ if path.extension().is_some_and(|extension| extension == "gcda") => return None,
+        Some(PROJECT) if path == Path::new(PROJECT) => PathBuf::from("."),
+        Some(PROJECT) => PathBuf::new(),
+        Some(TMP) => PathBuf::from(TEMPORARY),
+        _ => Path::new("..").join(top),
+    };
+    let name: PathBuf = start.iter().chain(parts).collect();
+    Some(Bytes(name.into_os_string().into_vec()))
+}
+
+fn is_link_target(target: &str) -> bool {
+    (1..4096).contains(&target.len()) && !target.contains('\0')
+}
+
+fn is_file_name(path: &Path) -> bool {
+    path.as_os_str().len() < 2048
+        && path.iter().all(|part| part.len() <= 255 && !part.as_encoded_bytes().contains(&0))
 }

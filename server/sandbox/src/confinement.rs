@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ferry_model::caller::Caller;
 use ferry_model::case::Exit;
+use ferry_model::effects::Pause;
 use serde::{Deserialize, Serialize};
 
 /// The `PATH` of a confined process, unless its environment has one.
@@ -70,6 +72,9 @@ pub struct Job {
     pub stdin: Vec<u8>,
     /// How long it may take, not counting time that the machine spends asleep.
     pub timeout: Duration,
+    /// How it is called. The sandbox makes no files, so it passes over what this says of them. With
+    /// `one_pipe`, all output comes as stdout.
+    pub caller: Caller,
 }
 
 impl Job {
@@ -99,4 +104,10 @@ pub struct Output {
     pub elapsed: Duration,
     /// The most resident memory that one of its processes had, in bytes.
     pub peak_memory: u64,
+    /// How many bytes it took from stdin, if that was a pipe.
+    pub stdin_read: Option<usize>,
+    /// What had arrived at each of the caller's pauses at which it waited.
+    pub pauses: Vec<Pause>,
+    /// Whether a signal killed it that its caller had sent, or had caused by closing stdout.
+    pub killed_by_caller: bool,
 }

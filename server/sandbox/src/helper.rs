@@ -138,6 +138,7 @@ fn supervisor(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
     let supervisor = Supervisor::new(spec, lifeline)?;
     let program: Vec<_> = args.collect();
     let result = if program.is_empty() {
+        stop_ignoring_signals();
         supervisor.serve().map(|()| 0)
     } else {
         supervisor.run_attached(&program)
@@ -146,5 +147,13 @@ fn supervisor(mut args: impl Iterator<Item = OsString>) -> io::Result<i32> {
         // The program was meant to be killed, and a message would look like its own output.
         Err(error) if error.kind() == ABANDONED => Ok(BROKEN),
         result => result,
+    }
+}
+
+/// Under `nohup` or `&`, Ferry ignores some signals, and jobs would inherit that.
+fn stop_ignoring_signals() {
+    for signal in (1..=libc::SIGSYS).filter(|&signal| signal != libc::SIGPIPE) {
+        // SAFETY: this installs no handler, and a signal that cannot be changed is only refused.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
 }

@@ -11,12 +11,15 @@
 
 mod bubblewrap;
 mod confinement;
+mod feed;
 mod helper;
 mod process_tree;
 mod rules;
 mod session;
+mod streams;
 mod supervisor;
 mod system;
+mod terminal;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

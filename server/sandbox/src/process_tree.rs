@@ -1,10 +1,11 @@
-//! The supervisor's descendants: counting, reaping and killing them.
+//! The supervisor's descendants: counting, watching, reaping and killing them.
 
 #![allow(unsafe_code, reason = "only wait4 tells a child's peak memory")]
 
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -77,6 +78,42 @@ pub(crate) fn excess(limits: &Limits) -> Option<Exit> {
     }
     let memory: u64 = processes.iter().filter_map(|process| private_memory(process.pid)).sum();
     (memory > limits.memory).then_some(Exit::MemoryLimit)
+}
+
+/// Whether every descendant waits for something outside them all, such as input. One that sleeps
+/// for a set time counts only if `counts_sleep`.
+pub(crate) fn all_wait(counts_sleep: bool) -> bool {
+    // One could wake another between two reads. If none has run between two rounds, none did.
+    let first = waiting_threads(counts_sleep);
+    first.is_some() && first == waiting_threads(counts_sleep)
+}
+
+/// How often each thread has run, or `None` if one of them is not waiting.
+fn waiting_threads(counts_sleep: bool) -> Option<Vec<String>> {
+    let mut threads = Vec::new();
+    for process in descendants() {
+        for thread in fs::read_dir(format!("/proc/{}/task", process.pid.as_raw_nonzero())).ok()? {
+            let folder = thread.ok()?.path();
+            let status = fs::read(folder.join("status")).ok()?;
+            let status = String::from_utf8_lossy(&status);
+            let state = status.lines().find_map(|line| line.strip_prefix("State:"))?.trim_start();
+            // The supervisor has yet to learn that a child of its own has ended.
+            let has_ended = state.starts_with('Z') && process.parent != getpid();
+            let waits = state.starts_with('S') && (counts_sleep || !is_sleeping(&folder));
+            if !waits && !has_ended {
+                return None;
+            }
+            let switches = status.lines().filter(|line| line.contains("ctxt_switches"));
+            threads.push(format!("{} {}", folder.display(), switches.collect::<String>()));
+        }
+    }
+    Some(threads)
+}
+
+fn is_sleeping(thread: &Path) -> bool {
+    let call = fs::read_to_string(thread.join("syscall")).unwrap_or_default();
+    let number = call.split(' ').next().and_then(|number| number.parse().ok());
+    matches!(number, Some(libc::SYS_nanosleep | libc::SYS_clock_nanosleep))
 }
 
 struct Process {

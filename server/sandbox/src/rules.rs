@@ -18,7 +18,9 @@ use crate::Confinement;
 /// The newest rules that Ferry asks for. An older kernel enforces those that it knows.
 const NEWEST: ABI = ABI::V10;
 
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// `/dev/tty` is never the user's terminal, since the supervisor has a session of its own.
+const DEVICES: [&str; 6] =
+    ["/dev/tty", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 /// The version of Landlock that the kernel offers, or 0.
 pub(crate) fn version() -> i64 {

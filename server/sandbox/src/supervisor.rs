@@ -4,22 +4,24 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use ferry_model::caller::{Caller, DEFAULT_UMASK, Sink};
 use ferry_model::case::Exit;
-use rustix::buffer::spare_capacity;
+use ferry_model::effects::Pause;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::Mode;
-use rustix::io::{Errno, ioctl_fionbio, retry_on_intr};
-use rustix::process::{self, DumpableBehavior, Resource, Rlimit};
+use rustix::io::retry_on_intr;
+use rustix::process::{self, DumpableBehavior, Pid, Resource, Rlimit};
 use tempfile::TempDir;
 
+use crate::feed::{Wait, system_signal};
 use crate::helper::{Mechanism, Spec, watch};
 use crate::process_tree::{self, Ended, Reaped};
 use crate::rules::Rules;
+use crate::streams::Streams;
 use crate::{Confinement, Job, Output, session};
 
 /// How often memory and processes are counted.
@@ -30,6 +32,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// How long processes that a program left behind may go on writing to its output.
 const GRACE: Duration = Duration::from_millis(500);
+
+/// How long a caller waits for a busy program to wait, before going on regardless.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// The shortest time between two looks at whether a program waits.
+const GLANCE: Duration = Duration::from_micros(200);
 
 /// The kind of error with which a job ends if the watcher has ended first.
 pub(crate) const ABANDONED: io::ErrorKind = io::ErrorKind::ConnectionAborted;
@@ -52,7 +60,7 @@ impl Supervisor {
         process::setsid()?;
         process::set_child_subreaper(Some(process::getpid()))?;
         process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-        process::umask(Mode::from_raw_mode(0o022));
+        process::umask(Mode::from_raw_mode(DEFAULT_UMASK));
         lower(Resource::Core, 0)?;
         lower(Resource::Fsize, confinement.limits.file_size)?;
 
@@ -72,7 +80,7 @@ impl Supervisor {
     /// Runs one program on the supervisor's own streams, and gives its status as a shell would.
     pub(crate) fn run_attached(&self, argv: &[OsString]) -> io::Result<i32> {
         let job = Job::new(argv, Duration::MAX);
-        let output = self.run(&job, Stdio::inherit)?;
+        let output = self.run(&job, Streams::inherit)?;
         io::stderr().write_all(&output.stderr)?;
         match output.exit {
             Exit::Code(code) => Ok(code),
@@ -85,7 +93,7 @@ impl Supervisor {
     pub(crate) fn serve(&self) -> io::Result<()> {
         let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         while let Ok((job, [stdin])) = session::receive(&mut io::stdin().lock()) {
-            let output = self.run(&Job { stdin, ..job }, Stdio::piped)?;
+            let output = self.run(&Job { stdin, ..job }, Streams::connect)?;
             if self.made_tmp.is_some() && !output.exit.success() && !self.tmp.exists() {
                 let tmp = self.tmp.display();
                 return Err(io::Error::other(format!("the temporary folder {tmp} was removed")));
@@ -95,21 +103,32 @@ impl Supervisor {
         Ok(())
     }
 
-    fn run(&self, job: &Job, stream: fn() -> Stdio) -> io::Result<Output> {
+    fn run<'a>(
+        &self,
+        job: &'a Job,
+        connect: fn(&mut Command, &'a Job) -> io::Result<Streams<'a>>,
+    ) -> io::Result<Output> {
         let (program, args) = job.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let cwd: PathBuf =
             PathBuf::from("/").join(&self.confinement.cwd).join(&job.cwd).components().collect();
         let mut command = Command::new(program);
         command.args(args).env("TMPDIR", &self.tmp).env("PWD", &cwd).envs(&job.env);
-        command.current_dir(cwd).process_group(0);
-        command.stdin(stream()).stdout(stream()).stderr(stream());
+        for name in &job.caller.unset {
+            command.env_remove(name);
+        }
+        command.current_dir(cwd);
+        let streams = connect(&mut command, job)?;
         if let Some(rules) = &self.rules {
             rules.apply(&mut command)?;
         }
+        // The supervisor makes no files, so it can lend the program its own umask.
+        process::umask(Mode::from_raw_mode(job.caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777));
         let started = Instant::now();
-        match command.spawn() {
+        let spawned = command.spawn();
+        drop(command);
+        match spawned {
             Ok(child) => {
-                let output = self.supervise(child, job, started);
+                let output = self.supervise(&child, streams, job, started);
                 process_tree::kill_all();
                 output
             }
@@ -119,15 +138,23 @@ impl Supervisor {
                 stderr: format!("cannot run {}: {error}\n", program.display()).into_bytes(),
                 elapsed: Duration::ZERO,
                 peak_memory: 0,
+                stdin_read: None,
+                pauses: Vec::new(),
+                killed_by_caller: false,
             }),
         }
     }
 
-    fn supervise(&self, mut child: Child, job: &Job, started: Instant) -> io::Result<Output> {
+    fn supervise(
+        &self,
+        child: &Child,
+        mut streams: Streams<'_>,
+        job: &Job,
+        started: Instant,
+    ) -> io::Result<Output> {
         let limits = &self.confinement.limits;
         let running = watch(child.id())?;
-        let mut feed = Feed::new(child.stdin.take(), &job.stdin)?;
-        let mut streams = [Stream::new(child.stdout.take()), Stream::new(child.stderr.take())];
+        let mut pauses = Vec::new();
         let mut ended: Option<(Ended, Duration)> = None;
         let mut elapsed = Duration::ZERO;
         let mut read_at = started;
@@ -135,14 +162,16 @@ impl Supervisor {
 
         let exit = loop {
             let left = job.timeout.checked_sub(elapsed).filter(|_| ended.is_none());
-            let [watcher_ended, _, can_feed, has_output @ ..] = wait(
-                left.unwrap_or(TICK).min(TICK),
+            streams.feed.advance(Some(Pid::from_child(child)))?;
+            let next_look = streams.feed.waiting(elapsed).map(|(_, waited)| GLANCE.max(waited / 4));
+            let [watcher_ended, _, _, has_output @ ..] = wait(
+                left.unwrap_or(TICK).min(next_look.unwrap_or(TICK)).min(TICK),
                 [
                     (Some(self.lifeline.as_fd()), PollFlags::IN),
                     (ended.is_none().then(|| running.as_fd()), PollFlags::IN),
-                    (feed.pipe.as_ref().map(AsFd::as_fd), PollFlags::OUT),
-                    (streams[0].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
-                    (streams[1].pipe.as_ref().map(AsFd::as_fd), PollFlags::IN),
+                    (streams.feed.blocked_on(), PollFlags::OUT),
+                    (streams.outputs[0].source(), PollFlags::IN),
+                    (streams.outputs[1].source(), PollFlags::IN),
                 ],
             )?;
             if watcher_ended {
@@ -150,22 +179,25 @@ impl Supervisor {
             }
             let now = Instant::now();
             elapsed += (now - std::mem::replace(&mut read_at, now)).min(LONGEST_WAIT);
-            if can_feed {
-                feed.write();
-            }
-            for (stream, _) in streams.iter_mut().zip(has_output).filter(|(_, ready)| *ready) {
-                stream.read()?;
+            for (output, _) in
+                streams.outputs.iter_mut().zip(has_output).filter(|(_, ready)| *ready)
+            {
+                output.read()?;
             }
             while let Reaped::Child(process) = process_tree::reap() {
                 if process.pid == child.id() {
                     ended = Some((process, elapsed));
+                    streams.feed.program_ended();
                 }
             }
+            pauses.extend(end_wait_if_due(&mut streams, elapsed)?);
 
-            if streams.iter().map(|stream| stream.bytes.len()).sum::<usize>() > limits.output {
+            if streams.outputs.iter().map(|output| output.bytes.len()).sum::<usize>()
+                > limits.output
+            {
                 break Exit::OutputLimit;
             }
-            let closed = streams.iter().all(|stream| stream.pipe.is_none());
+            let closed = streams.outputs.iter().all(|output| output.source().is_none());
             match &ended {
                 Some((process, at)) if closed || elapsed > *at + GRACE => break process.exit,
                 None if elapsed > job.timeout => break Exit::TimedOut,
@@ -178,10 +210,47 @@ impl Supervisor {
                 }
             }
         };
-        let [stdout, stderr] = streams.map(|stream| stream.bytes);
+        let stdin_read = streams.feed.taken();
+        let killed_by_caller = is_callers_doing(exit, &job.caller);
+        let [stdout, stderr] = streams.outputs.map(|output| output.bytes);
         let (peak_memory, elapsed) = ended.map_or((0, elapsed), |(end, at)| (end.peak_memory, at));
-        Ok(Output { exit, stdout, stderr, elapsed, peak_memory })
+        Ok(Output {
+            exit,
+            stdout,
+            stderr,
+            elapsed,
+            peak_memory,
+            stdin_read,
+            pauses,
+            killed_by_caller,
+        })
     }
+}
+
+/// Lets the caller go on if the program waits, or has been busy for too long. Returns what the caller
+/// notes.
+fn end_wait_if_due(streams: &mut Streams<'_>, now: Duration) -> io::Result<Option<Pause>> {
+    let Some((reason, waited)) = streams.feed.waiting(now) else { return Ok(None) };
+    // This wakes a program for which a terminal still holds keys back.
+    streams.feed.has_unread()?;
+    let waits = process_tree::all_wait(reason == Wait::Signal);
+    // A program whose output has not all been read may be waiting for room to write.
+    let outputs = streams.outputs.each_ref().map(|output| (output.source(), PollFlags::IN));
+    let is_quiet = waits && wait(Duration::ZERO, outputs)? == [false; 2];
+    if is_quiet || waited > PATIENCE {
+        streams.feed.end_wait();
+    }
+    let [stdout, stderr] = streams.outputs.each_ref().map(|output| output.bytes.len());
+    Ok(match reason {
+        Wait::Pause(stdin) if is_quiet => Some(Pause { stdin, stdout, stderr }),
+        _ => None,
+    })
+}
+
+fn is_callers_doing(exit: Exit, caller: &Caller) -> bool {
+    let sent = caller.signals.iter().map(|&signal| system_signal(signal));
+    let mut caused = sent.chain((caller.stdout == Sink::Closed).then_some(process::Signal::PIPE));
+    caused.any(|signal| exit == Exit::Signal(signal.as_raw()))
 }
 
 fn lower(resource: Resource, limit: u64) -> io::Result<()> {
@@ -200,50 +269,4 @@ fn wait<const N: usize>(
     retry_on_intr(|| poll(&mut open, Some(&at_most)))?;
     let mut ready = open.iter().map(|fd| !fd.revents().is_empty());
     Ok(wanted.map(|(fd, _)| fd.is_some() && ready.next() == Some(true)))
-}
-
-/// A job's stdin, closed once all is written or the reader has gone.
-struct Feed<'a> {
-    pipe: Option<OwnedFd>,
-    rest: &'a [u8],
-}
-
-impl<'a> Feed<'a> {
-    fn new(pipe: Option<impl Into<OwnedFd>>, rest: &'a [u8]) -> io::Result<Self> {
-        let pipe = pipe.map(Into::into).filter(|_| !rest.is_empty());
-        if let Some(pipe) = &pipe {
-            ioctl_fionbio(pipe, true)?;
-        }
-        Ok(Self { pipe, rest })
-    }
-
-    fn write(&mut self) {
-        let Some(pipe) = &self.pipe else { return };
-        match rustix::io::write(pipe, self.rest) {
-            Ok(written) if written < self.rest.len() => self.rest = &self.rest[written..],
-            Err(Errno::AGAIN | Errno::INTR) => {}
-            _ => self.pipe = None,
-        }
-    }
-}
-
-/// A job's stdout or stderr.
-struct Stream {
-    pipe: Option<OwnedFd>,
-    bytes: Vec<u8>,
-}
-
-impl Stream {
-    fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
-        Self { pipe: pipe.map(Into::into), bytes: Vec::new() }
-    }
-
-    fn read(&mut self) -> io::Result<()> {
-        let Some(pipe) = &self.pipe else { return Ok(()) };
-        self.bytes.reserve(16 << 10);
-        if retry_on_intr(|| rustix::io::read(pipe, spare_capacity(&mut self.bytes)))? == 0 {
-            self.pipe = None;
-        }
-        Ok(())
-    }
 }

@@ -62,5 +62,8 @@ fn describe(who: &str, outcome: &Outcome) -> String {
         let end = if shown.ends_with('\n') { "" } else { "\n(no newline at the end)\n" };
         let _ = write!(text, "-- {name}\n{shown}{end}");
     }
+    for line in outcome.effects.describe() {
+        let _ = writeln!(text, "-- {line}");
+    }
     text
 }

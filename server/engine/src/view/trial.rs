@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ferry_model::case::{Case, Outcome};
 use ferry_model::{Error, LevelId, Result, hunk};
+use ferry_oracle::compare;
 
 use super::{Crate, Place, Snapshot, Viewer, cases};
 use crate::checks::{self, Candidate, Checked};
@@ -67,14 +68,18 @@ impl Viewer {
             let (files, requirements) = checks::load(&session, &self.candidate(None)?.0)?;
             let program = session.cargo.build(&files, &requirements.policy)?.binary;
             let program = program.ok_or_else(|| Error::refused("the Rust does not build"))?;
-            Ok(transcript(&session.oracle().outcome(&program, &case)?))
+            session.oracle().outcome(&program, &case)
         };
+        let outcome = run();
+        let mismatch = outcome.as_ref().ok().and_then(|actual| compare(&case, &expected, actual));
         let expected = transcript(&expected);
-        let actual = run().unwrap_or_else(|error: Error| format!("{error}\n"));
+        let actual = outcome.map_or_else(|error| format!("{error}\n"), |it| transcript(&it));
         let side = |text: &str| [(name.to_owned(), text.into())].into();
-        let diff = match hunk::unified(&side(&expected), &side(&actual)) {
-            diff if diff.is_empty() => "The Rust does what the C does.\n".to_owned(),
-            diff => diff,
+        let diff = match (hunk::unified(&side(&expected), &side(&actual)), mismatch) {
+            (diff, _) if !diff.is_empty() => diff,
+            // A transcript does not show when its output arrived.
+            (_, Some(mismatch)) => mismatch.diff,
+            (_, None) => "The Rust does what the C does.\n".to_owned(),
         };
         self.write_case(name, &expected, &actual, &diff)
     }
@@ -114,7 +119,7 @@ fn case_and_result(session: &Session<'_>, name: &str) -> Result<(Case, Outcome)>
         return Ok((kept.case.clone(), oracle.outcome_of_c(&kept.case)?));
     }
     let recorded = oracle.case(name)?;
-    Ok((recorded.case.clone(), session.recording.expected(recorded)?))
+    Ok((recorded.watched().into_owned(), session.recording.expected_when_watched(recorded)?))
 }
 
 impl Snapshot {
@@ -157,6 +162,9 @@ fn transcript(outcome: &Outcome) -> String {
         if !text.ends_with('\n') {
             text += "\n(no newline at the end)\n";
         }
+    }
+    for line in outcome.effects.describe() {
+        text += &format!("== {line}\n");
     }
     text
 }

@@ -10,6 +10,7 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
 use ferry_model::config::{Config, Program, Relaxation, Suite};
 use ferry_model::{Context, Error, Result};
@@ -112,6 +113,13 @@ pub(crate) fn find<'a>(
                 env,
                 timeout: suite.timeout.0,
                 relax: relaxations.for_case(&name),
+                caller: Caller {
+                    umask: suite.umask.map(|umask| umask.0),
+                    unset: suite.unset.clone(),
+                    terminal: suite.terminal,
+                    signals: suite.signals.clone(),
+                    ..Caller::default()
+                },
                 ..Case::new(name, command)
             };
             found.push(Found { case, suite, expectation, sidecars: sidecars.into_inner() });

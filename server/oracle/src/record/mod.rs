@@ -1,5 +1,6 @@
 //! Learning what the C does with every case.
 
+mod effects;
 mod pack;
 mod recording;
 mod split;
@@ -123,6 +124,7 @@ fn record_into(
     let mut passes = Passes { program, runner, pack, usage: Usage::default(), progress };
     let mut trials = passes.expect(found, &binary)?;
     let coverage = passes.measure(&mut trials, &instrumented)?;
+    passes.watch(&mut trials, &binary)?;
     passes.find_weak(&mut trials)?;
 
     let remarks = |about: fn(&Trial) -> &Option<String>| -> Vec<Remark> {
@@ -132,6 +134,7 @@ fn record_into(
         trials.iter().filter_map(remark).collect()
     };
     let set_aside = remarks(|trial| &trial.set_aside);
+    let unsteady = remarks(|trial| &trial.unsteady);
     let suspect = remarks(|trial| &trial.suspect);
     let disagreements = remarks(|trial| &trial.disagreement);
     let mut hashes = HashMap::new();
@@ -149,6 +152,7 @@ fn record_into(
         calls: cases.iter().filter(|case| case.origin == Origin::Call).count(),
         weak: cases.iter().filter(|case| case.weak).map(|weak| weak.case.name.clone()).collect(),
         set_aside,
+        unsteady,
         suspect,
         disagreements,
         sources,
@@ -176,6 +180,7 @@ fn conclude(
         coverage: Some(coverage),
         weak,
         elapsed,
+        watch,
         ..
     } = trial
     else {
@@ -201,6 +206,7 @@ fn conclude(
         inputs,
         expected,
         coverage,
+        watch,
     })
 }
 

@@ -7,8 +7,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use ferry_model::Digest;
-use ferry_model::case::{Exit, Outcome};
+use ferry_model::case::{Bytes, Exit, Outcome};
 use ferry_model::coverage::Coverage;
+use ferry_model::effects::Effects;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug)]
@@ -24,6 +25,9 @@ pub(super) struct PackedOutcome {
     stdout: Span,
     stderr: Span,
     files: BTreeMap<String, Option<Span>>,
+    /// An earlier release recorded none.
+    #[serde(default)]
+    pub(super) effects: Option<Span>,
 }
 
 impl PackedOutcome {
@@ -31,7 +35,8 @@ impl PackedOutcome {
         self.stdout.1
     }
 
-    /// A hash of the contents, wherever in the pack they are.
+    /// A hash of the contents, wherever in the pack they are. Journals store it, and the effects are
+    /// no part of it, so that observing more takes no accepted level back.
     pub(super) fn digest(&self) -> Digest {
         let files = self.files.iter().map(|(path, span)| (path, span.as_ref().map(|span| &span.2)));
         Digest::of_value(&(self.exit, &self.stdout.2, &self.stderr.2, files.collect::<Vec<_>>()))
@@ -53,7 +58,12 @@ impl Pack {
             files.insert(path.clone(), bytes.as_ref().map(|bytes| self.add(bytes)).transpose()?);
         }
         let (stdout, stderr) = (self.add(&outcome.stdout)?, self.add(&outcome.stderr)?);
-        Ok(PackedOutcome { exit: outcome.exit, stdout, stderr, files })
+        let effects = Some(self.add_effects(&outcome.effects)?);
+        Ok(PackedOutcome { exit: outcome.exit, stdout, stderr, files, effects })
+    }
+
+    pub(super) fn add_effects(&mut self, effects: &Effects) -> io::Result<Span> {
+        self.add(&serde_json::to_vec(effects)?)
     }
 
     pub(super) fn outcome(&self, packed: &PackedOutcome) -> io::Result<Outcome> {
@@ -62,7 +72,11 @@ impl Pack {
             files.insert(path.clone(), span.as_ref().map(|span| self.read(span)).transpose()?);
         }
         let (stdout, stderr) = (self.read(&packed.stdout)?, self.read(&packed.stderr)?);
-        Ok(Outcome { stdout, stderr, files, ..Outcome::new(packed.exit) })
+        let effects = match &packed.effects {
+            Some(span) => serde_json::from_slice(&self.read(span)?)?,
+            None => Effects { unsteady: vec![Bytes::default()], ..Effects::default() },
+        };
+        Ok(Outcome { exit: packed.exit, stdout, stderr, files, effects })
     }
 
     pub(super) fn add_coverage(&mut self, coverage: &Coverage) -> io::Result<Span> {

@@ -1,5 +1,6 @@
 //! A recording on disk.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::io;
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferry_model::caller::Caller;
 use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::config::Program;
 use ferry_model::coverage::Coverage;
@@ -67,6 +69,27 @@ pub struct RecordedCase {
     pub inputs: Vec<String>,
     pub(super) expected: PackedOutcome,
     pub(super) coverage: Span,
+    /// Set if a closer look at the C's streams showed something that a port must keep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) watch: Option<Watch>,
+}
+
+/// A way to call a case that shows when the C's output arrives, and what it showed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Watch {
+    pub(super) caller: Caller,
+    pub(super) effects: Span,
+}
+
+impl RecordedCase {
+    /// The case as a port is checked on it. Where the C flushes on purpose, stdin comes in pieces or
+    /// the order of the streams is observed. That takes longer, so other cases stay as they are.
+    pub fn watched(&self) -> Cow<'_, Case> {
+        match &self.watch {
+            Some(watch) => Cow::Owned(Case { caller: watch.caller.clone(), ..self.case.clone() }),
+            None => Cow::Borrowed(&self.case),
+        }
+    }
 }
 
 /// Where a case came from.
@@ -118,6 +141,20 @@ impl Recording {
     /// What the C did.
     pub fn expected(&self, case: &RecordedCase) -> Result<Outcome> {
         self.readable(self.pack.outcome(&case.expected))
+    }
+
+    /// What the C did with the case as [`RecordedCase::watched`] gives it.
+    pub fn expected_when_watched(&self, case: &RecordedCase) -> Result<Outcome> {
+        let mut packed = case.expected.clone();
+        if let Some(watch) = &case.watch {
+            packed.effects = Some(watch.effects.clone());
+        }
+        self.readable(self.pack.outcome(&packed))
+    }
+
+    /// Whether an earlier release made it, which observed less of what the C does.
+    pub fn lacks_effects(&self) -> bool {
+        self.cases.iter().any(|case| case.expected.effects.is_none())
     }
 
     /// The lines that the C ran.

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use ferry_model::Digest;
+use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
 use ferry_model::config::Program;
 
 use crate::slot::{self, PROJECT};
 use crate::view::FILE_TIME;
-use crate::{Artifacts, cases};
+use crate::{Artifacts, cases, instruments};
 
 /// The fewest calls for which a driver is split, unless its table decides.
 pub(super) const WORTH_SPLITTING: usize = 5;
@@ -71,6 +72,12 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
     let variables: BTreeMap<&str, &str> = variables.collect();
     let workspace = variables.get("GCOV_PREFIX")?.rsplit_once('/')?.0;
 
+    // A driver that hands its environment to the program has handed it Ferry's own variables.
+    let probes = format!("{workspace}/{}", instruments::PROBES);
+    if notes.iter().any(|(path, bytes)| path != Path::new("env") && bytes.contains_str(&probes)) {
+        return None;
+    }
+
     let words: Vec<&[u8]> = fields("words")?.collect();
     let [cwd, called_as, args @ ..] = words.as_slice() else { return None };
     let cwd =
@@ -89,12 +96,16 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
             case.files.insert(path.to_str()?.to_owned(), Bytes(bytes.clone()));
         }
     }
-    let fixed = slot::environment(program, workspace);
+    let mut fixed = slot::environment(program, workspace);
+    fixed.extend(instruments::variables(workspace));
     let is_the_drivers = |&(name, value): &(&str, &str)| {
         !["PWD", "OLDPWD", "SHLVL", "TMPDIR", "FERRY_CALLER", "_"].contains(&name)
             && fixed.get(name).is_none_or(|fixed| fixed != value)
             && !value.contains(workspace)
     };
+    let mut unset = driver.caller.unset.clone();
+    unset.retain(|name| !variables.contains_key(name.as_str()));
+    let caller = Caller { umask: driver.caller.umask, unset, ..Caller::default() };
     let env = variables.into_iter().filter(is_the_drivers);
     Some(Case {
         name: String::new(),
@@ -102,6 +113,7 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
         stdin: Bytes(notes.get(Path::new("stdin")).cloned().unwrap_or_default()),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
         timeout: driver.timeout,
+        caller,
         ..case
     })
 }

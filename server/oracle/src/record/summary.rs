@@ -25,6 +25,9 @@ pub struct Summary {
     pub calls: usize,
     /// Cases that cannot judge a port: the C varies, crashes or hangs on them.
     pub set_aside: Vec<Remark>,
+    /// Usable cases that are not held to some of their effects, since the C does not repeat those.
+    #[serde(default)]
+    pub unsteady: Vec<Remark>,
     /// Usable cases that a program which does nothing passes.
     pub weak: Vec<String>,
     /// Usable cases that look like a broken set-up.

@@ -13,10 +13,11 @@ use ferry_model::text::{clip, printable};
 use ferry_model::{Context, Error, Result};
 
 use super::pack::{Pack, PackedOutcome, Span};
-use super::{Origin, Progress, SLOWDOWN, split};
+use super::recording::Watch;
+use super::{Origin, Progress, SLOWDOWN, effects, split};
 use crate::cases::{self, Expectation, Found, Relaxations};
 use crate::usage::Usage;
-use crate::{Artifacts, Run, Runner, compare};
+use crate::{Artifacts, Run, Runner, Timing, compare};
 
 const SAVE: &str = "save the recording";
 
@@ -30,6 +31,8 @@ pub(super) struct Trial {
     pub(super) elapsed: Duration,
     pub(super) weak: bool,
     pub(super) set_aside: Option<String>,
+    pub(super) unsteady: Option<String>,
+    pub(super) watch: Option<Watch>,
     pub(super) suspect: Option<String>,
     pub(super) disagreement: Option<String>,
 }
@@ -45,6 +48,8 @@ impl Trial {
             elapsed: Duration::ZERO,
             weak: false,
             set_aside: None,
+            unsteady: None,
+            watch: None,
             suspect: None,
             disagreement: None,
         }
@@ -126,10 +131,16 @@ impl Passes<'_> {
         queue.sort_by_key(|(index, _)| std::cmp::Reverse(trials[*index].elapsed));
         self.pass_with_c("measuring coverage", binary, queue, |pack, index, run| {
             let trial = &mut trials[index];
-            let Some(expected) = trial.outcome(pack)? else { return Ok(()) };
-            if let Some(mismatch) = compare(&trial.case, &expected, &run.outcome) {
-                trial.set_aside = Some(format!("varies between two builds: {}", mismatch.summary));
-                return Ok(());
+            let Some(mut expected) = trial.outcome(pack)? else { return Ok(()) };
+            if compare(&trial.case, &expected, &run.outcome).is_some() {
+                let dropped = effects::keep_steady(&trial.case, &mut expected, &run.outcome);
+                if let Some(mismatch) = compare(&trial.case, &expected, &run.outcome) {
+                    let summary = mismatch.summary;
+                    trial.set_aside = Some(format!("varies between two builds: {summary}"));
+                    return Ok(());
+                }
+                trial.unsteady = Some(dropped);
+                trial.expected = Some(pack.add_outcome(&expected).cannot(SAVE)?);
             }
             let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();
             trial.coverage = Some(pack.add_coverage(&lines).cannot(SAVE)?);
@@ -137,6 +148,57 @@ impl Passes<'_> {
             Ok(())
         })?;
         Ok(total)
+    }
+
+    /// Looks at when the C's output arrives, in the cases where that can matter, and keeps the look for
+    /// those in which the C flushes on purpose.
+    pub(super) fn watch(&mut self, trials: &mut [Trial], binary: &Artifacts) -> Result<()> {
+        let mut cases = BTreeMap::new();
+        for (index, trial) in trials.iter().enumerate() {
+            // A driver's calls are cases too, and much shorter ones.
+            if trial.origin != Origin::Driver
+                && let Some(expected) = trial.outcome(&self.pack)?
+                && let Some(caller) = effects::watchful_caller(&trial.case, &expected)
+            {
+                cases.insert(index, Case { caller, ..trial.case.clone() });
+            }
+        }
+        let step = "watching the streams";
+        let queue = cases.clone().into_iter().collect();
+        let mut queue_again = Vec::new();
+        self.pass_with_c(step, binary, queue, |_, index, run| {
+            let mut case = cases[&index].clone();
+            let timing = Timing::of(&case, &run.outcome);
+            if timing.pauses.is_empty() {
+                case.caller.pauses.clear();
+            }
+            case.caller.one_pipe = !timing.order.is_empty();
+            if case.caller != trials[index].case.caller {
+                queue_again.push((index, case, timing));
+            }
+            Ok(())
+        })?;
+
+        // A second look, for only what the first one found, shows whether the C repeats that.
+        let queue = queue_again.iter().map(|(index, case, _)| (*index, case.clone())).collect();
+        let found: BTreeMap<_, _> =
+            queue_again.into_iter().map(|(index, case, timing)| (index, (case, timing))).collect();
+        self.pass_with_c(step, binary, queue, |pack, index, run| {
+            let trial = &mut trials[index];
+            let Some(mut expected) = trial.outcome(pack)? else { return Ok(()) };
+            let (case, first) = &found[&index];
+            let second = Timing::of(case, &run.outcome);
+            let seen = run.outcome.effects.clone();
+            expected.effects.stdin_read = expected.effects.stdin_read.and(seen.stdin_read);
+            expected.effects.pauses = seen.pauses;
+            expected.effects.order = seen.order;
+            let repeats = first.pauses == second.pauses && first.order == second.order;
+            if repeats && compare(case, &expected, &run.outcome).is_none() {
+                let effects = pack.add_effects(&expected.effects).cannot(SAVE)?;
+                trial.watch = Some(Watch { caller: case.caller.clone(), effects });
+            }
+            Ok(())
+        })
     }
 
     /// Finds the cases that a program which does nothing passes.
