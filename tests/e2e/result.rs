@@ -110,3 +110,45 @@ relax = [{ unordered = true }]
         &["audit and build []", "tests/count/one.txt []", "tests/flip/abc.txt ['failure']"],
     );
 }
+
+#[test]
+fn the_suite_sees_what_a_caller_sees_and_says_what_it_leaves_out() {
+    let project = Project::scripted(&[writes(0, &port(0), "done")]);
+    // A case does as the C did, or slips, by whether the program still says what it said.
+    let table = |keys: &str, faithful: &str, slip: &str| {
+        let run = format!("if {{bin}} {{file}} | grep -q '<'; then {slip}; else {faithful}; fi");
+        format!("\n[[tests]]\nfiles = 'tests/say/day.txt'\nrun = '''{run}'''\n{keys}\n")
+    };
+    let stdin = "stdin = '{file}'\ntimeout = '2s'";
+    let tables = [
+        table("umask = '077'", "echo >key", "echo >key; chmod 644 key"),
+        table("", "touch -d @7 old", "touch old"),
+        table("", "mkfifo pipe; ln -s pipe link; mkdir -m 500 new", "ln -s pipe link"),
+        table("unset = ['TZ']", "echo ${TZ-none} >~/.rc", "echo other >~/.rc"),
+        table(stdin, "true", "cat >/dev/null"),
+        table(stdin, "cat", "tac | tac"),
+        table("", "echo out; echo err >&2", "echo err >&2; echo out"),
+        table("relax = [{ ignore = ['modes'] }]", "chmod 400 {file}", "true"),
+        table("", "mktemp >/dev/null", "true"),
+        table("terminal = true", "true", "false"),
+    ];
+    project.append("ferry.toml", &tables.concat());
+    project.migrate(0, "none");
+    assert_has(&project.read("rust/tests/ferry/README.md"), &["#11: it needs a terminal"]);
+    let (passes, said) = cargo_test(&project);
+    assert!(passes, "{said}");
+
+    project.replace("rust/src/main.rs", "println!(\"{text}\")", "println!(\"<{text}\")");
+    let (_, said) = cargo_test(&project);
+    let faults = [
+        "#2: key has mode 0644, expected 0600",
+        "#3: old is dated now, expected @7",
+        "#4: new is absent, expected a folder",
+        "#5: /tmp/.rc line 1: expected \"none",
+        "#6: read ",
+        "#7: holds output back",
+        "#8: with 2>&1",
+    ];
+    assert_has(&said, &faults);
+    assert!(!said.contains("#9") && !said.contains("#10"), "{said}");
+}

@@ -143,3 +143,14 @@ fn a_paused_refinement_asks_no_question_twice() {
     // The open task's folder held this rewrite, so the agent only had to report.
     assert_has(&project.read(MAIN), &["from_utf8_lossy"]);
 }
+
+#[test]
+fn a_finished_port_stays_accepted_when_a_new_observation_finds_a_difference() {
+    let project = stored_project("format-1-done");
+    let careless =
+        port(2).replace("fn main() {", "fn main() {\n    let _ = std::fs::create_dir(\"new\");");
+    project.write_crate("../careless", &careless);
+    let said = project.exits(1, &["check", "--rust", "../careless"]).stdout;
+    assert_has(&said, &["new is a folder, expected absent"]);
+    assert!(project.is_done());
+}

@@ -265,14 +265,17 @@ impl Judge<'_> {
             lines
         };
         let both_complain = !expected.stderr.is_empty() && !actual.stderr.is_empty();
+        let is_reworded = both_complain && expected.stderr != actual.stderr;
         if expected.exit != actual.exit {
             None
         } else if self.random.overlaps(lines) {
             Some(Quirk::Random)
-        } else if expected.files != actual.files {
+        } else if expected.files != actual.files
+            || expected.effects.entries != actual.effects.entries
+        {
             None
         } else if expected.stdout == actual.stdout {
-            (both_complain && !expected.exit.success()).then_some(Quirk::ErrorText)
+            (is_reworded && !expected.exit.success()).then_some(Quirk::ErrorText)
         } else {
             let reordered = expected.stdout.len() == actual.stdout.len()
                 && sorted(&expected.stdout) == sorted(&actual.stdout);

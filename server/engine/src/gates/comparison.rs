@@ -130,7 +130,9 @@ impl<'a> Comparison<'a> {
         for recorded in &self.requirements.cases {
             if recorded.origin != Origin::Driver && recorded.elapsed < SLOWEST_PARENT {
                 let timeout = timeout.max(2 * recorded.elapsed);
-                parents.push(names.carry(Case { timeout, ..recorded.case.clone() }, read));
+                let mut parent = Case { timeout, ..recorded.case.clone() };
+                parent.relax.ignore.extend(&recorded.unsteady);
+                parents.push(names.carry(parent, read));
             }
         }
         parents

@@ -91,7 +91,14 @@ fn expectation(recording: &Recording, recorded: &RecordedCase) -> Result<Files> 
     let case = &recorded.case;
     let outcome = recording.expected(recorded)?;
     let cwd = Path::new("c").join(&case.cwd);
-    let about = format!("in: {}\nrun: {}\nends: {}\n", cwd.display(), case.command, outcome.exit);
+    let mut about =
+        format!("in: {}\nrun: {}\nends: {}\n", cwd.display(), case.command, outcome.exit);
+    for clause in recorded.watched().caller.describe() {
+        about += &format!("called: {clause}\n");
+    }
+    for line in outcome.effects.describe() {
+        about += &format!("leaves: {line}\n");
+    }
     let streams = [
         ("case", about.into_bytes()),
         ("stdin", case.stdin.0.clone()),

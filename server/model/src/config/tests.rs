@@ -34,6 +34,16 @@ fn bad_values_are_refused_on_their_line() {
         "correct that line and try again",
     );
     check("[[tests]]\nfiles = \"t\"\n", "ferry.toml:5: the key `run` is missing", "add `run` here");
+    check(
+        "[[tests]]\nfiles = \"t\"\nrun = \"x\"\numask = \"089\"\n",
+        "ferry.toml:8: \"089\" is not a umask in octal, such as \"077\"",
+        "correct that line and try again",
+    );
+    check(
+        "[[tests]]\nfiles = \"t\"\nrun = \"x\"\nsignals = [\"SIGTERM\"]\n",
+        "ferry.toml:8: unknown value `SIGTERM`",
+        "did you mean `TERM`?",
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which of a case's effects a port can be held to.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use ferry_model::caller::Caller;
@@ -14,22 +14,35 @@ use crate::{Timing, entries};
 /// After how many of stdin's first lines a watchful caller pauses.
 const WATCHED_LINES: usize = 8;
 
-/// Takes out of `expected` the effects that the C did not repeat in `again`, and names them.
-pub(super) fn keep_steady(case: &Case, expected: &mut Outcome, again: &Outcome) -> String {
+/// The effects that the C does not repeat on a case.
+pub(super) struct Unsteady {
+    /// What they are, for a person.
+    pub(super) names: String,
+    /// What covers them, in a case that is like this one.
+    pub(super) aspects: BTreeSet<Aspect>,
+}
+
+/// Takes out of `expected` the effects that the C did not repeat in `again`, and says which.
+pub(super) fn keep_steady(case: &Case, expected: &mut Outcome, again: &Outcome) -> Unsteady {
     let mut unsteady = Vec::new();
+    let mut aspects = BTreeSet::new();
     for pair in entries::pairs(&case.relax, expected, again) {
         let has_other_contents = pair.contents().is_some_and(|(first, second)| first != second);
         if pair.difference(&case.relax).is_none() && !has_other_contents {
             continue;
         }
+        let is_temporary = entries::as_path(pair.path).starts_with(TEMPORARY);
         // A name that only one run made is a made-up one, and the next run will make up another.
         let top = match pair.expected.and(pair.actual) {
             Some(_) => pair.path.clone(),
-            None if entries::as_path(pair.path).starts_with(Path::new(TEMPORARY)) => {
-                Bytes(TEMPORARY.into())
-            }
+            None if is_temporary => Bytes(TEMPORARY.into()),
             None => Bytes::default(),
         };
+        if is_temporary {
+            aspects.insert(Aspect::TemporaryFiles);
+        } else {
+            aspects.extend([Aspect::Modes, Aspect::Times, Aspect::Kinds]);
+        }
         if !unsteady.contains(&top) {
             unsteady.push(top);
         }
@@ -43,8 +56,9 @@ pub(super) fn keep_steady(case: &Case, expected: &mut Outcome, again: &Outcome) 
     if !Timing::of(case, expected).shortfalls(expected, again).is_empty() {
         expected.effects.stdin_read = None;
         names.push(Aspect::StdinRead.name().to_owned());
+        aspects.insert(Aspect::StdinRead);
     }
-    list(names, 3)
+    Unsteady { names: list(names, 3), aspects }
 }
 
 /// The case's caller, also watching when output arrives. It is `None` if that could show nothing.

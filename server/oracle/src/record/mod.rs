@@ -181,6 +181,7 @@ fn conclude(
         weak,
         elapsed,
         watch,
+        unsteady_aspects: unsteady,
         ..
     } = trial
     else {
@@ -204,6 +205,7 @@ fn conclude(
         weak,
         elapsed,
         inputs,
+        unsteady,
         expected,
         coverage,
         watch,

@@ -1,7 +1,7 @@
 //! A recording on disk.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use ferry_model::caller::Caller;
 use ferry_model::case::{Case, Exit, Outcome};
-use ferry_model::config::Program;
+use ferry_model::config::{Aspect, Program};
 use ferry_model::coverage::Coverage;
 use ferry_model::{Context, Digest, Result};
 use serde::de::DeserializeOwned;
@@ -67,6 +67,9 @@ pub struct RecordedCase {
     pub elapsed: Duration,
     /// The project's files that its command names, from the root, beside those that it carries.
     pub inputs: Vec<String>,
+    /// What the C does not repeat on it, and so will not on the cases that are made from it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unsteady: BTreeSet<Aspect>,
     pub(super) expected: PackedOutcome,
     pub(super) coverage: Span,
     /// Set if a closer look at the C's streams showed something that a port must keep.

@@ -1,13 +1,13 @@
 //! The passes over the cases that decide which of them can judge a port.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit, Outcome};
-use ferry_model::config::Program;
+use ferry_model::config::{Aspect, Program};
 use ferry_model::coverage::Coverage;
 use ferry_model::text::{clip, printable};
 use ferry_model::{Context, Error, Result};
@@ -32,6 +32,7 @@ pub(super) struct Trial {
     pub(super) weak: bool,
     pub(super) set_aside: Option<String>,
     pub(super) unsteady: Option<String>,
+    pub(super) unsteady_aspects: BTreeSet<Aspect>,
     pub(super) watch: Option<Watch>,
     pub(super) suspect: Option<String>,
     pub(super) disagreement: Option<String>,
@@ -49,6 +50,7 @@ impl Trial {
             weak: false,
             set_aside: None,
             unsteady: None,
+            unsteady_aspects: BTreeSet::new(),
             watch: None,
             suspect: None,
             disagreement: None,
@@ -139,7 +141,8 @@ impl Passes<'_> {
                     trial.set_aside = Some(format!("varies between two builds: {summary}"));
                     return Ok(());
                 }
-                trial.unsteady = Some(dropped);
+                trial.unsteady = Some(dropped.names);
+                trial.unsteady_aspects = dropped.aspects;
                 trial.expected = Some(pack.add_outcome(&expected).cannot(SAVE)?);
             }
             let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();

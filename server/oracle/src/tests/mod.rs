@@ -5,6 +5,7 @@ mod crates;
 mod dependencies;
 mod discovery;
 mod faults;
+mod observing;
 mod recording;
 mod running;
 

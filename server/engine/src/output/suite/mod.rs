@@ -22,8 +22,10 @@ use crate::project::observe::Observer;
 use crate::review::suite_folder::{self, MARK};
 use crate::session::Session;
 
-const HARNESS: [(&str, &str); 4] = [
+const HARNESS: [(&str, &str); 6] = [
     ("main.rs", include_str!("harness/main.rs")),
+    ("call.rs", include_str!("harness/call.rs")),
+    ("entry.rs", include_str!("harness/entry.rs")),
     ("case.rs", include_str!("harness/case.rs")),
     ("pack.rs", include_str!("harness/pack.rs")),
     ("workspace.rs", include_str!("harness/workspace.rs")),
@@ -47,7 +49,10 @@ pub(crate) fn write(session: &Session<'_>) -> Result<()> {
     let set_aside = recording.summary.set_aside.iter();
     let mut left_out: LeftOut = set_aside.map(|it| (it.case.clone(), it.reason.clone())).collect();
     let generated = generated_results(session, &requirements, &mut left_out)?;
-    let given = requirements.cases.iter().map(|it| Ok((it.case.clone(), recording.expected(it)?)));
+    let given = requirements
+        .cases
+        .iter()
+        .map(|it| Ok((it.watched().into_owned(), recording.expected_when_watched(it)?)));
 
     let mut cases = Pack::default();
     let mut count = 0;

@@ -13,13 +13,15 @@ const HOW_IT_JUDGES: &str = "\
 ## How it judges
 
 A case's exit status, stdout, stderr and written files must be the C's, byte for byte, but for what
-`ferry.toml` relaxed. `CASE=text cargo test --test ferry` runs the cases with that text in their names.
+`ferry.toml` relaxed. So must modes, times, folders, links and fifos, in the project and in `$HOME`, and
+as much of the streams' timing as no buffer explains. `CASE=text cargo test --test ferry` runs the cases with that text in their names.
 It needs Linux, `sh`, `timeout`, and the programs that the cases call. It differs from `ferry check`:
 
 - Cases run in a temporary copy of the project, with no sandbox and no limit on memory.
 - They get ten times their timeout, for a debug build. Ferry judged the `--release` build.
 - Where a filter masked the C's text, any text within a line passes. Nothing else is masked.
 - A case with `ignore_files` is held only to the other files that the C wrote or removed.
+- Files that a case puts in `/tmp` by that name, access times, and the times of links are not compared.
 ";
 
 /// The suite's `README.md`. `old` is the suite that it replaces.

@@ -1,6 +1,8 @@
 //! Holds the program to what the C did with each case. See README.md.
 
+mod call;
 mod case;
+mod entry;
 mod pack;
 mod program;
 mod workspace;

@@ -4,6 +4,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::str::FromStr;
 
 pub fn load(name: &str) -> Vec<u8> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ferry").join(name);
@@ -28,6 +29,10 @@ pub fn records(mut pack: &[u8]) -> Vec<(&str, Vec<&[u8]>)> {
 
 pub fn text(value: &[u8]) -> &str {
     std::str::from_utf8(value).expect("the pack is whole")
+}
+
+pub fn number<T: FromStr>(value: &[u8]) -> T {
+    text(value).parse().ok().expect("the pack is whole")
 }
 
 pub fn path(value: &[u8]) -> &Path {

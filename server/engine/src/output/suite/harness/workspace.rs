@@ -1,27 +1,29 @@
 //! A copy of the C project with the Rust program in it, which is put back as it was for each case.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::env;
+use std::fs::{self, File, FileTimes, Metadata, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Output, Stdio};
-use std::sync::Mutex;
+use std::process::{self, Command};
 use std::time::{Duration, SystemTime};
-use std::{env, thread};
 
+use crate::call::{self, Call, FORK};
 use crate::case::Case;
+use crate::entry::{self, Entry};
 use crate::pack::{self, path};
 use crate::program;
 
 /// The workspace's path when the C ran.
 const RECORDED_AT: &str = "/ferry";
 
-/// Every file is dated 2020-01-01, so one with another date has been written.
-const DATE: Duration = Duration::from_secs(1_577_836_800);
+/// How the pack spells `$HOME` and `$TMPDIR`.
+const TEMPORARY: &str = "/tmp";
 
-/// Held to start a process and to write a file. A child that inherits an open script keeps it busy.
-static FORK: Mutex<()> = Mutex::new(());
+/// Every file is dated 2020-01-01, so one with another date has been written.
+const DATE: i64 = 1_577_836_800;
 
 #[derive(Clone, Copy)]
 enum Node<'a> {
@@ -31,6 +33,9 @@ enum Node<'a> {
 }
 
 type Tree<'a> = BTreeMap<&'a Path, Node<'a>>;
+
+/// All that is in the project and in the temporary folder.
+type Survey = BTreeMap<PathBuf, Metadata>;
 
 pub struct Workspace<'a> {
     root: PathBuf,
@@ -56,7 +61,7 @@ impl<'a> Workspace<'a> {
 
         let temp = env::temp_dir().canonicalize().expect("there is a temporary folder");
         let root = temp.join(format!("ferry-suite-{}-{number}", process::id()));
-        for folder in ["", "bin", "project"] {
+        for folder in ["", "bin", "project", "tmp"] {
             fs::create_dir(root.join(folder)).expect("the workspace is new");
         }
         symlink(Path::new("../project").join(program::PLACE), root.join("bin").join(program::NAME))
@@ -72,23 +77,60 @@ impl<'a> Workspace<'a> {
             let executable = bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF");
             add(&mut tree, name, Node::File { bytes, executable });
         }
-        self.lay_out(&tree, case)?;
-        let Output { status, stdout, stderr } = self.run(case)?;
+        for &name in &case.folders {
+            add(&mut tree, name, Node::Folder);
+        }
+        for &(name, target) in &case.links {
+            if !matches!(tree.get(name), Some(Node::Folder)) {
+                add(&mut tree, name, Node::Link(target));
+            }
+        }
+        let fault = self.judge_in(&tree, case);
+        // Carried files have the common date, so the next case would take them for the project's.
+        case.carried.iter().try_for_each(|(name, _)| remove(&self.place(name)))?;
+        fault
+    }
+
+    fn judge_in(&self, tree: &Tree, case: &Case) -> io::Result<Option<String>> {
+        let before = self.lay_out(tree, case)?;
+        let start = now();
+        let Call { status, stdout, stderr, stdin_read, late_at } = self.run(case, "")?;
+        let after = self.survey()?;
+        let stderr = self.mask(&stderr);
         let fault = (status.code() != Some(case.status))
             .then(|| format!("{status}, expected {}", case.status))
             .or_else(|| case.difference("stdout", case.stdout, &self.mask(&stdout)))
-            .or_else(|| case.difference("stderr", case.stderr?, &self.mask(&stderr)))
-            .or(self.wrong_file(&tree, case)?);
-        // Carried files have the common date, so the next case would take them for the project's.
-        case.carried.iter().try_for_each(|(name, _)| remove(&self.place(name)))?;
-        Ok(fault)
+            .or_else(|| case.difference("stderr", case.stderr?, &stderr))
+            .or_else(|| self.wrong_file(tree, case, &after))
+            .or_else(|| self.wrong_entry(case, &before, &after, start))
+            .or_else(|| Some(format!("holds output back after byte {} of stdin", late_at?)))
+            .or_else(|| {
+                let allowed = case.stdin_read.as_ref().filter(|it| !it.contains(&stdin_read))?;
+                Some(format!("read {stdin_read} bytes of stdin, expected {allowed:?}"))
+            });
+        if fault.is_some() || case.order.is_empty() {
+            return Ok(fault);
+        }
+
+        self.lay_out(tree, case)?;
+        let both = self.run(case, "exec 2>&1; ")?.stdout;
+        self.survey()?;
+        let order = call::interleaving(&stderr, &self.mask(&both));
+        Ok(case.order.iter().find_map(|(line, allowed)| {
+            let before = order.get(*line).filter(|before| !allowed.contains(before))?;
+            let number = line + 1;
+            Some(format!(
+                "with 2>&1, stderr line {number} follows {before} bytes, expected {allowed:?}"
+            ))
+        }))
     }
 
-    fn lay_out(&self, tree: &Tree, case: &Case) -> io::Result<()> {
+    /// Returns what the case will find.
+    fn lay_out(&self, tree: &Tree, case: &Case) -> io::Result<Survey> {
         remove(&self.root.join("tmp"))?;
         fs::create_dir(self.root.join("tmp"))?;
         case.carried.iter().try_for_each(|(name, _)| remove(&self.place(name)))?;
-        for name in self.changed(tree)? {
+        for name in self.changed(tree, &self.survey()?) {
             let place = self.place(&name);
             remove(&place)?;
             match tree.get(&*name) {
@@ -96,112 +138,158 @@ impl<'a> Workspace<'a> {
                 Some(Node::Folder) => fs::create_dir(place)?,
                 Some(Node::Link(target)) => symlink(target, place)?,
                 Some(&Node::File { bytes, executable }) => {
-                    let (_no_fork, mode) = (FORK.lock(), if executable { 0o755 } else { 0o644 });
-                    let mut file =
-                        File::options().write(true).create_new(true).mode(mode).open(place)?;
-                    file.write_all(bytes)?;
-                    file.set_modified(SystemTime::UNIX_EPOCH + DATE)?;
+                    let _no_fork = FORK.lock();
+                    File::create_new(&place)?.write_all(bytes)?;
+                    fs::set_permissions(&place, Permissions::from_mode(usual_mode(executable)))?;
+                    set_time(&place, DATE)?;
                 }
             }
         }
-        Ok(())
+        let mut found = self.survey()?;
+        let has_attributes = |name: &Path| found.get(name).is_some_and(|it| !it.is_symlink());
+        for (name, _) in found.iter().filter(|(_, it)| it.is_dir()) {
+            set_time(&self.place(name), DATE)?;
+        }
+        for &(name, time) in case.times.iter().filter(|(name, _)| has_attributes(name)) {
+            set_time(&self.place(name), time)?;
+        }
+        for &(name, mode) in case.modes.iter().filter(|(name, _)| has_attributes(name)) {
+            fs::set_permissions(self.place(name), Permissions::from_mode(mode))?;
+        }
+        for (name, metadata) in &mut found {
+            *metadata = self.place(name).symlink_metadata()?;
+        }
+        Ok(found)
     }
 
-    fn run(&self, case: &Case) -> io::Result<Output> {
+    /// `prelude` is shell text to run first.
+    fn run(&self, case: &Case, prelude: &str) -> io::Result<Call> {
         let (root, binary) = (self.root.display(), self.place(Path::new(program::PLACE)));
         let beside = binary.parent().unwrap_or(&binary).display();
         let moved = |value: &str| value.replace(&format!("{RECORDED_AT}/"), &format!("{root}/"));
         let mut command = Command::new("/usr/bin/timeout");
         command
             .args(["-s", "KILL", &(10 * case.seconds.max(1)).to_string(), "/bin/sh", "-c"])
-            .arg(format!("umask 022; {}", case.command))
+            .arg(format!("{prelude}umask {}; {}", case.umask.unwrap_or("022"), case.command))
             .current_dir(self.place(Path::new(case.cwd)))
             .env_clear()
             .env("PATH", format!("{root}/bin:{beside}:/usr/local/bin:/usr/bin:/bin"))
             .envs([("HOME", self.root.join("tmp")), ("TMPDIR", self.root.join("tmp"))])
             .envs([("LC_ALL", "C"), ("TZ", "UTC")])
-            .envs(case.env.iter().map(|(name, value)| (name, moved(value))))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = {
-            let _no_writing = FORK.lock();
-            command.spawn()?
-        };
-        let stdin = child.stdin.take();
-        thread::scope(|scope| {
-            // A program need not read all of its input.
-            scope.spawn(|| stdin.map(|mut pipe| pipe.write_all(case.stdin)));
-            child.wait_with_output()
-        })
+            .envs(case.env.iter().map(|(name, value)| (name, moved(value))));
+        for name in &case.unset {
+            command.env_remove(name);
+        }
+        call::run(command, case)
     }
 
-    fn wrong_file(&self, tree: &Tree, case: &Case) -> io::Result<Option<String>> {
-        let mut names = if case.other_files { BTreeSet::new() } else { self.changed(tree)? };
+    fn wrong_file(&self, tree: &Tree, case: &Case, after: &Survey) -> Option<String> {
+        let mut names = if case.other_files { BTreeSet::new() } else { self.changed(tree, after) };
         names.extend(case.files.keys().map(|name| name.to_path_buf()));
-        Ok(names.iter().find_map(|name| {
+        names.iter().filter(|name| !self.went_to_the_real_tmp(name)).find_map(|name| {
             let before = match tree.get(&**name) {
                 Some(&Node::File { bytes, .. }) => Some(bytes),
+                Some(Node::Link(target)) => Some(target.as_os_str().as_encoded_bytes()),
                 _ => None,
             };
             let place = self.place(name);
-            if place.is_symlink() {
-                return None;
-            }
-            let actual = place.is_file().then(|| fs::read(&place).unwrap_or_default());
+            let actual = match place.read_link() {
+                Ok(target) => Some(target.into_os_string().into_vec()),
+                Err(_) => place.is_file().then(|| fs::read(&place).unwrap_or_default()),
+            };
             let what = name.display().to_string();
             match (case.files.get(&**name).copied().unwrap_or(before), actual) {
-                (Some(wanted), Some(got)) => case.difference(&what, wanted, &self.mask(&got)),
+                (Some(wanted), Some(got)) => {
+                    // The C's `$TMPDIR` was `/tmp`, and its `$HOME` another name for that.
+                    let [wanted, got] = [wanted, &self.mask(&got)]
+                        .map(|text| replace(text, &format!("{RECORDED_AT}/tmp"), TEMPORARY));
+                    case.difference(&what, &wanted, &got)
+                }
                 (Some(_), None) => Some(format!("{what} is missing")),
                 (None, Some(_)) => Some(format!("{what} should not be there")),
                 (None, None) => None,
             }
-        }))
+        })
+    }
+
+    fn wrong_entry(
+        &self,
+        case: &Case,
+        before: &Survey,
+        after: &Survey,
+        start: i64,
+    ) -> Option<String> {
+        let end = now();
+        let entry = |survey: &Survey, name: &Path| Some(Entry::of(survey.get(name)?, start, end));
+        let mut names: BTreeSet<&Path> = case.entries.keys().copied().collect();
+        if !case.other_files {
+            names.extend(before.keys().chain(after.keys()).map(PathBuf::as_path));
+        }
+        names.retain(|name| !case.passed_over.iter().any(|top| name.starts_with(top)));
+        names.into_iter().filter(|name| !self.went_to_the_real_tmp(name)).find_map(|name| {
+            let old = entry(before, name);
+            let mut got = entry(after, name);
+            // Even a scratch file that is gone again has touched its folder.
+            if let (Some(old), Some(got)) = (&old, &mut got) {
+                let is_folder = old.kind == "folder" && got.kind == "folder";
+                if is_folder && got.modified == "now" {
+                    got.modified.clone_from(&old.modified);
+                }
+            }
+            let wanted = case.entries.get(name).unwrap_or(&old);
+            let how = entry::difference(case, wanted.as_ref(), got.as_ref())?;
+            Some(format!("{} {how}", name.display()))
+        })
+    }
+
+    /// With no sandbox, a case that spells out `/tmp` shares that folder with everything else.
+    fn went_to_the_real_tmp(&self, name: &Path) -> bool {
+        let is_absent = |path: &Path| path.symlink_metadata().is_err();
+        name.starts_with(TEMPORARY) && is_absent(&self.place(name)) && !is_absent(name)
+    }
+
+    fn survey(&self) -> io::Result<Survey> {
+        let mut all = entry::walk(&self.root.join("project"))?;
+        let temporary = entry::walk(&self.root.join("tmp"))?.into_iter();
+        all.extend(temporary.map(|(name, found)| (Path::new(TEMPORARY).join(name), found)));
+        Ok(all)
     }
 
     /// The paths at which the project is not `tree`, each folder before what is in it.
-    fn changed(&self, tree: &Tree) -> io::Result<BTreeSet<PathBuf>> {
+    fn changed(&self, tree: &Tree, survey: &Survey) -> BTreeSet<PathBuf> {
         let mut changed: BTreeSet<_> = tree.keys().map(|name| name.to_path_buf()).collect();
-        let mut folders = vec![PathBuf::new()];
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(self.place(&folder))? {
-                let entry = entry?;
-                let (name, found) = (folder.join(entry.file_name()), entry.metadata()?);
-                let intact = match tree.get(&*name) {
-                    None => false,
-                    Some(Node::Folder) => found.is_dir(),
-                    Some(Node::Link(target)) => {
-                        entry.path().read_link().is_ok_and(|it| it == *target)
-                    }
-                    Some(Node::File { bytes, .. }) => {
-                        found.modified()? == SystemTime::UNIX_EPOCH + DATE
-                            && found.len() == bytes.len() as u64
-                    }
-                };
-                folders.extend(found.is_dir().then(|| name.clone()));
-                if intact {
-                    changed.remove(&name);
-                } else {
-                    changed.insert(name);
+        for (name, found) in survey.iter().filter(|(name, _)| name.is_relative()) {
+            let intact = match tree.get(&**name) {
+                None => false,
+                Some(Node::Folder) => found.is_dir(),
+                Some(Node::Link(target)) => {
+                    self.place(name).read_link().is_ok_and(|it| it == *target)
                 }
+                Some(&Node::File { bytes, executable }) => {
+                    (found.mtime(), found.mtime_nsec(), found.nlink()) == (DATE, 0, 1)
+                        && found.mode() & 0o7777 == usual_mode(executable)
+                        && found.len() == bytes.len() as u64
+                }
+            };
+            if intact {
+                changed.remove(name);
+            } else {
+                changed.insert(name.clone());
             }
         }
-        Ok(changed)
+        changed
     }
 
     /// `bytes`, with the workspace's path spelled as the C saw it.
-    fn mask(&self, mut bytes: &[u8]) -> Vec<u8> {
-        let (root, mut masked) = (self.root.as_os_str().as_encoded_bytes(), Vec::new());
-        while let Some(at) = bytes.windows(root.len()).position(|window| window == root) {
-            masked.extend(bytes[..at].iter().chain(RECORDED_AT.as_bytes()));
-            bytes = &bytes[at + root.len()..];
-        }
-        masked.extend(bytes);
-        masked
+    fn mask(&self, bytes: &[u8]) -> Vec<u8> {
+        replace(bytes, &self.root.to_string_lossy(), RECORDED_AT)
     }
 
     fn place(&self, name: &Path) -> PathBuf {
-        self.root.join("project").join(name)
+        match name.strip_prefix(TEMPORARY) {
+            Ok(name) => self.root.join("tmp").join(name),
+            Err(_) => self.root.join("project").join(name),
+        }
     }
 }
 
@@ -227,4 +315,29 @@ fn remove(path: &Path) -> io::Result<()> {
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
+}
+
+fn replace(mut bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let mut replaced = Vec::new();
+    while let Some(at) = bytes.windows(from.len()).position(|window| window == from.as_bytes()) {
+        replaced.extend(bytes[..at].iter().chain(to.as_bytes()));
+        bytes = &bytes[at + from.len()..];
+    }
+    replaced.extend(bytes);
+    replaced
+}
+
+fn usual_mode(executable: bool) -> u32 {
+    if executable { 0o755 } else { 0o644 }
+}
+
+fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64
+}
+
+fn set_time(path: &Path, seconds: i64) -> io::Result<()> {
+    let distance = Duration::from_secs(seconds.unsigned_abs());
+    let epoch = SystemTime::UNIX_EPOCH;
+    let time = if seconds < 0 { epoch - distance } else { epoch + distance };
+    File::open(path)?.set_times(FileTimes::new().set_modified(time).set_accessed(time))
 }
