@@ -145,8 +145,9 @@ fn a_paused_refinement_asks_no_question_twice() {
 }
 
 #[test]
-fn a_finished_port_stays_accepted_when_a_new_observation_finds_a_difference() {
+fn a_finished_migration_says_what_its_release_did_not_see_and_check_sees_it() {
     let project = stored_project("format-1-done");
+    assert_has(&project.json(&["status"])["omissions"].to_string(), &["an earlier Ferry judged"]);
     let careless =
         port(2).replace("fn main() {", "fn main() {\n    let _ = std::fs::create_dir(\"new\");");
     project.write_crate("../careless", &careless);

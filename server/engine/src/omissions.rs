@@ -235,6 +235,11 @@ pub(crate) fn by_verdict(verdict: &Verdict, config: &Config) -> Vec<Omission> {
         }
         _ => {}
     }
+    if !verdict.saw_effects {
+        let summary = "modes, times, folders and flushing, since an earlier Ferry judged the port; \
+            `ferry check` compares them";
+        omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
+    }
     if verdict.speed.is_none() {
         let summary = "speed, since no input runs long enough to tell";
         omissions.push(Omission::new(OmissionKind::NotMeasured, summary));

@@ -87,6 +87,9 @@ pub struct Verdict {
     pub spec: Digest,
     /// The gate that it did not get through.
     pub stopped_at: Option<Gate>,
+    /// The cases were held to their [effects](crate::effects) too. An earlier release saw none.
+    #[serde(default)]
+    pub saw_effects: bool,
     /// How many cases pass.
     pub passed: usize,
     /// The cases that were run and fail.
@@ -132,6 +135,7 @@ impl Verdict {
             tree,
             spec,
             stopped_at: None,
+            saw_effects: true,
             passed: 0,
             failing: Vec::new(),
             faults: 0,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use ferry_agents::{Request, Response};
 use ferry_model::case::Case;
-use ferry_model::gate::Finding;
+use ferry_model::gate::{Finding, Verdict};
 use ferry_model::text::count;
 use ferry_model::{Error, Files, LevelId, Result};
 use ferry_store::folder;
@@ -118,7 +118,9 @@ pub(crate) fn check(
         if let Some(verdict) = omissions::last_pass(&state)
             && session.project.repo.read(&verdict.tree)? == files
         {
-            checked.omissions.extend(omissions::by_verdict(verdict, &session.config));
+            // This check has just compared the effects, whichever release gave the verdict.
+            let verdict = Verdict { saw_effects: true, ..verdict.clone() };
+            checked.omissions.extend(omissions::by_verdict(&verdict, &session.config));
             checked.omissions.sort_by_key(|omission| omission.kind);
         }
     }

@@ -136,6 +136,7 @@ impl Judgement {
             stopped_at: self.stopped.map(|(gate, _)| gate),
             faults: self.stopped.map_or(0, |(_, faults)| faults),
             findings: self.findings.iter().take(MAX_FINDINGS).cloned().collect(),
+            saw_effects: true,
             passed: self.passed,
             failing: self.failing.clone(),
             unlisted_crates: self.unlisted_crates.clone(),

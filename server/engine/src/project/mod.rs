@@ -72,7 +72,8 @@ impl Project {
     /// What a person should hear about how the project was opened.
     pub fn warning(&self) -> Option<Error> {
         let cause = self.journal.restored_because()?;
-        let warning = format!("the journal was lost or damaged ({cause}), and is restored from its copy");
+        let warning =
+            format!("the journal was lost or damaged ({cause}), and is restored from its copy");
         Some(Error::system(warning).hint("nothing needs doing; `ferry log` shows what it holds"))
     }
 
