@@ -172,7 +172,10 @@ fn kind(root: &Value, schema: &Value) -> String {
     }
     // An optional key's type is a list: its own, then null.
     match text(schema["type"].get(0).unwrap_or(&schema["type"])).as_str() {
-        "array" => format!("list of {}s", kind(root, &schema["items"])),
+        "array" => match kind(root, &schema["items"]) {
+            words if words.ends_with('`') => format!("list of {words}"),
+            kind => format!("list of {kind}s"),
+        },
         "object" => "table".to_owned(),
         simple => simple.to_owned(),
     }

@@ -113,13 +113,21 @@ pub enum Sink {
 #[serde(rename_all = "UPPERCASE")]
 #[expect(missing_docs, reason = "these are the system's own names")]
 pub enum Signal {
+    #[serde(alias = "SIGHUP")]
     Hup,
+    #[serde(alias = "SIGINT")]
     Int,
+    #[serde(alias = "SIGQUIT")]
     Quit,
+    #[serde(alias = "SIGUSR1")]
     Usr1,
+    #[serde(alias = "SIGUSR2")]
     Usr2,
+    #[serde(alias = "SIGALRM")]
     Alrm,
+    #[serde(alias = "SIGTERM")]
     Term,
+    #[serde(alias = "SIGWINCH")]
     Winch,
 }
 

@@ -27,6 +27,8 @@ pub struct Artifacts {
     pub(crate) notes: Option<Arc<Notes>>,
     /// Whether this is Rust that was built for coverage.
     pub(crate) profiled: bool,
+    /// Whether this is the script that notes a driver's calls.
+    pub(crate) is_spy: bool,
 }
 
 /// The former name of [`Artifacts`].
@@ -38,7 +40,14 @@ impl Artifacts {
     pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
         let program = bytes.into();
         let digest = Digest::of(&program);
-        Self { program, others: Arc::default(), digest, notes: None, profiled: false }
+        Self {
+            program,
+            others: Arc::default(),
+            digest,
+            notes: None,
+            profiled: false,
+            is_spy: false,
+        }
     }
 
     /// Reads one program.

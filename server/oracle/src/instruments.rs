@@ -12,10 +12,14 @@ use crate::Artifacts;
 /// The workspace's folder for what instrumentation writes.
 pub(crate) const PROBES: &str = "probes";
 
-/// A build with any of these in it has a runtime that reads the variables.
-const SIGNS: [&str; 4] = ["GCOV_PREFIX", "SAN_OPTIONS", "__asan_init", "__ubsan_handle_"];
+/// A sanitizer's runtime has one of these in it, whether it is linked in or loaded.
+const SANITIZER_SIGNS: [&str; 4] =
+    ["__asan_init", "__ubsan_handle_", "AddressSanitizer", "UndefinedBehaviorSanitizer"];
 
-/// Those of a C build with instruments, in the workspace that cases see at `inside`.
+/// A runtime for coverage has all of these in it. A program may well have one for its own reasons.
+const COVERAGE_SIGNS: [&str; 3] = ["GCOV_PREFIX", "GCOV_PREFIX_STRIP", ".gcda"];
+
+/// Those of every instrument of the C, in the workspace that cases see at `inside`.
 pub(crate) fn variables(inside: &str) -> BTreeMap<String, String> {
     let log = format!("log_path='{inside}/{PROBES}/sanitizer'");
     let variables = [
@@ -32,11 +36,19 @@ pub(crate) fn variables_for(artifacts: &Artifacts, inside: &str) -> BTreeMap<Str
     if artifacts.profiled {
         return [("LLVM_PROFILE_FILE".into(), format!("{inside}/{PROBES}/%m.profraw"))].into();
     }
-    let mut files = [&artifacts.program].into_iter().chain(artifacts.others.values());
-    if files.any(|bytes| SIGNS.iter().any(|sign| bytes.contains_str(sign))) {
-        return variables(inside);
+    let mut variables = variables(inside);
+    // The spy finds its folder by them, and passes them on to a program that it does not know.
+    if artifacts.is_spy {
+        return variables;
     }
-    BTreeMap::new()
+    let has = |sign: &&str| {
+        let mut files = [&artifacts.program].into_iter().chain(artifacts.others.values());
+        files.any(|bytes| bytes.contains_str(sign))
+    };
+    let has_coverage = artifacts.notes.is_some() || COVERAGE_SIGNS.iter().all(has);
+    let has_sanitizer = SANITIZER_SIGNS.iter().any(has);
+    variables.retain(|name, _| if name.starts_with("GCOV") { has_coverage } else { has_sanitizer });
+    variables
 }
 
 /// `text` as it would be without the variables, if it lists the environment.

@@ -104,6 +104,10 @@ fn write_input(dir: &Path, case: &Case) -> Result<()> {
     };
     folder::write(&dir.join("command"), command.as_bytes())?;
     folder::write(&dir.join("stdin"), &case.stdin.0)?;
+    let clauses = case.caller.describe();
+    if !clauses.is_empty() {
+        folder::write(&dir.join("caller"), (clauses.join("\n") + "\n").as_bytes())?;
+    }
     for (path, bytes) in &case.files {
         folder::write(&dir.join("files").join(path), &bytes.0)?;
     }

@@ -88,7 +88,10 @@ pub(super) fn named_in(session: &Session<'_>, plan: &str, count: usize) -> Resul
 /// Only a plain call is shrunk: what is left of a shell script could do anything.
 fn can_shrink(oracle: Oracle<'_>, recorded: &RecordedCase) -> bool {
     let is_direct = direct_call(oracle.program, &recorded.case).is_some();
-    is_direct && recorded.exit.success() && recorded.printed > 0
+    // An exported level runs its copies from scripts, which a terminal or a signal would reach too.
+    let caller = &recorded.case.caller;
+    let is_plain = !caller.terminal && caller.signals.is_empty();
+    is_direct && is_plain && recorded.exit.success() && recorded.printed > 0
 }
 
 fn shrink(session: &Session<'_>, name: &str) -> Result<Option<Shrunk>> {

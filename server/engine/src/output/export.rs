@@ -86,7 +86,17 @@ fn write_case(case: &Case, dir: &Path) -> Result<String> {
 
     let files = Value::from(globset::escape(&name));
     let env = InlineTable::from_iter(&case.env);
-    Ok(format!("\n[[tests]]\nfiles = {files}\nrun = \"sh {{file}}\"\nsplit = false\nenv = {env}\n"))
+    let mut table = format!(
+        "\n[[tests]]\nfiles = {files}\nrun = \"sh {{file}}\"\nsplit = false\nenv = {env}\n"
+    );
+    let caller = &case.caller;
+    if let Some(umask) = caller.umask {
+        table += &format!("umask = \"{umask:03o}\"\n");
+    }
+    if !caller.unset.is_empty() {
+        table += &format!("unset = {}\n", Array::from_iter(&caller.unset));
+    }
+    Ok(table)
 }
 
 pub(crate) fn require_empty(dir: &Path) -> Result<()> {

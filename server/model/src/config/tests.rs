@@ -39,11 +39,13 @@ fn bad_values_are_refused_on_their_line() {
         "ferry.toml:8: \"089\" is not a umask in octal, such as \"077\"",
         "correct that line and try again",
     );
-    check(
-        "[[tests]]\nfiles = \"t\"\nrun = \"x\"\nsignals = [\"SIGTERM\"]\n",
-        "ferry.toml:8: unknown value `SIGTERM`",
-        "did you mean `TERM`?",
-    );
+}
+
+#[test]
+fn a_signal_has_both_its_names() {
+    let table = "[[tests]]\nfiles = 't'\nrun = 'x'\nsignals = ['TERM', 'SIGTERM']";
+    let config = Config::parse(&format!("{PROGRAM}{table}")).unwrap();
+    assert_eq!(config.tests[0].signals, [crate::caller::Signal::Term; 2]);
 }
 
 #[test]

@@ -28,7 +28,9 @@ const REAL: &str = ".ferry-real";
 /// A script that notes each call and passes it on.
 pub(super) fn spy() -> Artifacts {
     let inputs = format!("\nreal={REAL} time={FILE_TIME}\n");
-    Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes())
+    let mut spy = Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes());
+    spy.is_spy = true;
+    spy
 }
 
 /// The driver, ready to be run with the [`spy`].

@@ -260,7 +260,14 @@ fn a_table_sets_how_its_cases_are_called() {
 
 #[test]
 fn a_program_that_prints_its_environment_never_shows_ferrys_variables() {
-    let c = "#include <stdio.h>\nint main(int n, char **a, char **e) { while (*e) puts(*e++); }";
+    let c = r#"#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv, char **environment) {
+    while (*environment)
+        puts(*environment++);
+    return getenv("ASAN_OPTIONS") != NULL;
+}
+"#;
     let project = Project::new(&[("main.c", c), ("t/a", "")]);
     for sandbox in sandboxes() {
         let recording =
