@@ -192,3 +192,35 @@ fn a_reordered_plan_accepts_nothing_and_repeats_no_task() {
     let levels: Vec<_> = translated.map(|task| text(&task["level"])).collect();
     assert_eq!(levels, ["FL0", "FL1", "FL2"]);
 }
+
+/// A finished port whose top level is to be reworked, since a new case fails.
+fn finished_and_then_failing() -> Project {
+    let project = Project::scripted(&[]);
+    project.migrate(0, "none");
+    project.write("tests/flip/tab.txt", "count a\tb\n");
+    project
+}
+
+#[test]
+fn a_run_starts_from_a_persons_own_fix() {
+    let project = finished_and_then_failing();
+    let tasks = project.tasks().len();
+    project.replace(MAIN, "split_whitespace()", "split(' ')");
+    project.migrate(0, "none");
+    assert_eq!(project.tasks().len(), tasks);
+}
+
+#[test]
+fn a_rework_that_collides_with_a_persons_edits_is_merged_with_them() {
+    let project = finished_and_then_failing();
+    let mended = port(2).replace("split_whitespace()", "split(' ')");
+    project.script(&[writes(2, &mended.replace("//! Does", "//! Theirs. Does"), "done")]);
+    project.migrate(3, "each");
+    project.replace(MAIN, "//! Does", "//! Mine. Does");
+    project.exits(1, &["accept", "FL2"]);
+
+    project.script(&[json!({ "stage": "translate", "acts": [{ "report": "blocked" }] })]);
+    project.migrate(3, "each");
+    assert_has(&project.prompts("translator").concat(), &["Resolve the conflict"]);
+    assert_has(&project.in_workdirs(), &["Mine. Does", "Theirs. Does", "split(' ')"]);
+}

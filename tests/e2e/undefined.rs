@@ -100,6 +100,38 @@ fn one_answer_covers_every_input_with_a_cause_and_no_other() {
 }
 
 #[test]
+fn a_waiver_follows_its_line_and_ends_with_it() {
+    let line = line_with("*(int *)handles[handle]");
+    let message = format!("tests/file.poke: poke.c:{line} when `handle == 1` reads a FILE.");
+    let acts = json!([{ "write": { "src/main.rs": PORT } }, { "report": "bad-test", "message": message }]);
+    let project = poke(&["hash a"], &[once(json!({ "stage": "translate", "acts": acts }))]);
+    project.write("tests/file.poke", "peek 1\n");
+    project.exits(3, &RUN);
+    project.exits(0, &["answer", "1", "--accept"]);
+    project.replace("poke.c", "#include <ctype.h>", "\n#include <ctype.h>");
+    project.exits(0, &RUN);
+    let waived = omissions(&project.json(&["status"]), "waived");
+    assert_has(&waived, &["tests/file.poke", &format!("poke.c:{}", line + 1)]);
+
+    project.replace("poke.c", "*(int *)handles[handle] & 0x7fff0000", "handle");
+    project.exits(3, &RUN);
+    assert_eq!(omissions(&project.json(&["status"]), "waived"), "");
+    assert_has(&project.exits(1, &["check"]).stdout, &["tests/file.poke"]);
+}
+
+#[test]
+fn a_claim_about_a_line_that_has_proved_harmless_is_not_recommended() {
+    let panics = PORT.replace("value.wrapping_mul(31)", "value.strict_mul(31)");
+    let message = format!("poke.c:{} when `value > 1 << 26` overflows", line_with("value * 31"));
+    let rules = [once(writes(0, &panics, "done")), claims("bad-test", &message)];
+    let project = poke(&["hash overflowing"], &rules);
+    project.exits(3, &RUN);
+    let asked = project.escalation("bad-test");
+    assert_has(&text(&asked["happened"]), &["every build gives the same answer"]);
+    assert_eq!(asked["recommended"], "reject");
+}
+
+#[test]
 fn a_line_that_passing_cases_run_is_called_broad_and_a_wrong_line_is_refuted() {
     let right = line_with("*(int *)handles[handle]");
     let wrong = line_with("++cells[index]");
@@ -140,4 +172,10 @@ fn a_feature_that_is_left_out_waives_its_own_cases_by_name() {
     assert_eq!(project.read("rust/src/main.rs"), without);
     assert_eq!(kept(&project), [""; 0]);
     assert_has(&omissions(&project.json(&["status"]), "waived"), &["feature \"hashing\", in hash"]);
+
+
+    project.write("tests/hash-later.poke", "hash later\n");
+    project.exits(0, &RUN);
+    assert_has(&omissions(&project.json(&["status"]), "waived"), &["tests/hash-later.poke"]);
+    assert_eq!(project.events("escalated").len(), 1);
 }

@@ -61,6 +61,9 @@ pub enum Cause {
         /// How many given cases came there and passed when it was asked. Many mean that the
         /// waiver covers far more than the undefined inputs.
         passing: usize,
+        /// A sanitizer's report about that line has proved harmless.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        harmless: bool,
     },
     /// A feature is left out of the port.
     Feature {

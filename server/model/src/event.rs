@@ -104,6 +104,12 @@ pub enum Event {
     Probed { level: LevelId, tally: ProbeTally },
     /// The task with this id, open or about to be, is for the request `key`.
     Requested { task: u32, key: Digest },
+    /// An edit to the C moved the line that this escalation waived.
+    WaiverMoved { id: u32, line: u32 },
+    /// These new cases need the feature that this escalation waived.
+    WaiverExtended { id: u32, cases: Vec<String> },
+    /// The line that this escalation waived was rewritten, so its answer no longer holds.
+    WaiverLapsed { id: u32 },
     /// An open escalation no longer needs an answer.
     Withdrawn { id: u32 },
     /// A refinement has come as far as the text `checkpoint` says.

@@ -38,6 +38,8 @@ pub(crate) struct Claim<'a> {
     pub words: &'a str,
     pub requirements: &'a Requirements<'a>,
     pub verdict: &'a Verdict,
+    /// The sanitizers' reports that have proved harmless.
+    pub harmless: Vec<&'a str>,
 }
 
 impl Claim<'_> {
@@ -132,7 +134,11 @@ impl Claim<'_> {
             cases.retain(|name| self.verdict.failing.contains(name));
         }
         let evidence = format!("{evidence}\n{}:{} is `{}`", place.file, place.line, place.text);
-        let cause = Some(Cause::Undefined { place, passing });
+        // A report spells the path as the compiler was given it, so only the file's name is sure.
+        let name = place.file.rsplit('/').next().unwrap_or_default();
+        let at = format!("{name}:{}", place.line);
+        let harmless = self.harmless.iter().any(|report| cause::mentions(report, &at));
+        let cause = Some(Cause::Undefined { place, passing, harmless });
         Tried { upheld: cases.into_iter().collect(), evidence, cause }
     }
 
@@ -170,7 +176,10 @@ impl Claim<'_> {
         };
         let trapped = match trapped_build(oracle, &place.file, place.line, condition)? {
             Ok(trapped) => trapped,
-            Err(failure) => return Ok(Err(failure.error.message)),
+            Err(failure) => {
+                let complaint = failure.log.lines().find(|line| line.contains("error"));
+                return Ok(Err(format!("{}.", complaint.unwrap_or(&failure.error.message))));
+            }
         };
         let cases: Vec<&Case> = at_line.iter().filter_map(|name| self.case(name)).collect();
         let sprung = ferry_pool::try_map(&cases, |case| -> Result<_> {
@@ -184,13 +193,7 @@ impl Claim<'_> {
 
     /// The given cases of every level, and the failing kept ones, that run any of `lines`.
     fn cases_running(&self, lines: &Coverage) -> Result<BTreeSet<String>> {
-        let recording = self.oracle.recording;
-        let mut names = BTreeSet::new();
-        for recorded in &recording.cases {
-            if lines.overlaps(&recording.coverage(recorded)?) {
-                names.insert(recorded.case.name.clone());
-            }
-        }
+        let mut names = BTreeSet::from_iter(self.oracle.given_cases_running(lines)?);
         for case in &self.requirements.kept {
             if self.verdict.failing.contains(&case.name)
                 && lines.overlaps(&self.oracle.lines_run_by(&patient(case))?)

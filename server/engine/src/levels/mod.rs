@@ -4,6 +4,7 @@ pub(crate) mod drift;
 mod reduce;
 mod shrunk;
 pub(crate) mod trees;
+mod waivers;
 mod words;
 
 use std::fs;

@@ -68,6 +68,10 @@ fn journal_basis(session: &Session<'_>) -> Result<()> {
         c: top.c.clone(),
     };
     if state.basis.as_ref() != Some(&basis) {
+        let is_same_c = state.basis.as_ref().is_some_and(|old| old.c == basis.c);
+        for event in super::waivers::events(session.oracle(), &state, is_same_c)? {
+            events.append(event)?;
+        }
         events.append(Event::Prepared { basis })?;
     }
     Ok(())

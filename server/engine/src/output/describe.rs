@@ -92,6 +92,15 @@ pub fn describe(event: &Event) -> String {
             format!("kept {}", list(cases.iter().map(|kept| &kept.case.name), 6))
         }
         Event::CasesDropped { names } => format!("dropped {}, as you removed it", list(names, 6)),
+        Event::WaiverMoved { id, line } => {
+            format!("the waiver of escalation {id} follows its line, which is now line {line}")
+        }
+        Event::WaiverExtended { id, cases } => {
+            format!("the waiver of escalation {id} also covers {}", list(cases, 5))
+        }
+        Event::WaiverLapsed { id } => {
+            format!("the waiver of escalation {id} has lapsed, since its line was rewritten")
+        }
         Event::BugFound { bug } if bug.harmless => {
             format!("a sanitizer's report is harmless: {}", first_line(&bug.report))
         }

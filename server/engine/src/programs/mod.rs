@@ -80,6 +80,17 @@ impl<'a> Oracle<'a> {
         names.filter_map(|name| all.get(name).copied()).collect()
     }
 
+    /// The names of the given cases that run any of `lines`.
+    pub(crate) fn given_cases_running(&self, lines: &Coverage) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for recorded in &self.recording.cases {
+            if lines.overlaps(&self.recording.coverage(recorded)?) {
+                names.push(recorded.case.name.clone());
+            }
+        }
+        Ok(names)
+    }
+
     /// The names by which a case can call the program.
     pub(crate) fn program_names(&self) -> Names {
         Names::new([&self.program.name, self.program.binary.as_str()])

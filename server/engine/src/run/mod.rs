@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use ferry_model::config::Roles;
 use ferry_model::event::Ending;
-use ferry_model::state::State;
+use ferry_model::state::{Level, State};
 use ferry_model::task::Role;
 use ferry_model::workflow::Policy;
-use ferry_model::{Error, ErrorKind, Result};
+use ferry_model::{Error, ErrorKind, LevelState, Result};
 use ferry_sandbox::Sandbox;
 
 pub use self::options::{RunOptions, Until};
@@ -163,8 +163,15 @@ impl Run<'_, '_> {
         files: &UserFiles,
     ) -> Result<(), Interrupt> {
         let project = session.project;
-        // The first level starts from whatever a person has put in `rust/`.
-        if project.state()?.levels.iter().all(|level| level.work.is_none()) {
+        // The first level starts from whatever a person has put in `rust/`, and so does the rework
+        // of a level that is there already: they may have mended it themselves.
+        let state = project.state()?;
+        let is_reworked = |level: &Level| {
+            level.is_in_rust() && state.state_of(level) == LevelState::Translating
+        };
+        if state.levels.iter().all(|level| level.work.is_none())
+            || (state.task.is_none() && state.live().first().is_some_and(is_reworked))
+        {
             landing::take_in_edits(project)?;
         }
         let roles = LevelRoles { session, catch_up: &|| steps::catch_up(session, policy) };

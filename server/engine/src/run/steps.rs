@@ -88,7 +88,9 @@ fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()>
     };
     let requirements = &judging::requirements(session, state, Target::Level(level))?;
     let words = round.reply.message();
-    let claim = Claim { oracle: session.oracle(), words, requirements, verdict };
+    let harmless = state.bugs_in_c.values().filter(|bug| bug.harmless);
+    let harmless = harmless.map(|bug| bug.report.as_str()).collect();
+    let claim = Claim { oracle: session.oracle(), words, requirements, verdict, harmless };
     let Tried { upheld, evidence, cause } = match round.reply.status() {
         Some(Status::Infeasible) => claim.try_as_feature()?,
         _ => claim.try_as_undefined()?,
@@ -101,8 +103,11 @@ fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()>
 
 fn restack(repo: &Repo, state: &State, level: LevelId, base: TreeId) -> Result<Event> {
     let work = state.work(level)?;
-    let Merged { files, conflicts } =
-        merge(&repo.read(&work.base)?, &repo.read(&base)?, &repo.read(&work.tree)?)?;
+    let (old, below, own) = match &work.displaced {
+        Some(rework) => (&rework.base, &work.tree, &rework.tree),
+        None => (&work.base, &base, &work.tree),
+    };
+    let Merged { files, conflicts } = merge(&repo.read(old)?, &repo.read(below)?, &repo.read(own)?)?;
     let tree = repo.write(&files)?;
     commit_rust(repo, state, level, &tree, "Restack on the level below")?;
     let text = "The code under this level has changed here too, by a person's wish or hand. Resolve \

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Attempt, Charge, Halt, Landing, Level, OpenTask, Question, State, Work};
+use super::{Attempt, Charge, Halt, Landing, Level, OpenTask, Question, Rework, State, Work};
 use crate::escalation::{Answer, Choice, Escalation, Subject};
 use crate::event::{Basis, Event, Imported};
 use crate::gate::Verdict;
@@ -74,6 +74,7 @@ impl State {
             Event::Reverted { level, tree } => self.edit(level, |work| work.tree = tree),
             Event::Restacked { level, base, tree, conflicts } => self.edit(level, |work| {
                 work.approved = work.approved.take().map(|_| tree.clone());
+                work.displaced = None;
                 work.base = base;
                 work.tree = tree;
                 if !conflicts.is_empty() {
@@ -103,7 +104,7 @@ impl State {
                 }
                 self.edit(level, |work| work.land(tree));
             }
-            Event::Edited { tree } => self.adopt(Some(tree)),
+            Event::Edited { tree } => self.edited(tree),
             Event::RolledBack { level, tree, .. } => {
                 self.landings.truncate(self.landings.len() - self.landings_from(level).len());
                 for id in self.ids_from(level) {
@@ -127,6 +128,9 @@ impl State {
                 self.bugs_in_c.insert(bug.report.clone(), Arc::new(bug));
             }
             Event::CorpusGrew { inputs, .. } => self.corpus.push(inputs),
+            Event::WaiverMoved { id, line } => self.move_waiver(id, line),
+            Event::WaiverExtended { id, cases } => self.extend_waiver(id, cases),
+            Event::WaiverLapsed { id } => self.end_waiver(id),
             Event::Seeded { tree } => self.seeds = Some(tree),
             Event::Probed { level, .. } => self.edit(level, |work| {
                 work.probed = true;
@@ -162,6 +166,10 @@ impl State {
         if is_new && let Some(top) = self.levels.last() {
             self.edit(top.id, Work::void_pass);
         }
+        // Reports name lines of the C, and the edit may have mended what they are about.
+        if self.basis.as_ref().is_some_and(|old| old.c != basis.c) {
+            self.bugs_in_c.clear();
+        }
         self.basis = Some(basis);
     }
 
@@ -178,6 +186,19 @@ impl State {
         self.requests.extend(imported.requests);
         self.checkpoint = imported.checkpoint;
         self.basis = imported.basis;
+    }
+
+    /// Takes in a person's edits. What agents have changed since the level landed is merged next.
+    fn edited(&mut self, tree: TreeId) {
+        let rework = self.live().first().and_then(|level| {
+            let work = level.work.as_ref()?;
+            let base = work.landed.clone().filter(|old| *old != tree && *old != work.tree)?;
+            Some((level.id, Rework { base, tree: work.tree.clone() }))
+        });
+        self.adopt(Some(tree));
+        if let Some((level, rework)) = rework {
+            self.edit(level, |work| work.displaced = Some(rework));
+        }
     }
 
     /// Makes `tree` the content of `rust/`, and so the tree of the highest level that is there.

@@ -71,6 +71,9 @@ impl State {
             | Event::BugFound { .. }
             | Event::CorpusGrew { .. }
             | Event::Seeded { .. }
+            | Event::WaiverMoved { .. }
+            | Event::WaiverExtended { .. }
+            | Event::WaiverLapsed { .. }
             | Event::Requested { .. }
             | Event::Checkpointed { .. }
             | Event::Upgraded { .. } => Ok(()),

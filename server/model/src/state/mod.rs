@@ -5,6 +5,7 @@ mod fold;
 mod guard;
 mod replan;
 mod undo;
+mod waivers;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use undo::Decision;
-pub use work::{Attempt, Round, Work};
+pub use work::{Attempt, Rework, Round, Work};
 
 use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
@@ -84,7 +85,7 @@ pub struct State {
     attempts: BTreeMap<u32, Arc<Attempt>>,
     /// What each acceptance that still stands did to `rust/`, oldest first.
     landings: Vec<Landing>,
-    /// The waivers of untested code that do not cover the code that the C has gained since.
+    /// The waivers that an edit to the C has ended, by adding untested code or rewriting their line.
     lapsed: BTreeSet<u32>,
     cases_changed_at: u64,
 }

@@ -32,6 +32,8 @@ pub struct Work {
     pub hunks: BTreeMap<String, bool>,
     /// What accepting this level put in `rust/`.
     pub landed: Option<TreeId>,
+    /// Changes that a person's edits to `rust/` took the place of, until the two are merged.
+    pub displaced: Option<Rework>,
     /// The adversary's tasks at this level that have ended, oldest first.
     pub probes: Vec<Attempt>,
     /// The adversary's inputs have been run.
@@ -45,6 +47,15 @@ pub struct Work {
     best: Option<Score>,
     /// The generated cases that failed and were then made to pass.
     mended: BTreeSet<String>,
+}
+
+/// What agents changed in a level after it had landed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rework {
+    /// What `rust/` held.
+    pub base: TreeId,
+    /// What they made of it.
+    pub tree: TreeId,
 }
 
 /// A task that has ended, and that is no round of a level's translation.
@@ -122,6 +133,7 @@ impl Work {
             proposal: None,
             hunks: BTreeMap::new(),
             landed: None,
+            displaced: None,
             probes: Vec::new(),
             probed: false,
             told_it_is_slow: false,
@@ -217,6 +229,8 @@ impl Work {
         let climbing = best.filter(|best| *best != Score::Passing);
         self.best = climbing.max(Some(score));
         self.verdict = Some(verdict);
+        // In a journal of format 1, a verdict follows a person's edits with no merge between.
+        self.displaced = None;
     }
 
     /// Whether `verdict` passes a generated case that was shown and had never passed. Each draw finds

@@ -47,7 +47,7 @@ pub struct Policy {
 pub enum Step {
     /// Begin a level on top of `base`.
     Start { level: LevelId, base: TreeId },
-    /// Merge a level onto the new `base` under it.
+    /// Merge a level onto the new `base` under it, or its rework with a person's edits.
     Restack { level: LevelId, base: TreeId },
     /// Put the level's tree through the gates.
     Judge(LevelId),
@@ -161,6 +161,9 @@ impl Policy {
             let Some(work) = level.work.as_ref().filter(|_| !state.is_busy(level.id)) else {
                 continue;
             };
+            if work.displaced.is_some() {
+                return Some(Step::Restack { level: level.id, base: work.base.clone() });
+            }
             if level.id != LevelId::REFINE && work.landed.is_none() {
                 match state.floor(level) {
                     None => continue,

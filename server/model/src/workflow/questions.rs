@@ -92,7 +92,9 @@ pub(super) fn bad_test(
     let mut happened = format!("{}\n\nTried against the C:\n{evidence}", round.reply.message());
     let mut recommended = Choice::Accept;
     let question = match &round.cause {
-        Some(Cause::Undefined { place, passing }) => {
+        Some(Cause::Undefined { place, passing, harmless }) => {
+            happened += "\nNo tool bears the claim out, and a fault in the Rust would look the \
+                         same, so read that line before you accept.";
             if *passing > 0 {
                 recommended = Choice::Reply;
                 happened += &format!(
@@ -101,6 +103,11 @@ pub(super) fn bad_test(
                      inputs.",
                     count(*passing, "given case")
                 );
+            }
+            if *harmless {
+                recommended = Choice::Reject;
+                happened += "\nA sanitizer does report that line, yet every build gives the same \
+                             answer there. Users can rely on it, and the Rust should match it.";
             }
             let role = round.task.stage.role();
             format!("The {role} says that the C is undefined at {place}. Excuse such inputs?")

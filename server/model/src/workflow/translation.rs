@@ -141,7 +141,12 @@ impl Translation<'_> {
         let mut next = self.assign(Stage::Translate);
         let by_agent = self.reports(Stage::Translate).rev();
         let by_agent = by_agent.take_while(|round| round.task.agent == next.task.agent);
-        let progress = self.work.recent().iter().rfind(|round| round.progressed);
+        // A round that left nothing to do was no stall, whatever has been found since.
+        let sufficed =
+            |it: &Round| it.score == Some(Score::Passing) && it.reply.status() == Some(Status::Done);
+        let is_translation = |it: &Round| it.task.stage == Stage::Translate;
+        let mut recent = self.work.recent().iter();
+        let progress = recent.rfind(|it| it.progressed || (is_translation(it) && sufficed(it)));
         let after_progress = |round: &&Round| progress.is_none_or(|p| round.task.id > p.task.id);
         let stalls = by_agent.take_while(after_progress).count();
         if stalls >= patience {

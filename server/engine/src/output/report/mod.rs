@@ -68,7 +68,7 @@ fn tiles(state: &State, status: &Status) -> Vec<Value> {
             let label = format!("of the C is run by {}", count(record.cases, "case"));
             tile(format!("{:.1}%", record.coverage), &label)
         }),
-        verdict.and_then(|it| it.unseen).map(|unseen| {
+        crate::omissions::last_pass(state).and_then(|it| it.unseen).map(|unseen| {
             tile(format!("{} of {}", unseen.agreed, unseen.compared), "unseen cases match the C")
         }),
         verdict
