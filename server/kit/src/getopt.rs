@@ -1,10 +1,12 @@
 //! `getopt`, for short options.
 
 use std::collections::VecDeque;
+use std::env;
 
 /// An iterator over a command line's options. Call [`Getopt::operands`] once it is exhausted.
 ///
-/// Options may follow operands, as in GNU C. Start `letters` with `+` to stop at the first operand,
+/// Options may follow operands, as in GNU C, unless the variable `POSIXLY_CORRECT` is set.
+/// Start `letters` with `+` to stop at the first operand,
 /// as the C does if it defines `_POSIX_C_SOURCE` and includes neither `<getopt.h>` nor `_GNU_SOURCE`.
 #[derive(Debug)]
 pub struct Getopt {
@@ -38,7 +40,7 @@ impl Getopt {
         Self {
             program: words.pop_front().unwrap_or_default(),
             letters: letters.trim_start_matches('+').as_bytes(),
-            in_order: letters.starts_with('+'),
+            in_order: letters.starts_with('+') || env::var_os("POSIXLY_CORRECT").is_some(),
             words,
             cluster: VecDeque::new(),
             operands: Vec::new(),
