@@ -3,12 +3,15 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
 
 REPO = Path(__file__).resolve().parents[2]
+BUGS = REPO / "tests/bench/fuzz_bugs"
+EXAMPLES = ("skiff", "tally")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -41,9 +44,54 @@ def example(name: str, to: Path) -> Path:
     return project
 
 
+def port(name: str, to: Path) -> Path:
+    """A copy of an example's faithful port. That of skiff is what the demo ends with."""
+    if name != "skiff":
+        return copy(REPO / "tests/ports" / name, to)
+    tape = (REPO / "examples/skiff/migration.tape").read_text()
+    files: dict[str, list[str]] = {}
+    for entry in re.split(r"(?m)^(?=step |file |gone )", tape)[1:]:
+        head, _, diff = entry.partition("\n")
+        word, _, text = head.partition(" ")
+        value = json.loads(text)
+        if word == "step" and "cue" in value:
+            # The remaining steps answer a person's comments.
+            break
+        if word == "file":
+            files[value] = patched(files.get(value, []), diff)
+        elif word == "gone":
+            del files[value]
+    for path, lines in files.items():
+        (to / path).parent.mkdir(parents=True, exist_ok=True)
+        (to / path).write_text("".join(lines))
+    return to
+
+
+def patched(old: list[str], diff: str) -> list[str]:
+    new: list[str] = []
+    done = 0
+    for line in diff.splitlines(keepends=True):
+        if header := re.match(r"@@ -(\d+)(,0)?", line):
+            start = int(header[1]) - (0 if header[2] else 1)
+            new += old[done:start]
+            done = start
+        elif line[0] == "+":
+            new.append(line[1:])
+        elif line[0] == "-":
+            done += 1
+        else:
+            new.append(old[done])
+            done += 1
+    return new + old[done:]
+
+
 def forget(project: Path) -> None:
     """Drops the corpus and the kept cases, so that no trial learns from another."""
-    shutil.rmtree(project / ".ferry/fuzz", ignore_errors=True)
+    for entry in project.glob(".ferry/*"):
+        if entry.name in ("fuzz", "repo"):
+            shutil.rmtree(entry)
+        elif entry.name.startswith("journal.db"):
+            entry.unlink()
 
 
 def load() -> str:

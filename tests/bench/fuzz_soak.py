@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """One long `ferry fuzz`: its false alarms, the C that it reaches, and its rate against bare spawns.
 
-With a faithful port every divergence is a false alarm or a real bug. With none, the C is compared
-with itself. The bare loop runs the project's cases one after another, before and after the search.
+With a faithful port every divergence is a false alarm or a real bug. An example has its own port, and
+so does a folder with `c/` and `port/`. With none, the C is compared with itself. The bare loop runs the project's cases one after another, before and after the search.
 """
 
 import os
@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 
 import tomllib
-from fuzz_common import REPO, copy, example, ferry, load, parser
+from fuzz_common import REPO, copy, example, ferry, load, parser, port
 
 
 def bare_rate(project: Path, seconds: float) -> float:
@@ -39,15 +39,24 @@ def bare_rate(project: Path, seconds: float) -> float:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("project", help="skiff, tally, or a folder with a ferry.toml")
+    arguments.add_argument("project", help="skiff, tally, or a folder with a ferry.toml or with c/")
     arguments.add_argument("--port", type=Path)
     arguments.add_argument("--seconds", type=int, default=600)
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory(prefix="soak-") as scratch:
         to = Path(scratch, "project")
         bundled = options.project in os.listdir(REPO / "examples")
-        project = example(options.project, to) if bundled else copy(Path(options.project), to)
-        subject = ["--rust", options.port.resolve()] if options.port else ["--c-only"]
+        folder = Path(options.project)
+        if bundled:
+            project = example(options.project, to)
+            crate = options.port or port(options.project, Path(scratch, "port"))
+        elif (folder / "port").is_dir():
+            project = copy(folder / "c", to)
+            crate = options.port or copy(folder / "port", Path(scratch, "port"))
+        else:
+            project = copy(folder, to)
+            crate = options.port
+        subject = ["--rust", crate.resolve()] if crate else ["--c-only"]
         search = ["--seconds", options.seconds, "--seed", options.seed]
         before = bare_rate(project, 3)
         result = ferry(options.ferry, project, "fuzz", *subject, *search)
