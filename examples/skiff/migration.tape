@@ -505,11 +505,11 @@ file "src/main.rs"
 +        stdio::err("usage: skiff FILE\n");
 +        return EXIT_USAGE;
 +    };
-+    let Ok(source) = fs::read(path) else {
++    let Ok(source) = fs::read_to_string(path) else {
 +        stdio::err([b"skiff: cannot read ", path.as_bytes(), b"\n"].concat());
 +        return EXIT_USAGE;
 +    };
-+    run(&source).map_or_else(Fatal::report, |()| 0)
++    run(source.as_bytes()).map_or_else(Fatal::report, |()| 0)
 +}
 +
 +fn run(source: &[u8]) -> Result<(), Fatal> {
@@ -783,47 +783,36 @@ file "src/value.rs"
 +    text.extend_from_slice(more.as_ref());
 +    Ok(())
 +}
-step {"level":"FL0","stage":"translate","before":"c864c6187f532273590b79ae8a036e53","reply":{"report":{"status":"done","message":"The parser at this level already takes a name as an operand, so an error after one comes later than it did in the port. Added names."}}}
+step {"level":"FL0","stage":"translate","before":"3916ffe96acbe31f1b80d45f51aced87","reply":{"report":{"status":"done","message":"The C reads any bytes, and the port took only UTF-8. The C also parses every kind of operand but functions at this level, though it cannot evaluate them yet. The port now does the same."}}}
 file "src/eval/expression.rs"
 @@ -3,3 +3,3 @@
  use super::Interpreter;
 -use crate::error::Outcome;
 +use crate::error::{Outcome, Raised};
  use crate::syntax::{Expr, ExprKind};
-@@ -13,2 +13,5 @@
+@@ -12,3 +12,7 @@
+         match &expr.kind {
++            ExprKind::Later => Err(Raised::error("this belongs to a later level")),
              ExprKind::Literal(value) => Ok(value.clone()),
 +            ExprKind::Variable(name) => {
 +                Err(Raised::error(format!("undefined variable '{name:.40}'")))
 +            }
          }
+file "src/main.rs"
+@@ -30,3 +30,3 @@
+     };
+-    let Ok(source) = fs::read_to_string(path) else {
++    let Ok(source) = fs::read(path) else {
+         stdio::err([b"skiff: cannot read ", path.as_bytes(), b"\n"].concat());
+@@ -34,3 +34,3 @@
+     };
+-    run(source.as_bytes()).map_or_else(Fatal::report, |()| 0)
++    run(&source).map_or_else(Fatal::report, |()| 0)
+ }
 file "src/parser/expression.rs"
-@@ -44,2 +44,3 @@
+@@ -44,3 +44,17 @@
              Token::String(text) => ExprKind::Literal(Value::String(text)),
 +            Token::Name(name) => ExprKind::Variable(name),
-             Token::Symbol("nil") => ExprKind::Literal(Value::Nil),
-file "src/syntax.rs"
-@@ -2,2 +2,4 @@
-
-+use std::rc::Rc;
-+
- use crate::value::Value;
-@@ -4,2 +6,4 @@
-
-+pub type Name = Rc<str>;
-+
- pub struct Expr {
-@@ -11,2 +15,3 @@
-     Literal(Value),
-+    Variable(Name),
- }
-step {"level":"FL0","stage":"translate","before":"b268c569b951c0e89a7700cdf25c0591","reply":{"report":{"status":"done","message":"The C parses every kind of operand but functions at this level, though it cannot evaluate them yet. The port now does the same."}}}
-file "src/eval/expression.rs"
-@@ -12,2 +12,3 @@
-         match &expr.kind {
-+            ExprKind::Later => Err(Raised::error("this belongs to a later level")),
-             ExprKind::Literal(value) => Ok(value.clone()),
-file "src/parser/expression.rs"
-@@ -46,2 +46,15 @@
              Token::Symbol("nil") => ExprKind::Literal(Value::Nil),
 +            Token::Symbol("true") => ExprKind::Literal(Value::Bool(true)),
 +            Token::Symbol("false") => ExprKind::Literal(Value::Bool(false)),
@@ -839,7 +828,7 @@ file "src/parser/expression.rs"
 +                return Ok(node.expr(ExprKind::Later));
 +            }
              _ => return Err(self.lexer.error("expected an expression")),
-@@ -50,2 +63,9 @@
+@@ -49,2 +63,9 @@
      }
 +
 +    fn parenthesized(&mut self) -> Result<Parsed<Expr>> {
@@ -850,11 +839,21 @@ file "src/parser/expression.rs"
 +    }
  }
 file "src/syntax.rs"
-@@ -14,2 +14,4 @@
+@@ -2,3 +2,7 @@
+ 
++use std::rc::Rc;
++
+ use crate::value::Value;
++
++pub type Name = Rc<str>;
+ 
+@@ -10,3 +14,6 @@
  pub enum ExprKind {
 +    /// It parses, and a later level gives it its meaning.
 +    Later,
      Literal(Value),
++    Variable(Name),
+ }
 file "src/value.rs"
 @@ -12,2 +12,3 @@
      Nil,

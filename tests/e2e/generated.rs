@@ -67,7 +67,10 @@ fn a_claim_against_a_generated_case_is_tried_on_that_case() {
 
 #[test]
 fn an_adversarys_input_sends_a_level_back() {
-    let fussy = SAY.replace("text.is_empty()", "text.is_empty() || text.len() == 777");
+    let fussy = SAY.replace(
+        "text.is_empty()",
+        "text.iter().map(|&it| u64::from(it)).sum::<u64>() % 93_240 == 0",
+    );
     let inputs = json!({ "inputs/a/args": "long", "inputs/a/long": "x".repeat(777) });
     let probe = json!({ "stage": "probe", "acts": [{ "write": inputs }, { "report": "done" }] });
     let rules = [probe, once(writes(0, &fussy, "done")), writes(0, SAY, "done")];

@@ -20,6 +20,7 @@ mod report;
 mod result;
 mod review;
 mod roles;
+mod search;
 mod speed;
 mod stored;
 mod undefined;

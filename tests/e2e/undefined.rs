@@ -103,7 +103,8 @@ fn one_answer_covers_every_input_with_a_cause_and_no_other() {
 fn a_waiver_follows_its_line_and_ends_with_it() {
     let line = line_with("*(int *)handles[handle]");
     let message = format!("tests/file.poke: poke.c:{line} when `handle == 1` reads a FILE.");
-    let acts = json!([{ "write": { "src/main.rs": PORT } }, { "report": "bad-test", "message": message }]);
+    let acts =
+        json!([{ "write": { "src/main.rs": PORT } }, { "report": "bad-test", "message": message }]);
     let project = poke(&["hash a"], &[once(json!({ "stage": "translate", "acts": acts }))]);
     project.write("tests/file.poke", "peek 1\n");
     project.exits(3, &RUN);
@@ -172,7 +173,6 @@ fn a_feature_that_is_left_out_waives_its_own_cases_by_name() {
     assert_eq!(project.read("rust/src/main.rs"), without);
     assert_eq!(kept(&project), [""; 0]);
     assert_has(&omissions(&project.json(&["status"]), "waived"), &["feature \"hashing\", in hash"]);
-
 
     project.write("tests/hash-later.poke", "hash later\n");
     project.exits(0, &RUN);

@@ -2,6 +2,8 @@
 //! saves the cases that the gates find.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::thread;
 
 use ferry_model::config::Quirks;
 use ferry_model::coverage::Coverage;
@@ -10,6 +12,7 @@ use ferry_model::event::Event;
 use ferry_model::gate::Verdict;
 use ferry_model::state::{Level, State};
 use ferry_model::{Digest, LevelId, Result, TreeId};
+use ferry_oracle::Artifacts;
 use ferry_oracle::rust::Policy;
 use ferry_store::Journal;
 use serde::Serialize;
@@ -190,32 +193,44 @@ pub(crate) fn judge(
     }
 
     let files = project.repo.read(tree)?;
-    let mut judgement = given::run(oracle, cargo, &requirements, &files)?;
-    if judgement.passes() && !matches!(depth, Depth::Cases(_)) {
-        // The later gates see only the program, which an edit to a comment may leave as it was.
-        if let Some(program) = &judgement.artifacts {
-            let program_key = key.with(program.digest().as_str());
-            if let Some(verdict) = recall(journal, &program_key, tree)? {
-                let seconds = judgement.verdict(tree.clone(), spec.clone()).seconds;
-                return Ok((Verdict { seconds, ..verdict }, Found::default()));
-            }
-            keys.push(program_key);
+    let is_drawn =
+        config.fuzz.count != Some(0) && matches!(depth, Depth::Behaviour(_) | Depth::Everything);
+    // A draw is too short to repay an optimised build.
+    let guided = LazyLock::new(|| cargo.guided(&files, &requirements.policy, false));
+    let guided = || guided.clone();
+    thread::scope(|scope| {
+        if is_drawn {
+            // The draw waits for these builds, and meets their errors again.
+            scope.spawn(|| oracle.guided_c(requirements.reduced_c()));
+            scope.spawn(guided);
         }
-        let is_drawn = !matches!(depth, Depth::Known);
-        let draw = if is_drawn { draw(session, state, target, round)? } else { None };
-        let requirements = &requirements;
-        let generated = Generated { oracle, requirements, draw, untested: &untested };
-        let checks: &[&dyn Check] = match depth {
-            Depth::Behaviour(baseline) => &[&generated, &NoWorse { baseline }],
-            Depth::Everything => {
-                &[&generated, &FastEnough { oracle, requirements, settings: &config.speed }]
+        let mut judgement = given::run(oracle, cargo, &requirements, &files)?;
+        if judgement.passes() && !matches!(depth, Depth::Cases(_)) {
+            // The later gates see only the program, which an edit to a comment may leave as it was.
+            if let Some(program) = &judgement.artifacts {
+                let program_key = key.with(program.digest().as_str());
+                if let Some(verdict) = recall(journal, &program_key, tree)? {
+                    let seconds = judgement.verdict(tree.clone(), spec.clone()).seconds;
+                    return Ok((Verdict { seconds, ..verdict }, Found::default()));
+                }
+                keys.push(program_key);
             }
-            Depth::Cases(_) | Depth::Known => &[&generated],
-        };
-        judgement = judgement.go_on(&files, checks)?;
-    }
-    let verdict = conclude(journal, &keys, &judgement, tree, spec)?;
-    Ok((verdict, judgement.found))
+            let draw =
+                is_drawn.then(|| draw(session, state, target, round, &guided)).transpose()?;
+            let requirements = &requirements;
+            let generated = Generated { oracle, requirements, draw, untested: &untested };
+            let checks: &[&dyn Check] = match depth {
+                Depth::Behaviour(baseline) => &[&generated, &NoWorse { baseline }],
+                Depth::Everything => {
+                    &[&generated, &FastEnough { oracle, requirements, settings: &config.speed }]
+                }
+                Depth::Cases(_) | Depth::Known => &[&generated],
+            };
+            judgement = judgement.go_on(&files, checks)?;
+        }
+        let verdict = conclude(journal, &keys, &judgement, tree, spec)?;
+        Ok((verdict, judgement.found))
+    })
 }
 
 /// The verdict of `cargo test`, for a crate with no C behind it.
@@ -279,21 +294,27 @@ fn draws_shown(state: &State, target: Target) -> usize {
     own.filter_map(|kept| kept.round).max().map_or(0, |last| last + 1)
 }
 
-fn draw(
+fn draw<'a>(
     session: &Session<'_>,
     state: &State,
     target: Target,
     round: usize,
-) -> Result<Option<Draw>> {
-    if session.config.fuzz.count == Some(0) {
-        return Ok(None);
+    guided: &'a dyn Fn() -> Result<Option<Artifacts>>,
+) -> Result<Draw<'a>> {
+    let mut focus = BTreeSet::new();
+    let mut crate_before = None;
+    if let Some(level) = target.level() {
+        focus.extend(levels::index(session, state)?.cases_of(level).cloned());
+        let kept = state.kept.iter().filter(|(_, kept)| kept.level == Some(level));
+        focus.extend(kept.map(|(name, _)| name.clone()));
+        if let Ok(work) = state.work(level) {
+            let drawn = work.verdict.as_ref().filter(|verdict| verdict.unseen.is_some());
+            let tree = drawn.map_or(&work.base, |verdict| &verdict.tree);
+            crate_before = Some(session.project.repo.read(tree)?);
+        }
     }
-    let focus = match target.level() {
-        Some(level) => levels::index(session, state)?.cases_of(level).cloned().collect(),
-        None => BTreeSet::new(),
-    };
     let corpus = corpus::load(&session.project.journal, state, &session.recording)?;
-    Ok(Some(Draw { round, corpus, focus }))
+    Ok(Draw { guided, crate_before, round, corpus, focus })
 }
 
 /// The C that `level` answers for and that no given case runs.

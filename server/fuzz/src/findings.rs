@@ -53,6 +53,11 @@ impl Findings {
         Self { apart: true, ..Self::new(most) }
     }
 
+    /// Whether there is no room for another divergence, so that a search may as well stop.
+    pub fn is_full(&self) -> bool {
+        self.shrinks_left == 0 && self.diverged > 0
+    }
+
     /// On how many cases the C and the Rust were compared.
     pub fn compared(&self) -> usize {
         self.agreed + self.diverged

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use ferry_model::Result;
 use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::coverage::{Coverage, SourceFile};
+use ferry_model::trace::{Mark, Trace, Tracing};
 use serde::{Deserialize, Serialize};
 
 use crate::undefined::{self, Disturbance, Soundness};
@@ -35,6 +36,15 @@ pub enum Build {
     Rust,
 }
 
+/// One of the two programs that are compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// The C of the level that the Rust has reached.
+    C,
+    /// The port.
+    Rust,
+}
+
 /// What a build did with a case.
 #[derive(Debug, Clone)]
 pub struct Run {
@@ -44,6 +54,21 @@ pub struct Run {
     pub counters: Vec<(usize, u64)>,
     /// From [`Build::Sanitized`]: the report, if there was one.
     pub report: Option<String>,
+}
+
+impl Run {
+    /// The run as a search sees it, with its counters as blocks.
+    pub fn into_trace(self) -> Trace {
+        let mark = |&(index, count): &(usize, u64)| Mark {
+            place: index as u16,
+            count: count.min(255) as u8,
+            is_block: true,
+            is_changed: false,
+        };
+        let marks = self.counters.iter().map(mark).collect();
+        let work = self.counters.iter().map(|(_, count)| count).sum();
+        Trace { outcome: self.outcome, marks, work, misses: Vec::new() }
+    }
 }
 
 /// How two outcomes differ.
@@ -59,6 +84,12 @@ pub struct Difference {
 pub trait Programs: Sync {
     /// Runs a case in a sandbox.
     fn run(&self, build: Build, case: &Case) -> Result<Run>;
+    /// Runs a case on a build that reports what it runs and compares. By default, only the counters
+    /// of [`Build::Traced`] are to be had.
+    fn trace(&self, side: Side, case: &Case, _tracing: Tracing) -> Result<Trace> {
+        let build = if side == Side::C { Build::Traced } else { Build::Rust };
+        self.run(build, case).map(Run::into_trace)
+    }
     /// The lines of the original C that a case executes.
     fn lines(&self, case: &Case) -> Result<Coverage>;
     /// Compares two outcomes, as strictly as the case asks.

@@ -2,10 +2,11 @@
 //! behind the [`Programs`] trait, and all chance comes from a seed.
 //!
 //! A [`Mutator`] makes a new case from old ones, and a [`Judge`] says what a case shows. A
-//! [`Search`] follows the C's coverage for as long as it is asked to; a [`draw`] is a fixed sample
-//! that ignores coverage, and so comes out the same on any machine. Both gather [`Findings`].
+//! [`Search`] follows what the C and the Rust run and compare, for a time or for a gate's [`draw`] of
+//! so many cases, and gathers [`Findings`].
 
 mod dictionary;
+mod direct;
 mod draw;
 mod findings;
 mod judge;
@@ -18,9 +19,12 @@ mod token;
 mod undefined;
 
 pub use dictionary::Dictionary;
+pub use direct::sole_command;
 pub use draw::{Sample, draw, input_digest};
 pub use findings::{BugInC, Findings};
-pub use judge::{Build, Difference, Divergence, Judge, Programs, Quirk, Run, Verdict, patient};
+pub use judge::{
+    Build, Difference, Divergence, Judge, Programs, Quirk, Run, Side, Verdict, patient,
+};
 pub use mutate::Mutator;
 pub use part::{MAX_BYTES, Names, size};
 pub use search::Search;

@@ -11,6 +11,9 @@ use crate::token::{Span, splice};
 /// The largest file or stdin that is mutated, and the most that a mutation may grow one to.
 pub const MAX_BYTES: usize = 64 << 10;
 
+/// The largest file or stdin that is made by scaling one up. Such a case is only run and shrunk.
+pub(crate) const MAX_SCALED_BYTES: usize = 2 << 20;
+
 /// The names by which cases call the program under test.
 #[derive(Debug, Clone)]
 pub struct Names(Vec<String>);
@@ -97,6 +100,12 @@ impl Names {
         }
     }
 
+    /// The paths of the scripts that a case runs, and of the files that it gives the program.
+    pub(crate) fn named_files(&self, case: &Case) -> BTreeSet<String> {
+        let Anatomy { scripts, inputs, .. } = self.dissect(case);
+        scripts.into_iter().chain(inputs).collect()
+    }
+
     pub(crate) fn dissect(&self, case: &Case) -> Anatomy {
         let mut anatomy = Anatomy::default();
         self.read_script(case, &Holder::Command, &mut anatomy);
@@ -108,7 +117,7 @@ impl Names {
             let (text, span) = (text.to_vec(), 0..text.len());
             anatomy.parts.push(Part { text, role, holder, span, form: Form::Whole });
         }
-        anatomy.parts.retain(|part| part.text.len() <= MAX_BYTES);
+        anatomy.parts.retain(|part| part.text.len() <= MAX_SCALED_BYTES);
         anatomy
     }
 
@@ -165,7 +174,7 @@ impl Names {
     }
 
     /// Whether a command's first word is the program, by a path or as a variable such as `$AWK`.
-    fn matches(&self, word: &[u8]) -> bool {
+    pub(crate) fn matches(&self, word: &[u8]) -> bool {
         let word = word.trim_with(|c| "\"'${}".contains(c));
         let base = word.rsplit_str("/").next().unwrap_or(word);
         self.0.iter().any(|name| base.eq_ignore_ascii_case(name.as_bytes()))
@@ -183,8 +192,13 @@ impl Holder {
 
     /// `case` with `new` in place of `span`; `None` if that is too long, or a command that is not UTF-8.
     pub(crate) fn splice(&self, case: &Case, span: Span, new: &[u8]) -> Option<Case> {
-        let text =
-            Some(splice(self.read(case), span, new)).filter(|text| text.len() <= MAX_BYTES)?;
+        let old = self.read(case);
+        let text = splice(old, span, new);
+        if text.len() <= MAX_BYTES.max(old.len()) { self.put(case, text) } else { None }
+    }
+
+    /// `case` with `text` as all of this holder; `None` for a command that is not UTF-8.
+    pub(crate) fn put(&self, case: &Case, text: Vec<u8>) -> Option<Case> {
         let mut case = case.clone();
         match self {
             Self::Command => case.command = String::from_utf8(text).ok()?,
@@ -228,7 +242,7 @@ fn is_code(text: &[u8]) -> bool {
 }
 
 /// The path from the project's root of a file that is named from `cwd`, unless it lies outside.
-fn resolve(cwd: &str, name: &[u8]) -> Option<String> {
+pub(crate) fn resolve(cwd: &str, name: &[u8]) -> Option<String> {
     let name = name.to_str().ok().filter(|name| !name.is_empty() && !name.starts_with('/'))?;
     let mut path = Vec::new();
     for component in cwd.split('/').chain(name.split('/')) {

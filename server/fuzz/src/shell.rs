@@ -8,6 +8,9 @@ use crate::token::Span;
 const PREFIXES: [&str; 11] =
     ["!", "{", "do", "elif", "else", "env", "exec", "if", "then", "until", "while"];
 
+/// What follows the `$` with which [`quote`] spells bytes that are not UTF-8.
+const PRINTF: &str = "(printf '";
+
 #[derive(Debug)]
 pub(crate) struct Word {
     pub(crate) span: Span,
@@ -91,7 +94,20 @@ pub(crate) fn quote(value: &[u8]) -> Vec<u8> {
     if !value.is_empty() && value.iter().all(plain) {
         return value.to_vec();
     }
-    [b"'", &value.replace("\0", "").replace("'", r"'\''")[..], b"'"].concat()
+    let mut word = Vec::new();
+    for chunk in value.utf8_chunks() {
+        let text = chunk.valid().replace('\0', "").replace('\'', r"'\''");
+        if !text.is_empty() {
+            word.extend(format!("'{text}'").bytes());
+        }
+        // A case's command is UTF-8, so the shell has to make any other byte.
+        if !chunk.invalid().is_empty() {
+            word.extend(format!("\"${PRINTF}").bytes());
+            word.extend(chunk.invalid().iter().flat_map(|byte| format!("\\{byte:o}").into_bytes()));
+            word.extend(b"')\"");
+        }
+    }
+    if word.is_empty() { b"''".to_vec() } else { word }
 }
 
 fn is_redirection(text: &[u8]) -> bool {
@@ -152,6 +168,7 @@ impl<'a> Reader<'a> {
                     }
                     Some(next) => value.push(next),
                 },
+                b'$' if in_quotes && let Some(bytes) = self.printed_bytes() => value.extend(bytes),
                 b'`' | b'$' => {
                     literal = false;
                     self.skip_substitution(byte);
@@ -161,6 +178,21 @@ impl<'a> Reader<'a> {
             }
         }
         Word { span: start..self.at, value: literal.then_some(value) }
+    }
+
+    /// Reads the rest of a substitution that only prints bytes above 127.
+    fn printed_bytes(&mut self) -> Option<Vec<u8>> {
+        let (escapes, _) =
+            self.text[self.at..].strip_prefix(PRINTF.as_bytes())?.split_once_str("')")?;
+        let byte = |escape: &[u8]| match *escape {
+            [b'\\', a @ (b'2' | b'3'), b @ b'0'..=b'7', c @ b'0'..=b'7'] => {
+                Some((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'))
+            }
+            _ => None,
+        };
+        let bytes = escapes.chunks(4).map(byte).collect::<Option<_>>()?;
+        self.at += PRINTF.len() + escapes.len() + "')".len();
+        Some(bytes)
     }
 
     fn skip_substitution(&mut self, opener: u8) {

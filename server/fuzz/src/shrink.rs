@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 
 use bstr::ByteSlice;
-use ferry_model::case::{Case, Exit};
+use ferry_model::caller::Sink;
+use ferry_model::case::{Case, Exit, Outcome};
+use ferry_model::trace::Tracing;
 use ferry_model::{Digest, Result};
 
-use crate::judge::{Build, Divergence, Judge, Verdict};
+use crate::draw::input_digest;
+use crate::judge::{Build, Divergence, Judge, Side, Verdict};
 use crate::part::{Names, Part, size};
+use crate::search::{FUEL, FUEL_PER_BYTE};
 use crate::token::{Kind, Span, Tokens, splice};
 
 /// How many smaller cases are tried. It is a count, not a time, so that the result repeats.
@@ -15,6 +19,9 @@ const TRIES: usize = 400;
 
 /// What a run that has to be stopped counts as.
 const STOPPED_TRIES: usize = 20;
+
+/// A run on a large case counts as one more try for each so many bytes.
+const BYTES_PER_TRY: usize = 32 << 10;
 
 /// `None` if the case turns out not to diverge every time.
 pub(crate) fn shrink(
@@ -29,16 +36,23 @@ pub(crate) fn shrink(
         best: found.case.clone(),
         tried: HashSet::new(),
         left: TRIES,
+        uses_traces: true,
     };
+    // The instrumented programs run faster, but need not show what the real ones did.
+    shrinker.uses_traces = !found.case.caller.one_pipe
+        && !found.actual.exit.stopped()
+        && !found.actual.exit.crashed()
+        && shrinker.diverges(&found.case)?;
     loop {
-        let before = size(&shrinker.best);
+        let before = weight(&shrinker.best);
+        shrinker.drop_settings(names)?;
         shrinker.drop_arguments(names)?;
         for cuts in [lines, structures, tokens, bytes] {
             for index in 0..names.dissect(&shrinker.best).parts.len() {
                 shrinker.cut(|case| names.dissect(case).parts.into_iter().nth(index), cuts)?;
             }
         }
-        if size(&shrinker.best) == before {
+        if weight(&shrinker.best) == before {
             break;
         }
     }
@@ -57,9 +71,18 @@ struct Shrinker<'a> {
     best: Case,
     tried: HashSet<Digest>,
     left: usize,
+    uses_traces: bool,
 }
 
 impl Shrinker<'_> {
+    /// Makes the call an ordinary one, a setting at a time.
+    fn drop_settings(&mut self, names: &Names) -> Result<()> {
+        for index in (0..plainer(&self.best, names).len()).rev() {
+            self.accept(plainer(&self.best, names).into_iter().nth(index))?;
+        }
+        Ok(())
+    }
+
     /// Drops arguments, an option together with its value where that works.
     fn drop_arguments(&mut self, names: &Names) -> Result<()> {
         let arguments = |case: &Case| -> Vec<Part> {
@@ -101,13 +124,21 @@ impl Shrinker<'_> {
 
     /// Takes `case` as the best so far if it diverges as the first did.
     fn accept(&mut self, case: Option<Case>) -> Result<bool> {
-        let Some(case) = case.filter(|case| size(case) < size(&self.best)) else {
+        let Some(case) = case.filter(|case| weight(case) < weight(&self.best)) else {
             return Ok(false);
         };
-        if self.is_spent() || !self.tried.insert(Digest::of_value(&case)) {
+        if self.is_spent() || !self.tried.insert(input_digest(&case)) {
             return Ok(false);
         }
-        let expected = self.judge.outcome(Build::Level, &case)?;
+        let diverges = self.diverges(&case)?;
+        if diverges {
+            self.best = case;
+        }
+        Ok(diverges)
+    }
+
+    fn diverges(&mut self, case: &Case) -> Result<bool> {
+        let expected = self.outcome(Side::C, case)?;
         self.spend(expected.exit);
         if expected.exit.stopped()
             || expected.exit.crashed()
@@ -115,21 +146,84 @@ impl Shrinker<'_> {
         {
             return Ok(false);
         }
-        let actual = self.judge.outcome(Build::Rust, &case)?;
+        let actual = self.outcome(Side::Rust, case)?;
         if actual.exit.stopped() {
             self.spend(actual.exit);
         }
         let alike = if self.exits_differ { self.actual_exit } else { expected.exit };
-        let diverges = actual.exit == alike && !self.judge.same(&case, &expected, &actual);
-        if diverges {
-            self.best = case;
+        Ok(actual.exit == alike && !self.judge.same(case, &expected, &actual))
+    }
+
+    fn outcome(&self, side: Side, case: &Case) -> Result<Outcome> {
+        if self.uses_traces {
+            let fuel = (side == Side::C).then(|| FUEL + FUEL_PER_BYTE * size(case) as u64);
+            return Ok(self
+                .judge
+                .programs
+                .trace(side, case, Tracing { fuel, misses: false })?
+                .outcome);
         }
-        Ok(diverges)
+        self.judge.outcome(if side == Side::C { Build::Level } else { Build::Rust }, case)
     }
 
     fn spend(&mut self, exit: Exit) {
-        self.left = self.left.saturating_sub(if exit.stopped() { STOPPED_TRIES } else { 1 });
+        self.left = self.left.saturating_sub(if exit.stopped() {
+            STOPPED_TRIES
+        } else {
+            1 + size(&self.best) / BYTES_PER_TRY
+        });
     }
+}
+
+/// What shrinking lowers: the bytes of input, and the ways in which the call is no ordinary one.
+fn weight(case: &Case) -> usize {
+    let caller = &case.caller;
+    size(case) + case.files.len() + case.env.len() + caller.describe().len() + caller.pauses.len()
+}
+
+/// `case` without one variable, one setting of its caller, or one file, for each of those.
+fn plainer(case: &Case, names: &Names) -> Vec<Case> {
+    let mut cases = Vec::new();
+    let mut add = |change: &dyn Fn(&mut Case)| {
+        let mut plain = case.clone();
+        change(&mut plain);
+        if plain != *case {
+            cases.push(plain);
+        }
+    };
+    // A file that nothing names is left over from an argument that has changed.
+    let named = names.named_files(case);
+    for path in case.files.keys().filter(|path| !named.contains(*path) && **path != case.file) {
+        add(&|plain| _ = plain.files.remove(path));
+    }
+    for name in case.env.keys() {
+        add(&|plain| _ = plain.env.remove(name));
+    }
+    let caller = &case.caller;
+    for name in &caller.unset {
+        add(&|plain| _ = plain.caller.unset.remove(name));
+    }
+    for offset in &caller.pauses {
+        add(&|plain| _ = plain.caller.pauses.remove(offset));
+    }
+    for path in &caller.folders {
+        add(&|plain| _ = plain.caller.folders.remove(path));
+    }
+    for path in caller.links.keys() {
+        add(&|plain| _ = plain.caller.links.remove(path));
+    }
+    for path in caller.modes.keys() {
+        add(&|plain| _ = plain.caller.modes.remove(path));
+    }
+    for path in caller.times.keys() {
+        add(&|plain| _ = plain.caller.times.remove(path));
+    }
+    add(&|plain| plain.caller.umask = None);
+    add(&|plain| plain.caller.terminal = false);
+    add(&|plain| plain.caller.one_pipe = false);
+    add(&|plain| plain.caller.stdout = Sink::Read);
+    add(&|plain| plain.caller.signals.clear());
+    cases
 }
 
 /// Spans to cut out of a text, each with the span within it to keep.

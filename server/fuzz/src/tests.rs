@@ -5,9 +5,11 @@ use bstr::ByteSlice;
 use ferry_model::Result;
 use ferry_model::case::{Bytes, Case, Exit, Outcome};
 use ferry_model::coverage::{Coverage, Function, SourceFile};
+use ferry_model::trace::{Miss, Operands};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::mutate::Change;
 use crate::part::Role;
 use crate::shell::{Script, quote};
 use crate::*;
@@ -91,7 +93,7 @@ proptest! {
         let parents = [case("sh run.sh", &files), Case { file: "t/p".into(), ..case("sum p", &files) }];
         let mutator = Mutator::new(names(), Dictionary::new([&text]), &parents);
         for parent in &parents {
-            assert_eq!(mutator.aim(&[parent], &parents, seed), mutator.aim(&[parent], &parents, seed));
+            assert_eq!(mutator.aim(&[(0, parent)], &parents, seed), mutator.aim(&[(0, parent)], &parents, seed));
             assert_eq!(mutator.mutate(parent, &parents, seed), mutator.mutate(parent, &parents, seed));
         }
     }
@@ -102,6 +104,94 @@ fn only_the_programs_own_output_is_made_to_fail() {
     let parent = case("echo 1 | sum -n 2", &[]);
     let mutator = Mutator::new(names(), Dictionary::default(), std::slice::from_ref(&parent));
     assert_eq!(mutator.fail_output(&parent, 1).unwrap().command, "echo 1 | sum >/dev/full -n 2");
+}
+
+#[test]
+fn a_case_that_is_one_call_needs_no_shell() {
+    let sole = |script| sole_command(&case("sh run.sh", &[("t/run.sh", script)]));
+    let words = ["sum", "-n", "a b"].map(Vec::from).to_vec();
+    assert_eq!(sole("#!/bin/sh\n\nsum -n 'a b' # why\n"), Some(words));
+    for script in ["X=1 sum", "sum >out", "sum &", "! sum", "sum $x", "sum\nsum", "sum <<E\nE\n"] {
+        assert_eq!(sole(script), None, "{script}");
+    }
+}
+
+#[test]
+fn each_plain_call_of_a_script_is_a_parent_by_itself() {
+    let parent = case("sh run.sh", &[("t/run.sh", "mkdir d\nsum -o d | wc\nsum $x\n")]);
+    let isolated = names().isolate_calls(&parent);
+    let scripts: Vec<_> = isolated.iter().map(|case| case.files["t/run.sh"].0.as_bstr()).collect();
+    assert_eq!(scripts, ["sum -o d\n"]);
+}
+
+#[test]
+fn the_dictionary_knows_variables_long_options_and_sizes() {
+    let c = r#"struct option longs[] = {{"date", required_argument, 0, 'd'}};
+        int main() { getopt_long(c, v, "", longs); getenv("STYLE"); getenv("PATH"); f("%.40s"); }"#;
+    let rust = r#"const CHUNK: usize = 64 << 10; fn main() { env::var_os("MODE"); f(1_000u32); }"#;
+    let Dictionary { variables, options, constants, .. } = Dictionary::new([c, rust]);
+    assert_eq!(variables, ["MODE", "POSIXLY_CORRECT", "STYLE"]);
+    assert_eq!(options, [("--date".into(), true)]);
+    assert_eq!(constants, [10, 40, 64, 1000, 65536]);
+}
+
+#[test]
+fn a_failed_comparison_gets_its_value_in_whatever_form_the_input_has() {
+    let satisfied = |stdin, operands: Operands, wanted: &str| {
+        let parent = with_stdin(stdin);
+        let mutator = Mutator::new(names(), Dictionary::default(), &[]);
+        let misses = [Miss { place: 0, is_constant: true, operands }];
+        let mut children = (0..20).flat_map(|seed| mutator.satisfy(&parent, &misses, seed));
+        children.any(|(_, child)| child.stdin.0 == wanted.as_bytes())
+    };
+    assert!(satisfied("add 12", Operands::Integers(12, 7777), "add 7777"));
+    assert!(satisfied("add 12", Operands::Integers(b'a'.into(), b'z'.into()), "zdd 12"));
+    assert!(satisfied("abc 12", Operands::Integers(3, 7), "abcabca 12"));
+    assert!(satisfied("add -1.5", Operands::Floats(-1.5, 1e100), "add 1e100"));
+    assert!(satisfied("add 12", Operands::Texts("add".into(), "mul".into()), "mul 12"));
+}
+
+#[test]
+fn everything_that_a_caller_controls_is_generated() {
+    let parents =
+        [Case { stdin: Bytes("a 1\nb 2\n".into()), ..case("sum --all in", &[("t/in", "c")]) }];
+    let c = r#"int main() { getenv("STYLE"); isatty(1); mkdir(p, 0777); }"#;
+    let mutator = Mutator::new(names(), Dictionary::new([c]), &parents);
+    let child = |seed| match seed % 3 {
+        0 => Some(mutator.change(&parents[0], Change::Caller, &parents, seed)),
+        1 => Some(mutator.mutate(&parents[0], &parents, seed)),
+        _ if seed < 90 => mutator.enlarge(&parents[0], &parents, seed),
+        _ => None,
+    };
+    let children: Vec<_> = (0..1800).filter_map(child).collect();
+    let has_word = |case: &Case, is_it: fn(&[u8]) -> bool| {
+        sole_command(case).is_some_and(|words| words.iter().any(|word| is_it(word)))
+    };
+    let check =
+        |what: &str, is_it: &dyn Fn(&Case) -> bool| assert!(children.iter().any(is_it), "{what}");
+    check("an empty variable", &|it| it.env.get("STYLE").is_some_and(String::is_empty));
+    check("an unset variable", &|it| it.caller.unset.contains("STYLE"));
+    check("a umask", &|it| it.caller.umask.is_some());
+    check("a terminal", &|it| it.caller.terminal);
+    check("stdin in pieces", &|it| !it.caller.pauses.is_empty());
+    check("one pipe", &|it| it.caller.one_pipe);
+    check("a link", &|it| it.caller.links.contains_key("t/dangling"));
+    check("a folder", &|it| !it.caller.folders.is_empty());
+    check("an unreadable file", &|it| it.caller.modes.values().any(|&mode| mode == 0));
+    check("a missing file", &|it| has_word(it, |word| word == b"absent"));
+    check("a prefix of an option", &|it| has_word(it, |word| word == b"--al"));
+    check("the end of options", &|it| has_word(it, |word| word == b"--"));
+    check("an argument that is not UTF-8", &|it| has_word(it, |word| !word.is_utf8()));
+    check("a large input", &|it| size(it) > 2 * MAX_BYTES);
+}
+
+#[test]
+fn a_call_with_settings_is_another_input() {
+    let plain = with_stdin("a");
+    let mut masked = plain.clone();
+    masked.caller.umask = Some(0);
+    assert_ne!(input_digest(&plain), input_digest(&masked));
+    assert_eq!(input_digest(&plain), ferry_model::Digest::of_all(["sum", "a"]));
 }
 
 /// A mock of a C program that prints each line's length, and of ports of it.
@@ -221,6 +311,34 @@ fn one_mistake_is_one_small_divergence_that_names_its_function() {
     assert_eq!((findings.agreed + findings.diverged, *count), (100, findings.diverged));
     assert_eq!(divergence.functions, ["wide", "main"]);
     assert!(*count > 1 && divergence.case.stdin.0.len() < 8, "{findings:?}");
+}
+
+#[test]
+fn a_draw_stops_once_its_findings_are_full() {
+    let silent = |_: &[u8]| Outcome { stdout: Vec::new(), ..lengths(b"") };
+    with_judge(silent, &[], |judge| {
+        let parents = &[with_stdin("one 1\n")];
+        let mutator = Mutator::new(names(), Dictionary::default(), parents);
+        let mut findings = Findings::new(1);
+        let sample = Sample { parents, focus: &[], count: 100, seed: 1 };
+        draw(&judge, &mutator, sample, &mut findings).unwrap();
+        assert_eq!((findings.compared(), findings.divergences.len()), (1, 1));
+    });
+}
+
+#[test]
+fn a_divergence_loses_the_settings_that_do_not_matter() {
+    with_judge(lossy, &[], |judge| {
+        let mut odd = Case { stdin: Bytes(b"\xFF".into()), ..case("sum", &[]) };
+        odd.env.insert("STYLE".into(), "1".into());
+        odd.caller.umask = Some(0);
+        odd.caller.links.insert("t/loop".into(), "loop".into());
+        let mutator = Mutator::new(names(), Dictionary::default(), &[]);
+        let mut findings = Findings::new(1);
+        findings.run(&[odd], &judge, &mutator).unwrap();
+        let shrunk = &findings.divergences[0].0.case;
+        assert_eq!((shrunk.env.len(), shrunk.caller.describe()), (0, Vec::new()));
+    });
 }
 
 #[test]

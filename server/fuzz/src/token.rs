@@ -140,7 +140,7 @@ fn scan(text: &[u8]) -> (Kind, usize) {
     let run = |keep: fn(u8) -> bool| text.iter().take_while(|&&byte| keep(byte)).count();
     match text {
         [b'0'..=b'9', ..] => {
-            (Kind::Number, run(|byte| byte.is_ascii_alphanumeric() || byte == b'.'))
+            (Kind::Number, run(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_')))
         }
         [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => {
             (Kind::Word, run(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0x80..)))

@@ -19,6 +19,7 @@ pub mod review;
 pub mod state;
 pub mod task;
 pub mod text;
+pub mod trace;
 mod tree;
 pub mod workflow;
 

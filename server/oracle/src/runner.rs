@@ -150,21 +150,27 @@ impl Runner {
             let ready = idle.iter().rposition(|slot| slot.holds(binary));
             ready.or(idle.len().checked_sub(1)).map(|index| idle.swap_remove(index))
         };
-        let mut slot = match idle {
-            Some(slot) => slot,
-            None => {
-                let scratch = Scratch::within(&self.temporary)?;
-                let room = Room::of(scratch.path());
-                let slot =
-                    Slot::new(&self.sandbox, &self.program, &self.stage, scratch, self.reads);
-                slot.map_err(|error| room.explain(error))?
-            }
-        };
+        let mut slot = idle.map_or_else(|| self.new_slot(), Ok)?;
         let (run, reusable) = slot.run(&self.program, binary, case, one_pipe)?;
         if reusable {
             self.idle().push(slot);
         }
         Ok(run)
+    }
+
+    pub(crate) fn new_slot(&self) -> Result<Slot> {
+        let scratch = Scratch::within(&self.temporary)?;
+        let room = Room::of(scratch.path());
+        let slot = Slot::new(&self.sandbox, &self.program, &self.stage, scratch, self.reads);
+        slot.map_err(|error| room.explain(error))
+    }
+
+    pub(crate) fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.program
     }
 
     /// Runs cases on the thread pool. As runs end, `each` gets them on this thread, with their index.

@@ -12,7 +12,7 @@ use ferry_model::case::{Bytes, Case, Exit, Outcome};
 use ferry_model::config::Program;
 use ferry_model::effects::{Effects, Pause, TEMPORARY};
 use ferry_model::{Context, Digest, Result};
-use ferry_sandbox::{Confinement, Job, Limits, SYSTEM_PATH, Sandbox, Session};
+use ferry_sandbox::{Confinement, Job, Limits, Output, SYSTEM_PATH, Sandbox, Session};
 
 use crate::instruments::{self, PROBES};
 use crate::scratch::Scratch;
@@ -64,6 +64,18 @@ pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, S
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
+/// What a case that runs in `workspace` may touch.
+pub(crate) fn confinement(sandbox: &Sandbox, program: &Program, workspace: &Path) -> Confinement {
+    let inside = sandbox.inside(workspace);
+    Confinement {
+        workspace: Some(workspace.into()),
+        env: environment(program, &inside.to_string_lossy()),
+        cwd: inside.join(PROJECT),
+        limits: Limits { file_size: 1 << 30, ..sandbox.limits() },
+        ..Confinement::default()
+    }
+}
+
 impl Slot {
     pub(crate) fn new(
         sandbox: &Sandbox,
@@ -90,13 +102,7 @@ impl Slot {
         }
 
         let inside = sandbox.inside(scratch.path()).to_string_lossy().into_owned();
-        let session = sandbox.session(&Confinement {
-            workspace: Some(scratch.path().into()),
-            env: environment(program, &inside),
-            cwd: Path::new(&inside).join(PROJECT),
-            limits: Limits { file_size: 1 << 30, ..sandbox.limits() },
-            ..Confinement::default()
-        })?;
+        let session = sandbox.session(&confinement(sandbox, program, scratch.path()))?;
         let view = View::new(scratch, nodes, reads).cannot("copy the project for its cases")?;
         Ok(Self {
             session,
@@ -106,6 +112,10 @@ impl Slot {
             instruments: BTreeMap::new(),
             covered: Vec::new(),
         })
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        self.view.root()
     }
 
     pub(crate) fn holds(&self, binary: &Artifacts) -> bool {
@@ -119,6 +129,18 @@ impl Slot {
         binary: &Artifacts,
         case: &Case,
         one_pipe: bool,
+    ) -> Result<(Run, bool)> {
+        self.run_by(program, binary, case, one_pipe, |session, job| session.run(&job))
+    }
+
+    /// The same, where `start` runs the case's job, in the slot's sandbox or in one like it.
+    pub(crate) fn run_by(
+        &mut self,
+        program: &Program,
+        binary: &Artifacts,
+        case: &Case,
+        one_pipe: bool,
+        start: impl FnOnce(&mut Session, Job) -> Result<Output>,
     ) -> Result<(Run, bool)> {
         let action = format_args!("run the case {}", case.name);
         self.install(program, binary).cannot(action)?;
@@ -136,7 +158,8 @@ impl Slot {
         let caller = Caller { one_pipe, ..case.caller.clone() };
         let cwd = PathBuf::from(&case.cwd);
         let job = Job { cwd, env, stdin: case.stdin.0.clone(), caller, ..job };
-        let (output, filled) = machine::watch_disk(self.view.root(), || self.session.run(&job));
+        let (output, filled) =
+            machine::watch_disk(self.view.root(), || start(&mut self.session, job));
         let output = output?;
         tracing::trace!("case {}: `{}`: {}", case.name, case.command, output.exit);
         let Changes { files: changed, mut entries, excessive, spoiled, usage, .. } =

@@ -10,8 +10,8 @@ use ferry_model::case::{BreakingInput, Case};
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::text::{count, printable};
-use ferry_model::{Error, Result};
-use ferry_oracle::Artifacts;
+use ferry_model::{Error, Files, Result};
+use ferry_oracle::{Artifacts, Guided};
 use serde::Serialize;
 
 use crate::cases::{Found, corpus, folders};
@@ -22,10 +22,10 @@ use crate::judging;
 use crate::project::observe::Observer;
 use crate::session::Session;
 
-/// How long the C may take on an input. Endless loops are common, and each costs this much.
+/// How long the C may take on an input. Most endless loops run out of fuel long before.
 const TIMEOUT: Duration = Duration::from_millis(40);
 
-/// How many divergences one search shrinks.
+/// After how many divergences a search stops.
 const MAX_DIVERGENCES: usize = 20;
 
 /// How often the corpus is saved, so that an interrupted search loses little.
@@ -94,6 +94,15 @@ pub struct Bug {
     pub harmless: bool,
 }
 
+/// What a search compares with the C.
+struct Built<'a> {
+    requirements: Requirements<'a>,
+    files: Files,
+    rust: Artifacts,
+    /// The same with instruments, if it builds so.
+    guided: Option<Artifacts>,
+}
+
 /// Searches for inputs on which `candidate` and the C differ. With no candidate, it only grows the
 /// corpus and looks for bugs in the C.
 pub(crate) fn search(
@@ -104,22 +113,28 @@ pub(crate) fn search(
     let Session { project, recording, events, .. } = session;
     let oracle = session.oracle();
     let state = project.state()?;
-    let (requirements, rust) = thread::scope(|scope| {
+    let Built { requirements, files, rust, guided } = thread::scope(|scope| {
         // The C is built meanwhile. Its errors come up again when these builds are first used.
         scope.spawn(|| {
+            oracle.guided_c(None)?;
             oracle.traced().and_then(|_| oracle.sanitized()).and_then(|_| oracle.disturbed())
         });
         match candidate {
             Some(candidate) => build(session, &state, candidate),
-            None => Ok((
-                judging::requirements(session, &state, Target::Program)?,
-                recording.artifacts()?,
-            )),
+            None => Ok(Built {
+                requirements: judging::requirements(session, &state, Target::Program)?,
+                files: Files::new(),
+                rust: recording.artifacts()?,
+                guided: None,
+            }),
         }
     })?;
+    // With no crate, the C stands in for it.
+    let guided = if candidate.is_some() { guided } else { oracle.guided_c(None)? };
     let mut comparison = Comparison::new(oracle, &requirements, &rust)?;
+    comparison.guide(guided.map(Guided::new))?;
     let given = comparison.parents(TIMEOUT);
-    let mutator = comparison.mutator(&given);
+    let mutator = comparison.mutator(&given, &files);
 
     let started = Instant::now();
     let mut saved = started;
@@ -128,7 +143,7 @@ pub(crate) fn search(
     let mut search = Search::new(comparison.judge(), &mutator, &given, options.seed, findings)?;
     let corpus = corpus::load(&project.journal, &state, recording)?;
     search.offer(&[&requirements.kept[..], &corpus].concat())?;
-    while started.elapsed() < options.time && (!options.first || search.findings.diverged == 0) {
+    while started.elapsed() < options.time && !search.findings.is_full() {
         let inputs = count(search.findings.executed, "input");
         let step = format!("{inputs}, {}", count(search.findings.divergences.len(), "divergence"));
         let seconds = started.elapsed().as_secs() as usize;
@@ -149,11 +164,7 @@ pub(crate) fn search(
 }
 
 /// Builds the candidate. `rust/` in the middle of a migration is held to its highest accepted level.
-fn build<'a>(
-    session: &'a Session<'_>,
-    state: &State,
-    candidate: &Candidate,
-) -> Result<(Requirements<'a>, Artifacts)> {
+fn build<'a>(session: &'a Session<'_>, state: &State, candidate: &Candidate) -> Result<Built<'a>> {
     let mut level = candidate.level;
     if level.is_none() && candidate.dir == session.project.paths.rust() {
         let in_rust = state.live().first().filter(|it| it.is_in_rust() && !state.is_top(it.id));
@@ -163,8 +174,13 @@ fn build<'a>(
         checks::load(session, &Candidate { level, ..candidate.clone() })?;
     requirements.policy.allow_unsafe = true;
     session.events.step("building the crate");
-    let build = session.cargo.build(&files, &requirements.policy)?;
-    Ok((requirements, build.binary.ok_or_else(|| unbuilt(&build.findings))?))
+    let cargo = &session.cargo;
+    let policy = &requirements.policy;
+    let (build, guided) =
+        ferry_pool::join(|| cargo.build(&files, policy), || cargo.guided(&files, policy, true));
+    let build = build?;
+    let rust = build.binary.ok_or_else(|| unbuilt(&build.findings))?;
+    Ok(Built { requirements, files, rust, guided: guided? })
 }
 
 /// Keeps what the search found, and sums it up.

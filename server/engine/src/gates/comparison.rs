@@ -9,15 +9,16 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use ferry_fuzz::{Dictionary, Divergence, Judge, Mutator};
-use ferry_model::case::{BreakingInput, Case};
+use ferry_model::case::{BreakingInput, Bytes, Case};
 use ferry_model::coverage::Coverage;
 use ferry_model::escalation::Cause;
 use ferry_model::gate::Finding;
 use ferry_model::text::{clip, list, nearest, printable};
 use ferry_model::{Error, Files, Result};
 use ferry_oracle::c::{self, Flavor};
+use ferry_oracle::shell::quote;
 use ferry_oracle::tree::Overlay;
-use ferry_oracle::{Artifacts, Origin, RecordedCase};
+use ferry_oracle::{Artifacts, Guided, Origin, RecordedCase};
 
 use super::cause;
 use super::requirements::{Allowances, Requirements};
@@ -48,12 +49,11 @@ impl<'a> Comparison<'a> {
         requirements: &'a Requirements<'a>,
         rust: &Artifacts,
     ) -> Result<Self> {
-        let reduced = requirements.is_reduced.then_some(&requirements.c);
         let whole = oracle.written_c()?;
         let mut comparison = Self {
             oracle,
             requirements,
-            pair: Pair::new(oracle, reduced, rust)?,
+            pair: Pair::new(oracle, requirements.reduced_c(), rust)?,
             popularity: popularity(oracle, &requirements.cases)?,
             random_lines: random_lines(&whole),
             waived_lines: waived_lines(oracle, &requirements.allowances)?,
@@ -94,6 +94,13 @@ impl<'a> Comparison<'a> {
         self.pair.harmless_reports()
     }
 
+    /// Lets searches follow what both programs run and compare. `rust` is the port with instruments.
+    pub(crate) fn guide(&mut self, rust: Option<Guided>) -> Result<()> {
+        let c = self.oracle.guided_c(self.requirements.reduced_c())?.map(Guided::new);
+        self.pair.guides = Some(self.oracle.guides(c, rust));
+        Ok(())
+    }
+
     /// Makes shrinking give up at `deadline`.
     pub(crate) fn end_at(&mut self, deadline: Instant) {
         self.pair.deadline = Some(deadline);
@@ -110,8 +117,14 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    pub(crate) fn mutator(&self, parents: &[Case]) -> Mutator {
-        let dictionary = Dictionary::new(self.requirements.c.values());
+    /// A mutator that knows the words and numbers of the C, and of the crate `port`. The kit's are
+    /// those of libc, and would crowd out the program's own.
+    pub(crate) fn mutator(&self, parents: &[Case], port: &Files) -> Mutator {
+        let is_ported = |path: &str| {
+            path.starts_with("src/") && path.ends_with(".rs") && !path.contains("/kit/")
+        };
+        let rust = port.iter().filter(|(path, _)| is_ported(path)).map(|(_, text)| text);
+        let dictionary = Dictionary::new(self.requirements.c.values().chain(rust));
         Mutator::new(self.oracle.program_names(), dictionary, parents)
     }
 
@@ -158,8 +171,13 @@ pub(crate) fn finding(found: &Divergence) -> Finding {
     let mut detail = format!("$ {}\n", quoted(case.command.as_bytes()));
     let files = case.files.iter().map(|(path, bytes)| (path.as_str(), bytes));
     let stdin = (!case.stdin.0.is_empty()).then_some(("stdin", &case.stdin));
-    for (name, bytes) in files.chain(stdin) {
-        let _ = writeln!(detail, "--- {name}\n{}", quoted(&bytes.0).trim_end_matches('\n'));
+    for (name, value) in &case.env {
+        let _ = writeln!(detail, "with {name}={}", quoted(quote(value).as_bytes()));
+    }
+    for (name, Bytes(bytes)) in files.chain(stdin) {
+        let is_clipped = bytes.len() > MAX_QUOTED;
+        let length = if is_clipped { format!(" ({} bytes)", bytes.len()) } else { String::new() };
+        let _ = writeln!(detail, "--- {name}{length}\n{}", quoted(bytes).trim_end_matches('\n'));
     }
     let _ =
         write!(detail, "--- {}It runs the C functions {}.", difference.diff, list(functions, 5));
@@ -171,7 +189,7 @@ pub(crate) fn finding(found: &Divergence) -> Finding {
 fn quoted(bytes: &[u8]) -> String {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("⟨{byte:02X}⟩")).collect::<String>();
     let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
+    for chunk in bytes[..bytes.len().min(8 * MAX_QUOTED)].utf8_chunks() {
         for letter in chunk.valid().split_inclusive(|_| true) {
             if printable(letter) == letter {
                 text += letter;

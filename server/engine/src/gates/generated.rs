@@ -1,18 +1,21 @@
 //! The gate of generated cases.
 //!
-//! Every verdict rests on a draw that no agent has seen, so its pass rate is an honest estimate.
+//! Every verdict rests on a draw that no agent has seen, so its pass rate is an honest estimate. A
+//! draw is the search of `ferry fuzz`, cut off after so many cases and aimed at what has changed.
 //! What a draw reveals is shrunk and kept as a case, and the next verdict gets a new draw.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ferry_fuzz::{Divergence, Findings, Sample, Verdict};
+use ferry_fuzz::{Divergence, Findings, Sample, Search, Verdict};
 use ferry_model::case::Case;
 use ferry_model::config::Quirks;
 use ferry_model::coverage::Coverage;
 use ferry_model::gate::Gate;
 use ferry_model::measure::Unseen;
 use ferry_model::{Context, Digest, Files, Result};
+use ferry_oracle::{Artifacts, Guided};
+use ferry_syntax::rust::changed_functions;
 
 use super::cause::functions_holding;
 use super::comparison::{Comparison, finding};
@@ -26,25 +29,40 @@ pub(crate) const TIMEOUT: Duration = Duration::from_millis(250);
 /// How many causes one draw reveals.
 pub(crate) const MAX_SHOWN: usize = 6;
 
+/// How many given cases a draw may start from at least. Each has to be traced first.
+const MIN_PARENTS: usize = 200;
+
 /// The kept cases match the C, and so do enough new ones.
 pub(crate) struct Generated<'a> {
     pub oracle: Oracle<'a>,
     pub requirements: &'a Requirements<'a>,
     /// Without one, only the kept cases run.
-    pub draw: Option<Draw>,
+    pub draw: Option<Draw<'a>>,
     /// Each of these is C that the target adds and that no given case runs. The crate is
     /// unverified unless generated cases run at least half of each.
     pub untested: &'a [Coverage],
 }
 
 /// Which new cases to generate.
-pub(crate) struct Draw {
+pub(crate) struct Draw<'a> {
+    /// Gives the crate's program with instruments, if it builds so.
+    pub guided: &'a dyn Fn() -> Result<Option<Artifacts>>,
+    /// The crate that met the last draw. Cases that run what has changed since are mutated most.
+    pub crate_before: Option<Files>,
     /// How many of the target's draws have been shown before this one.
     pub round: usize,
     /// The corpus, oldest first.
     pub corpus: Vec<Case>,
-    /// The given cases that the target adds, which are mutated most.
+    /// The given cases that the target adds, and its kept cases, which are mutated most too.
     pub focus: BTreeSet<String>,
+}
+
+impl Draw<'_> {
+    fn guided_rust(&self, files: &Files) -> Result<Option<Guided>> {
+        let changed = self.crate_before.as_ref().map(|before| changed_functions(files, before));
+        let program = (self.guided)()?.map(Guided::new);
+        Ok(program.map(|program| program.with_changes(&changed.unwrap_or_default())))
+    }
 }
 
 impl Check for Generated<'_> {
@@ -52,18 +70,20 @@ impl Check for Generated<'_> {
         if self.draw.is_some() { Needs::CleanRecord } else { Needs::Program }
     }
 
-    fn run(&self, _: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
+    fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
         judgement.unverified = !self.untested.is_empty();
         let has_cases = self.draw.is_some() || !self.requirements.kept.is_empty();
         let (true, Some(rust)) = (has_cases, &judgement.artifacts) else { return Ok(None) };
-        let comparison = Comparison::new(self.oracle, self.requirements, rust)?;
+        let mut comparison = Comparison::new(self.oracle, self.requirements, rust)?;
         self.oracle.observer.step("running generated cases");
 
         // The C answers each kept case afresh, as it may have changed since.
         let mut passing = Vec::new();
         let mut failing = Vec::new();
-        for case in &self.requirements.kept {
-            match comparison.judge().judge_patiently(case)? {
+        let kept = &self.requirements.kept;
+        let verdicts = ferry_pool::try_map(kept, |case| comparison.judge().judge_patiently(case))?;
+        for (case, verdict) in kept.iter().zip(verdicts) {
+            match verdict {
                 Verdict::Agrees => passing.push(case.clone()),
                 Verdict::Diverges(found) => failing.push(*found),
                 _ => {}
@@ -73,7 +93,17 @@ impl Check for Generated<'_> {
 
         let mut faults = failing.len();
         if let Some(draw) = &self.draw {
-            faults += self.run_new(&comparison, draw, &mut passing, &mut failing, judgement)?;
+            // Nothing new is drawn while a case that was shown still fails.
+            if failing.is_empty() {
+                comparison.guide(draw.guided_rust(files)?)?;
+                (failing, faults) =
+                    self.run_new(&comparison, draw, files, &mut passing, judgement)?;
+            }
+            if !self.has_rounds(draw) && self.requirements.allowances.settings.quirks == Quirks::Ask
+            {
+                let quirks: BTreeSet<_> = failing.iter().filter_map(|found| found.quirk).collect();
+                judgement.quirks = quirks.into_iter().map(|it| it.name().to_owned()).collect();
+            }
         }
         if judgement.unverified && failing.is_empty() {
             let reached = self.oracle.lines_run_by_any(&passing)?;
@@ -91,62 +121,72 @@ impl Check for Generated<'_> {
 }
 
 impl Generated<'_> {
-    /// Runs the corpus and then the draw, adding to `passing` and `failing`. Returns how many of
-    /// those inputs diverged.
+    /// Only a level has a translator to send a divergence back to.
+    fn has_rounds(&self, draw: &Draw<'_>) -> bool {
+        let rounds = self.requirements.allowances.settings.rounds;
+        self.requirements.target.level().is_some() && draw.round < rounds
+    }
+
+    /// Runs the corpus and then the draw, adding to `passing`. Returns the divergences that fail the
+    /// crate, and how many inputs diverged.
     fn run_new(
         &self,
         comparison: &Comparison<'_>,
-        draw: &Draw,
+        draw: &Draw<'_>,
+        files: &Files,
         passing: &mut Vec<Case>,
-        failing: &mut Vec<Divergence>,
         judgement: &mut Judgement,
-    ) -> Result<usize> {
+    ) -> Result<(Vec<Divergence>, usize)> {
         let settings = self.requirements.allowances.settings;
         let level = self.requirements.target.level();
         let c_lines = self.requirements.c.values().flatten().filter(|&&byte| byte == b'\n').count();
         let count = settings.count_for(c_lines);
         let given = comparison.parents(TIMEOUT);
-        let mutator = comparison.mutator(&given);
-        let judge = comparison.judge();
-        // Nothing new is revealed while a case that was shown still fails.
-        let mut findings = Findings::new(if failing.is_empty() { MAX_SHOWN } else { 0 });
+        let mutator = comparison.mutator(&given, files);
+
+        let seed = Digest::of_value(&(settings.seed, level, draw.round));
+        let seed = u64::from_str_radix(seed.short(), 16).cannot("make a seed")?;
+        let all = given.iter().chain(passing.iter());
+        let (focus, others) = all.partition(|case| draw.focus.contains(&case.name));
+        let most = MIN_PARENTS.max(count / 4);
+        let focus = thinned(focus, most, draw.round);
+        let parents = [focus.clone(), thinned(others, most, draw.round)].concat();
+        let sample = Sample { parents: &parents, focus: &focus, count, seed };
+        let findings = Findings::new(MAX_SHOWN);
+        let mut search = Search::for_sample(comparison.judge(), &mutator, sample, findings)?;
 
         let newest = draw.corpus.iter().rev().take(count);
         let corpus = newest.map(|case| Case { timeout: TIMEOUT.max(case.timeout), ..case.clone() });
-        passing.extend(findings.run(&corpus.collect::<Vec<_>>(), &judge, &mutator)?);
-        let causes_in_corpus = findings.divergences.len();
-        let diverged_in_corpus = findings.diverged;
+        passing.extend(search.run_known(&corpus.collect::<Vec<_>>())?);
+        let causes_in_corpus = search.findings.divergences.len();
+        let diverged_in_corpus = search.findings.diverged;
 
-        let focus: Vec<Case> =
-            given.iter().filter(|case| draw.focus.contains(&case.name)).cloned().collect();
-        let parents = [&given[..], passing].concat();
-        let seed = Digest::of_value(&(settings.seed, level, draw.round));
-        let seed = u64::from_str_radix(seed.short(), 16).cannot("make a seed")?;
-        let sample = Sample { parents: &parents, focus: &focus, count, seed };
-        let agreed = ferry_fuzz::draw(&judge, &mutator, sample, &mut findings)?;
+        let agreed = search.draw(count)?;
+        let mut findings = search.findings;
         let compared = agreed.len() + findings.diverged - diverged_in_corpus;
         let unseen = Unseen { agreed: agreed.len(), compared };
         passing.extend(agreed);
 
-        // Only a level has a translator to send a divergence back to.
-        let has_rounds = level.is_some() && draw.round < settings.rounds;
         // The threshold is for the draw alone. An input of the corpus is known, so it has to pass.
-        if !has_rounds && unseen.percent() >= settings.threshold {
+        if !self.has_rounds(draw) && unseen.percent() >= settings.threshold {
             let tolerated = findings.divergences.split_off(causes_in_corpus);
             judgement.tolerated = tolerated.iter().map(|(found, _)| finding(found)).collect();
         }
         judgement.found.add_bugs_in_c(&findings, comparison.harmless_reports());
+        let mut failing = Vec::new();
         for (mut found, _) in findings.divergences {
             judgement.found.add(&mut found.case, level, Some(draw.round));
             failing.push(found);
         }
-        if !has_rounds && settings.quirks == Quirks::Ask {
-            let quirks: BTreeSet<_> = failing.iter().filter_map(|found| found.quirk).collect();
-            judgement.quirks = quirks.into_iter().map(|quirk| quirk.name().to_owned()).collect();
-        }
         judgement.unseen = (unseen.compared > 0).then_some(unseen);
-        Ok(findings.diverged)
+        Ok((failing, findings.diverged))
     }
+}
+
+/// At most `most` of the cases, spread evenly. Each round takes others.
+fn thinned(cases: Vec<&Case>, most: usize, round: usize) -> Vec<Case> {
+    let stride = cases.len().div_ceil(most).max(1);
+    cases.into_iter().skip(round % stride).step_by(stride).cloned().collect()
 }
 
 fn half_run(lines: &Coverage, reached: &Coverage) -> bool {

@@ -68,6 +68,13 @@ pub(crate) struct Requirements<'a> {
     pub allowances: Allowances<'a>,
 }
 
+impl Requirements<'_> {
+    /// The C that the crate ports, unless that is the whole program.
+    pub(crate) fn reduced_c(&self) -> Option<&Files> {
+        self.is_reduced.then_some(&self.c)
+    }
+}
+
 /// What a person has excused on generated cases.
 pub(crate) struct Allowances<'a> {
     pub settings: &'a FuzzConfig,

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
 use std::time::Instant;
 
-use ferry_fuzz::{Build, Difference, Disturbance, Programs, Run};
+use ferry_fuzz::{Build, Difference, Disturbance, Programs, Run, Side};
 use ferry_model::case::{BreakingInput, Case, Outcome};
 use ferry_model::coverage::Coverage;
+use ferry_model::trace::{Trace, Tracing};
 use ferry_model::{Digest, Error, Files, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::tree::Overlay;
@@ -15,6 +18,7 @@ use ferry_oracle::{Artifacts, Runner, compare};
 
 use super::Oracle;
 use super::disturbed::Disturbed;
+use super::guides::{Guides, Tracers};
 
 /// Builds of the original C with instruments, and the runners of generated cases.
 #[derive(Default)]
@@ -22,6 +26,8 @@ pub(crate) struct ExtraBuilds {
     traced: OnceLock<Result<Artifacts>>,
     sanitized: OnceLock<Result<Artifacts>>,
     pub(super) disturbed: Disturbed,
+    pub(super) tracers: Tracers,
+    has_begun_others: AtomicBool,
     runners: OnceLock<[Runner; 5]>,
 }
 
@@ -43,6 +49,20 @@ impl<'a> Oracle<'a> {
         };
         let build = || self.build_once(&Overlay::new(), Flavor::Sanitized).map_err(explain);
         self.extra_builds.sanitized.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    /// The same. A case that needs it most often goes on to need the traced and the disturbed
+    /// builds, so those are made at the same time.
+    fn sanitized_and_others(&self) -> Result<&'a Artifacts> {
+        if self.extra_builds.has_begun_others.swap(true, Ordering::Relaxed) {
+            return self.sanitized();
+        }
+        thread::scope(|scope| {
+            // Their errors come up again when they are first used.
+            scope.spawn(|| self.traced());
+            scope.spawn(|| self.try_build_once(&Overlay::new(), Flavor::Disturbed));
+            self.sanitized()
+        })
     }
 
     /// The lines of the original C that a case runs.
@@ -121,6 +141,8 @@ pub(crate) struct Pair<'a> {
     level: Artifacts,
     rust: Artifacts,
     pub deadline: Option<Instant>,
+    /// Without these, a search follows only gcov's counters of the original C.
+    pub guides: Option<Guides<'a>>,
     /// For each waived condition, a build of the C that crashes where it holds.
     pub trapped: Vec<Artifacts>,
     /// The smallest input for each harmless report.
@@ -136,7 +158,11 @@ impl<'a> Pair<'a> {
     ) -> Result<Self> {
         let plain = oracle.recording.artifacts()?;
         let level = match reduced {
-            Some(c) => oracle.build_once(&oracle.overlay(c.clone()), Flavor::Quick)?,
+            // A gate needs the guided build anyway, and it serves as well as a quick one.
+            Some(c) => match oracle.guided_c(reduced)? {
+                Some(guided) => guided,
+                None => oracle.build_once(&oracle.overlay(c.clone()), Flavor::Quick)?,
+            },
             None => plain.clone(),
         };
         Ok(Self {
@@ -145,6 +171,7 @@ impl<'a> Pair<'a> {
             level,
             rust: rust.clone(),
             deadline: None,
+            guides: None,
             trapped: Vec::new(),
             harmless: Mutex::default(),
         })
@@ -166,13 +193,19 @@ impl Programs for Pair<'_> {
         let program = match build {
             Build::Plain => &self.plain,
             Build::Level => &self.level,
-            Build::Sanitized => self.oracle.sanitized()?,
+            Build::Sanitized => self.oracle.sanitized_and_others()?,
             Build::Traced => self.oracle.traced()?,
             Build::Rust => &self.rust,
         };
         let run = self.oracle.runner_of(build).run(program, case)?;
         let counters = run.hits.iter().flat_map(|hits| hits.counters()).collect();
         Ok(Run { outcome: run.outcome, counters, report: run.sanitizer })
+    }
+
+    fn trace(&self, side: Side, case: &Case, tracing: Tracing) -> Result<Trace> {
+        let guided = self.guides.as_ref().and_then(|guides| guides.trace(side, case, tracing));
+        let build = if side == Side::C { Build::Traced } else { Build::Rust };
+        guided.unwrap_or_else(|| self.run(build, case).map(Run::into_trace))
     }
 
     fn lines(&self, case: &Case) -> Result<Coverage> {

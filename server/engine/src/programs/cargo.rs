@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use ferry_model::case::Case;
 use ferry_model::gate::Finding;
 use ferry_model::{Files, Result};
-use ferry_oracle::Runner;
 use ferry_oracle::rust::{self, Build, Crate, Policy, Tested, Toolchain};
+use ferry_oracle::{Artifacts, Runner};
 use ferry_sandbox::Sandbox;
 use ferry_store::folder;
 
@@ -56,6 +56,21 @@ impl Cargo {
         self.on_disk(files, policy, |krate| {
             rust::coverage(&self.sandbox, self.toolchain()?, krate, runner, cases)
         })
+    }
+
+    /// The crate's program with instruments for a search; `None` if it does not build so. This has
+    /// a folder of its own, so that it can run beside [`Self::build`].
+    pub(crate) fn guided(
+        &self,
+        files: &Files,
+        policy: &Policy,
+        is_optimised: bool,
+    ) -> Result<Option<Artifacts>> {
+        let _alone = self.paths.wait_for(Turn::GuidedBuild)?;
+        let (dir, target) = self.paths.guided_crate_and_target();
+        folder::replace(&dir, files)?;
+        let krate = Crate { dir: &dir, target: &target, name: &self.program, policy };
+        rust::guided(&self.sandbox, self.toolchain()?, krate, is_optimised)
     }
 
     /// Runs the crate's own tests.

@@ -3,6 +3,7 @@
 mod builds;
 mod cargo;
 mod disturbed;
+mod guides;
 
 use std::collections::HashMap;
 use std::fs;

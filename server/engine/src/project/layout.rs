@@ -56,6 +56,7 @@ pub(crate) struct RunLock {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Turn {
     Build,
+    GuidedBuild,
     Record,
     Upgrade,
     WriteCases,
@@ -190,6 +191,11 @@ impl Paths {
         (self.build().join("crate"), self.build().join("target"))
     }
 
+    /// The same for the build that guides a search, which is made beside the real one.
+    pub(crate) fn guided_crate_and_target(&self) -> (PathBuf, PathBuf) {
+        (self.build().join("guided/crate"), self.build().join("guided/target"))
+    }
+
     /// Where a crate is written for `cargo test`, and the folder around that which cargo uses.
     pub(crate) fn tested_crate_and_build(&self) -> (PathBuf, PathBuf) {
         (self.build().join("test/crate"), self.build().join("test"))
@@ -225,6 +231,7 @@ impl Paths {
     pub(crate) fn wait_for(&self, turn: Turn) -> Result<Lock> {
         Lock::wait(&self.own(match turn {
             Turn::Build => "build.lock",
+            Turn::GuidedBuild => "guided.lock",
             Turn::Record => "record.lock",
             Turn::Upgrade => "upgrade.lock",
             Turn::WriteCases => "cases.lock",

@@ -63,7 +63,7 @@ pub(crate) fn run_inputs(
     if let Some(rust) = session.cargo.build(&files, &requirements.policy)?.binary {
         let comparison = Comparison::new(oracle, &requirements, &rust)?;
         let given = comparison.parents(TIMEOUT);
-        let mutator = comparison.mutator(&given);
+        let mutator = comparison.mutator(&given, &files);
         let findings = Findings::apart(MAX_SHOWN);
         let mut search = Search::new(comparison.judge(), &mutator, &given, 0, findings)?;
         search.offer(&corpus::load(&project.journal, state, recording)?)?;

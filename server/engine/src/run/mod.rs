@@ -166,9 +166,8 @@ impl Run<'_, '_> {
         // The first level starts from whatever a person has put in `rust/`, and so does the rework
         // of a level that is there already: they may have mended it themselves.
         let state = project.state()?;
-        let is_reworked = |level: &Level| {
-            level.is_in_rust() && state.state_of(level) == LevelState::Translating
-        };
+        let is_reworked =
+            |level: &Level| level.is_in_rust() && state.state_of(level) == LevelState::Translating;
         if state.levels.iter().all(|level| level.work.is_none())
             || (state.task.is_none() && state.live().first().is_some_and(is_reworked))
         {

@@ -107,7 +107,8 @@ fn restack(repo: &Repo, state: &State, level: LevelId, base: TreeId) -> Result<E
         Some(rework) => (&rework.base, &work.tree, &rework.tree),
         None => (&work.base, &base, &work.tree),
     };
-    let Merged { files, conflicts } = merge(&repo.read(old)?, &repo.read(below)?, &repo.read(own)?)?;
+    let Merged { files, conflicts } =
+        merge(&repo.read(old)?, &repo.read(below)?, &repo.read(own)?)?;
     let tree = repo.write(&files)?;
     commit_rust(repo, state, level, &tree, "Restack on the level below")?;
     let text = "The code under this level has changed here too, by a person's wish or hand. Resolve \

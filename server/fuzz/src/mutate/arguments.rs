@@ -4,28 +4,39 @@ use ferry_model::case::Case;
 
 use super::Dice;
 use crate::part::{Anatomy, Call, Role};
-use crate::shell::quote;
-use crate::token::Tokens;
+use crate::token::{Tokens, splice};
 
 impl Dice<'_> {
     pub(super) fn change_arguments(&mut self, case: &Case, anatomy: &Anatomy) -> Option<Case> {
         let call = self.pick(&anatomy.calls)?;
-        let words = match self.rng.u32(..20) {
+        let words = match self.rng.u32(..31) {
             0..2 => return self.pick(&call.arguments)?.remove(case),
             2 => return self.join_arguments(case, call),
-            3 => vec![self.pick(&self.mutator.book.arguments)?.clone()],
-            4 if self.percent(50) => vec![self.pick(&["-", "--", "", "."])?.as_bytes().to_vec()],
-            4 => vec![[self.snippet(), b"=".to_vec(), self.snippet()].concat()],
-            5..8 => self.borrow_options()?,
+            3..5 => return self.respell(case, call),
+            5..8 => return self.reorder(case, call),
+            8..10 => {
+                let donors = self.donors;
+                let donor = self.pick(donors)?;
+                return self.add_options_of(case, donor);
+            }
+            10..12 => vec![self.pick(&self.mutator.book.arguments)?.clone()],
+            12 => vec![self.pick(&["-", "--", "--", "", "."])?.as_bytes().to_vec()],
+            13 if self.percent(50) => vec![self.snippet()],
+            13 => vec![[self.snippet(), b"=".to_vec(), self.snippet()].concat()],
+            14..16 => {
+                let count = self.rng.usize(2..6);
+                (0..count).filter_map(|_| self.option(anatomy)).flatten().collect()
+            }
+            16 | 17 => {
+                // An argument need not be UTF-8, nor even printable.
+                let argument = self.pick(&call.arguments)?;
+                let odd = if self.percent(50) { vec![0xFF] } else { self.odd_bytes() };
+                let at = if self.percent(60) { argument.text.len() } else { 0 };
+                return argument.replace(case, &splice(&argument.text, at..at, &odd));
+            }
             _ => self.option(anatomy)?,
         };
-        // Before the first option or after the last, since which of two wins is the program's choice.
-        let options = call.arguments.iter().filter(|argument| argument.text.starts_with(b"-"));
-        let mut places: Vec<_> = options.map(|option| option.span.start - 1).collect();
-        places.extend([call.start, call.arguments.last().map_or(call.start, |last| last.span.end)]);
-        let at = *self.pick(&places)?;
-        let new: Vec<_> = words.iter().flat_map(|word| [b" ".to_vec(), quote(word)]).collect();
-        call.holder.splice(case, at..at, &new.concat())
+        self.insert(case, call, &words)
     }
 
     /// Sends a call's output to a device that is always full.
@@ -37,9 +48,12 @@ impl Dice<'_> {
     /// Another value for an argument.
     pub(super) fn change_value(&mut self, old: &[u8], anatomy: &Anatomy) -> Option<Vec<u8>> {
         if let Some(near) = self.neighbour(old) {
-            return Some(match self.rng.u32(..10) {
+            return Some(match self.rng.u32(..12) {
                 0..3 => near,
-                3..6 => self.rng.i32(-3..20).to_string().into(),
+                3..5 => self.rng.i32(-3..20).to_string().into(),
+                5 => self.change_byte(old),
+                // A mode, a date or a code is valid only with the right number of digits.
+                6 | 7 => old.iter().map(|&byte| self.redraw_digit(byte)).collect(),
                 _ => self.numeral(),
             });
         }
@@ -62,35 +76,47 @@ impl Dice<'_> {
                     (self.rng.usize(..=old.len()), self.rng.usize(..=other.len() / 2));
                 Some([&old[..keep], &other[from..]].concat())
             }
+            6 => Some(self.change_byte(old)),
             _ => self.change_piece(old),
         }
+    }
+
+    fn redraw_digit(&mut self, byte: u8) -> u8 {
+        if byte.is_ascii_digit() && self.percent(70) { self.rng.u8(b'0'..=b'9') } else { byte }
+    }
+
+    /// Puts in, or puts in place of one byte, a letter that the program or the old value knows.
+    fn change_byte(&mut self, old: &[u8]) -> Vec<u8> {
+        let dictionary = &self.mutator.dictionary;
+        let words = if self.percent(50) { &dictionary.phrases } else { &dictionary.keywords };
+        let word = self.pick(words).filter(|_| self.percent(70)).map_or(old, Vec::as_slice);
+        let byte = match self.pick(word) {
+            Some(digit) if digit.is_ascii_digit() => self.rng.u8(b'0'..=b'9'),
+            Some(&byte) => byte,
+            None => self.rng.u8(b' '..=b'~'),
+        };
+        let at = self.rng.usize(..=old.len());
+        splice(old, at..old.len().min(at + self.rng.usize(..2)), &[byte])
     }
 
     fn option(&mut self, anatomy: &Anatomy) -> Option<Vec<Vec<u8>>> {
         let (option, values) = self.pick(&self.mutator.book.options)?;
         let value = match self.pick(values) {
+            Some(_) if self.percent(8) => self.pick(&self.mutator.book.arguments)?.clone(),
             Some(value) if self.percent(50) => value.clone(),
             Some(value) => self.change_value(value, anatomy)?,
-            None if self.percent(80) => return Some(vec![option.clone()]),
+            None if self.percent(90) => return Some(vec![option.clone()]),
             None if self.percent(50) => self.snippet(),
             None => {
                 [self.pick(&self.mutator.dictionary.keywords)?, &b"="[..], &self.snippet()].concat()
             }
         };
         Some(if self.percent(15) {
-            vec![[&option[..], &value].concat()]
+            let joint: &[u8] = if option.starts_with(b"--") { b"=" } else { b"" };
+            vec![[&option[..], joint, &value].concat()]
         } else {
             vec![option.clone(), value]
         })
-    }
-
-    /// The options of another case, which are known to work together.
-    fn borrow_options(&mut self) -> Option<Vec<Vec<u8>>> {
-        let donor = self.pick(self.donors)?;
-        let call = self.rng.choice(self.mutator.names.dissect(donor).calls)?;
-        let mut words: Vec<_> = call.arguments.into_iter().map(|argument| argument.text).collect();
-        words.retain(|word| self.mutator.book.arguments.binary_search(word).is_err());
-        Some(words)
     }
 
     /// Makes `-a -b` into `-ab`, or `-n 5` into `-n5`.

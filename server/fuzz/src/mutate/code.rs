@@ -24,6 +24,7 @@ impl Dice<'_> {
             (5, Self::vary_statement),
             (3, Self::enclose),
             (2, Self::nest),
+            (3, Self::deepen),
             (3, Self::change_items),
         ];
         self.one_of(ways, &Tokens::new(text))
@@ -241,7 +242,7 @@ impl Dice<'_> {
     }
 
     /// `piece` of another case, with most of the names that `host` lacks changed to ones that it has.
-    fn adapt(&mut self, piece: &[u8], host: &Tokens<'_>) -> Vec<u8> {
+    pub(super) fn adapt(&mut self, piece: &[u8], host: &Tokens<'_>) -> Vec<u8> {
         let (piece, known) = (Tokens::new(piece), self.names(host));
         let mut renamed = BTreeMap::new();
         for name in self.names(&piece) {
@@ -294,7 +295,7 @@ pub(super) fn rename(tokens: &Tokens<'_>, new: impl Fn(&[u8]) -> Option<Vec<u8>>
 }
 
 /// The short runs of tokens from `start` on whose brackets balance.
-fn runs_from(tokens: &Tokens<'_>, start: usize) -> Vec<Range<usize>> {
+pub(super) fn runs_from(tokens: &Tokens<'_>, start: usize) -> Vec<Range<usize>> {
     let step = |&end: &usize| {
         tokens.kind(end).filter(|&kind| kind != Kind::Close).map(|_| tokens.after(end))
     };

@@ -44,6 +44,8 @@ impl Target {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Shot {
     pub(crate) target: Target,
+    /// The number of the case that was changed.
+    pub(crate) parent: usize,
     pub(crate) case: Case,
 }
 
@@ -66,7 +68,12 @@ impl<'a> Dice<'a> {
         self.weighted(ways, |way| way.0).map(|way| way.1)
     }
 
-    pub(super) fn aim(&mut self, parent: &Case, (role, change): Edge<'a>) -> Option<Shot> {
+    pub(super) fn aim(
+        &mut self,
+        index: usize,
+        parent: &Case,
+        (role, change): Edge<'a>,
+    ) -> Option<Shot> {
         let mut parts = self.mutator.names.dissect(parent).parts;
         parts.iter().find(|part| part.role == Role::Code)?;
         parts.retain(|part| part.role == role && !part.text.is_empty());
@@ -74,7 +81,7 @@ impl<'a> Dice<'a> {
         let old = Tokens::new(&part.text);
         let new = change(self, &old)?;
         let target = Target::of(&old, &new, &self.mutator.dictionary);
-        Some(Shot { target, case: part.replace(parent, &new)? })
+        Some(Shot { target, parent: index, case: part.replace(parent, &new)? })
     }
 
     /// Puts a plain value in every place of one kind, or in one of them.
@@ -152,14 +159,14 @@ impl<'a> Dice<'a> {
     }
 
     /// A short string with bytes that need no escape.
-    fn odd_literal(&mut self) -> Vec<u8> {
+    pub(super) fn odd_literal(&mut self) -> Vec<u8> {
         let mut text = if self.percent(70) { self.odd_bytes() } else { self.numeral() };
         text.retain(|byte| !NEED_ESCAPES.contains(byte));
         [b"\"", &text[..], b"\""].concat()
     }
 
     /// An empty, negative or other plain value, or one of the language's own.
-    fn plain(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn plain(&mut self) -> Option<Vec<u8>> {
         match self.pick(&self.mutator.book.constants) {
             Some(constant) if self.percent(50) => Some(constant.clone()),
             _ => Some(self.pick(&PLAIN_VALUES)?.as_bytes().to_vec()),
@@ -167,7 +174,7 @@ impl<'a> Dice<'a> {
     }
 
     /// The name of a built-in by itself, or a pair of brackets with nothing in them.
-    fn built_in(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn built_in(&mut self) -> Option<Vec<u8>> {
         let tokens = Tokens::new(self.pick(&self.mutator.book.operands)?.first()?);
         let close = tokens.list[0].close.map(|close| tokens.bytes(close));
         Some([tokens.bytes(0), close.unwrap_or_default()].concat())

@@ -9,11 +9,18 @@ const BOUNDARIES: &str = "0 0 1 2 0.5 1.5 2.5 0.1 0.25 0.999 127 128 255 256 999
     9007199254740993 9223372036854775807 9223372036854775808 18446744073709551616 \
     1e15 1e16 1e21 1e30 1e100 1e308 1e309 1e-7 1e-310 0.1234567890123456789";
 
+/// The bits of the signed and unsigned integer types, and of the whole numbers in floating point.
+const WIDTHS: [u32; 11] = [7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 127];
+
+/// The deepest that a construct is nested.
+const MAX_LEVELS: usize = 2048;
+
 /// Spellings that C's number parsers take whole or in part, and Rust's do not, or the reverse.
 const SPELLINGS: &[&str] = &[
     "0x1F", "0X1p-2", "0x", "0x.8", "010", "08", ".5", "5.", ".", "+3", "-", "--1", "-0", "-0.0",
     "1e", "1e+", "1E3", "1e+2", "2x", "3 ", " 4", "\t5", "1.2.3", "1_000", "1,5", "inf", "-inf",
-    "+inf", "Infinity", "nan", "-nan", "+nan", "NaN", "nan(1)", "0b1", "1f", "",
+    "+inf", "Infinity", "nan", "-nan", "+nan", "NaN", "nan(1)", "nan(a_)", "nan(", "0x.", "0b1",
+    "1f", "",
 ];
 
 const ODD_BYTES: &[&[u8]] = &[
@@ -61,15 +68,80 @@ impl Dice<'_> {
             0..3 => self.rng.u32(..10).to_string(),
             3 => (f64::from(self.rng.u32(..10_000)) / 100.0).to_string(),
             4..6 => self.near_constant(u64::MAX).to_string(),
+            6 => self.near_width(),
+            7 if self.percent(60) => self.floating(),
             _ => self.word_of(BOUNDARIES).to_owned(),
         };
         if self.percent(20) { format!("-{digits}").into() } else { digits.into() }
     }
 
+    /// A number at the limit of an integer type or of a `double`'s whole numbers, or far past all.
+    fn near_width(&mut self) -> String {
+        match self.pick(&WIDTHS) {
+            Some(bits) if self.percent(80) => {
+                ((1_u128 << bits) - 2 + self.rng.u128(..4)).to_string()
+            }
+            _ => "9".repeat(*self.pick(&[10, 19, 20, 25, 40, 310]).unwrap_or(&20)),
+        }
+    }
+
+    /// Any number that `strtod` reads, in decimal or hexadecimal: short or with more digits than a
+    /// `double` holds, halfway between two of them, or at either end of their range.
+    fn floating(&mut self) -> String {
+        let is_hexadecimal = self.percent(60);
+        let (prefix, base, letter) = if is_hexadecimal { ("0x", 16, 'p') } else { ("", 10, 'e') };
+        let length = *self.pick(&[1, 1, 2, 3, 6, 7, 14, 15, 16, 17, 20]).unwrap_or(&1);
+        let mut digits: String = match self.rng.u32(..6) {
+            0 => format!("1{}{}", "0".repeat(length - 1), if is_hexadecimal { 8 } else { 5 }),
+            1 => if is_hexadecimal { "f" } else { "9" }.repeat(length),
+            _ => (0..length).map(|_| self.rng.digit(base)).collect(),
+        };
+        if self.percent(50) {
+            digits.insert(self.rng.usize(..=digits.len()), '.');
+        }
+        let ends: [i32; 2] = if is_hexadecimal { [1023, -1074] } else { [308, -323] };
+        let exponent = match self.rng.u32(..10) {
+            0..3 => String::new(),
+            3 => format!("{letter}+{}", self.rng.u32(..20)),
+            4..7 => format!("{letter}{}", self.rng.i32(-30..30)),
+            7 => format!("{letter}{}", self.rng.i32(-5000..5000)),
+            _ => format!("{letter}{}", ends[self.rng.usize(..2)] + self.rng.i32(-5..3)),
+        };
+        format!("{prefix}{digits}{exponent}")
+    }
+
+    /// Two numbers that each fit an integer type, while their product or their sum does not.
+    pub(super) fn overflowing_pair(&mut self) -> Option<[u128; 2]> {
+        let bits = *self.pick(&[8, 15, 16, 31, 31, 32, 32, 63, 63, 64])?;
+        let limit = 1_u128 << bits;
+        Some(match self.rng.u32(..4) {
+            0 => [limit.isqrt() + 1; 2],
+            1 => [limit - 1, self.rng.u128(1..4)],
+            _ => {
+                let first = 1 << self.rng.u32(1..bits);
+                [first, limit / first + self.rng.u128(..2)]
+            }
+        })
+    }
+
+    /// How many levels of a construct may meet one of the programs' limits. One level of the
+    /// construct can count as several, and those around it count too.
+    pub(super) fn limit(&mut self) -> usize {
+        let constants = self.mutator.dictionary.constants.iter().map(|&it| it as usize);
+        let limits: Vec<_> = constants.filter(|it| (8..=MAX_LEVELS).contains(it)).collect();
+        let limit = self.pick(&limits).map_or(64, |&limit| limit);
+        match self.rng.u32(..10) {
+            0..4 => limit + 2 + self.rng.usize(..limit / 4),
+            4..8 => limit + 1 - self.rng.usize(..5),
+            _ => (limit / self.rng.usize(2..5) + 1).saturating_sub(self.rng.usize(..4)),
+        }
+    }
+
     /// A number as data might hold one.
     pub(super) fn numeral(&mut self) -> Vec<u8> {
         match self.pick(SPELLINGS) {
-            Some(spelling) if self.percent(40) => spelling.as_bytes().to_vec(),
+            Some(spelling) if self.percent(30) => spelling.as_bytes().to_vec(),
+            _ if self.percent(25) => self.floating().into(),
             _ => self.number(),
         }
     }

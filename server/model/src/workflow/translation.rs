@@ -142,8 +142,9 @@ impl Translation<'_> {
         let by_agent = self.reports(Stage::Translate).rev();
         let by_agent = by_agent.take_while(|round| round.task.agent == next.task.agent);
         // A round that left nothing to do was no stall, whatever has been found since.
-        let sufficed =
-            |it: &Round| it.score == Some(Score::Passing) && it.reply.status() == Some(Status::Done);
+        let sufficed = |it: &Round| {
+            it.score == Some(Score::Passing) && it.reply.status() == Some(Status::Done)
+        };
         let is_translation = |it: &Round| it.task.stage == Stage::Translate;
         let mut recent = self.work.recent().iter();
         let progress = recent.rfind(|it| it.progressed || (is_translation(it) && sufficed(it)));

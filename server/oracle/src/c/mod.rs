@@ -50,6 +50,9 @@ pub enum Flavor {
     /// Surroundings that expose undefined behaviour: optimisation, fresh memory that is filled, and
     /// AddressSanitizer with more and wider red zones.
     Disturbed,
+    /// No optimisation, and hooks that report to a [`Tracer`](crate::Tracer). Without one it runs
+    /// like any other build.
+    Guided,
 }
 
 /// A build that made its binary.

@@ -10,8 +10,8 @@ use ferry_sandbox::{SYSTEM_PATH, Sandbox};
 use regex::Regex;
 
 use super::Flavor;
-use crate::files;
 use crate::shell::quote;
+use crate::{files, guide};
 
 /// Precedes the number of a call in whatever that call compiled, so that a binary tells which calls
 /// went into it.
@@ -99,6 +99,7 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let sanitize = "-O1 -g -fsanitize=address,undefined -fno-omit-frame-pointer";
     let disturb =
         "-O2 -g1 -fsanitize=address -fno-omit-frame-pointer -fno-lto -U_FORTIFY_SOURCE -w";
+    let trace = "-O0 -g0 -fno-lto -w";
     let count = format!(r#"-O0 --coverage -include {workspace}/mark.h -DFERRY_CALL="\"$call\"""#);
     let flags = match (flavor, is_clang) {
         (Flavor::Plain, _) => String::new(),
@@ -110,10 +111,17 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
         (Flavor::Sanitized, true) => format!("{sanitize} -w"),
         (Flavor::Disturbed, false) => format!("{disturb} -static-libasan"),
         (Flavor::Disturbed, true) => disturb.to_owned(),
+        (Flavor::Guided, false) => format!("{trace} -fsanitize-coverage=trace-pc,trace-cmp"),
+        (Flavor::Guided, true) => {
+            format!("{trace} -fsanitize-coverage=trace-pc,trace-cmp -fno-sanitize-link-runtime")
+        }
     };
     let real = quote(real.as_os_str().as_encoded_bytes());
-    let more_arguments =
-        if flavor == Flavor::Disturbed { disturbing(workspace, &real) } else { String::new() };
+    let more_arguments = match flavor {
+        Flavor::Disturbed => disturbing(workspace, &real),
+        Flavor::Guided => guiding(workspace, &real),
+        _ => String::new(),
+    };
     format!(
         r#"#!/bin/sh
 for word; do
@@ -126,6 +134,23 @@ call=$$
 while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
 printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call
 {more_arguments}exec {real} "$@" {flags}
+"#
+    )
+}
+
+/// The lines of a shim that link the guide's runtime into a program or a shared library.
+fn guiding(workspace: &str, real: &str) -> String {
+    let runtime = format!("{workspace}/guide.o");
+    let compile = guide::compiling_runtime(real, &runtime);
+    let options = guide::LINKER_OPTIONS;
+    format!(
+        r#"links=yes
+for word; do
+    case $word in -c | -S | -r) links=no ;; esac
+done
+if [ $links = yes ]; then
+{compile}set -- "$@" -Wl,{runtime},{options},--wrap=memcpy
+fi
 "#
     )
 }

@@ -41,8 +41,12 @@ pub fn ad_hoc(program: &Program, cwd: &str, args: &[impl AsRef<[u8]>]) -> Case {
 /// The program and its arguments, if the case does nothing but call it.
 pub fn direct_call(program: &Program, case: &Case) -> Option<Vec<String>> {
     let words = shell::simple_words(&case.command)?;
-    let first = words.first()?;
-    (*first == program.name || *first == binary_from(program, &case.cwd)).then_some(words)
+    names_program(program, case, words.first()?).then_some(words)
+}
+
+/// Whether a command of `case` that starts with `word` runs the program under test.
+pub(crate) fn names_program(program: &Program, case: &Case, word: &str) -> bool {
+    word == program.name || word == binary_from(program, &case.cwd)
 }
 
 /// The files under `root` that the case's command names.

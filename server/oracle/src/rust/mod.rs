@@ -3,6 +3,7 @@
 mod cargo;
 mod coverage;
 mod diagnostics;
+mod guided;
 mod manifest;
 mod testing;
 mod toolchain;
@@ -19,6 +20,7 @@ use ferry_model::{Context, Result};
 use ferry_sandbox::Sandbox;
 
 pub use coverage::coverage;
+pub use guided::guided;
 pub use testing::{Tested, test};
 pub use toolchain::Toolchain;
 
@@ -114,6 +116,7 @@ enum Wrapper {
     NoWarnings,
     Clippy,
     Coverage,
+    Guided { is_optimised: bool },
 }
 
 /// The shared folder, locked, with the crate copied in and its dependencies fetched.
@@ -164,19 +167,21 @@ impl<'a> CargoBuild<'a> {
 
     fn run(&self, verb: &str, wrapper: Wrapper) -> Result<Compiled> {
         let Self { toolchain, root, krate: Crate { name, policy, .. }, .. } = self;
-        let (script, call) = match wrapper {
-            Wrapper::Rustc if policy.allow_unsafe => ("lenient", r#""$@""#),
-            Wrapper::Rustc => ("safe", r#""$@" -F unsafe_code"#),
-            Wrapper::NoWarnings => ("strict", r#""$@" -F warnings"#),
-            Wrapper::Clippy => ("clippy", r#"clippy-driver "$@" --cap-lints warn"#),
+        let calling = |name: &str, call| (name.to_owned(), format!("#!/bin/sh\nexec {call}\n"));
+        let (script, text) = match wrapper {
+            Wrapper::Rustc if policy.allow_unsafe => calling("lenient", r#""$@""#),
+            Wrapper::Rustc => calling("safe", r#""$@" -F unsafe_code"#),
+            Wrapper::NoWarnings => calling("strict", r#""$@" -F warnings"#),
+            Wrapper::Clippy => calling("clippy", r#"clippy-driver "$@" --cap-lints warn"#),
             Wrapper::Coverage => {
-                ("counting", r#""$@" -C instrument-coverage -C opt-level=1 -C strip=none"#)
+                calling("counting", r#""$@" -C instrument-coverage -C opt-level=1 -C strip=none"#)
             }
+            Wrapper::Guided { is_optimised } => guided::wrapper(is_optimised),
         };
         let script = root.join(script);
         if !script.exists() {
             let draft = script.with_extension("new");
-            files::write(&draft, format!("#!/bin/sh\nexec {call}\n").as_bytes(), true)
+            files::write(&draft, text.as_bytes(), true)
                 .and_then(|()| fs::rename(draft, &script))
                 .cannot("write a wrapper for rustc")?;
         }

@@ -1,0 +1,206 @@
+//! Builds that tell a search what they run and compare, and the quick way to run them.
+//!
+//! `runtime.c` is linked into both the C and the Rust. It writes to a [`Map`] that Ferry reads after
+//! each run. A case that is one call of the program goes to a [`Server`], which forks for it.
+
+mod map;
+mod server;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bstr::ByteSlice;
+use ferry_model::case::{Case, Exit};
+use ferry_model::trace::{Trace, Tracing};
+use ferry_model::{Context, Digest, Result};
+use ferry_sandbox::{Job, Session};
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use self::map::Map;
+use self::server::Server;
+use crate::slot::Slot;
+use crate::{Artifacts, Runner, cases};
+
+/// The variable that tells the runtime where the map is.
+const MAP_VARIABLE: &str = "FERRY_GUIDE_MAP";
+
+/// The linker's options that put the runtime before `main` and before comparisons of strings.
+/// Symbols are bound at once, so that each forked run need not bind them again.
+pub(crate) const LINKER_OPTIONS: &str = "--wrap=main,--wrap=strcmp,--wrap=strcasecmp,\
+    --wrap=strncmp,--wrap=strncasecmp,--wrap=memcmp,--wrap=bcmp,--wrap=getrandom,-z,now";
+
+/// Lines of a shell script that have `compiler` make the runtime at `object`, unless it is there.
+/// Both must be quoted.
+pub(crate) fn compiling_runtime(compiler: &str, object: &str) -> String {
+    let source = include_str!("runtime.c");
+    format!(
+        "[ -e {object} ] || {{ {compiler} -O1 -fPIC -w -x c -c - -o {object}.$$ && \
+         mv {object}.$$ {object}; }} <<'END_OF_RUNTIME'\n{source}END_OF_RUNTIME\n"
+    )
+}
+
+/// A program that has the runtime in it.
+#[derive(Debug, Clone)]
+pub struct Guided {
+    artifacts: Artifacts,
+    /// The addresses of the functions that have changed, in order.
+    changed: Vec<Range<u32>>,
+    /// The program is the one with the runtime, and not a script that starts it.
+    can_serve: bool,
+}
+
+impl Guided {
+    /// Takes a build of [`Flavor::Guided`](crate::c::Flavor::Guided), or one from
+    /// [`rust::guided`](crate::rust::guided).
+    pub fn new(artifacts: Artifacts) -> Self {
+        let program = &artifacts.program;
+        let can_serve = program.starts_with(b"\x7fELF") && program.contains_str(MAP_VARIABLE);
+        Self { artifacts, changed: Vec::new(), can_serve }
+    }
+
+    /// Has traces point out the marks within these Rust functions, each `name` or `Owner::name`.
+    #[must_use]
+    pub fn with_changes(mut self, functions: &BTreeSet<String>) -> Self {
+        let Ok(file) = object::File::parse(&*self.artifacts.program) else { return self };
+        let mangled: Vec<_> = functions
+            .iter()
+            .map(|function| function.rsplit_once("::").unwrap_or(("", function)))
+            .map(|(owner, name)| (owner, format!("{}{name}", name.len())))
+            .collect();
+        for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+            let symbol_name = symbol.name().unwrap_or_default();
+            let is_of_std = ["4core", "3std", "5alloc"].iter().any(|it| symbol_name.contains(it));
+            let is_it = |(owner, name): &(&str, String)| {
+                symbol_name.contains(name) && symbol_name.contains(owner)
+            };
+            if !is_of_std && mangled.iter().any(is_it) {
+                let start = symbol.address() as u32;
+                self.changed.push(start..start.saturating_add(symbol.size() as u32));
+            }
+        }
+        self.changed.sort_by_key(|range| range.start);
+        self
+    }
+
+    fn is_changed(&self, address: u32) -> bool {
+        let index = self.changed.partition_point(|range| range.end <= address);
+        self.changed.get(index).is_some_and(|range| range.contains(&address))
+    }
+}
+
+/// Traces cases, from any number of threads. As with a [`Runner`], keep one for each program.
+#[derive(Debug)]
+pub struct Tracer {
+    runner: Runner,
+    idle: Mutex<Vec<Station>>,
+}
+
+/// All that one traced case at a time needs. The server comes first, so that it ends before its
+/// folder is removed.
+#[derive(Debug)]
+struct Station {
+    server: Option<Server>,
+    /// A program that would not serve.
+    refused_by: Option<Digest>,
+    map: Map,
+    slot: Slot,
+}
+
+impl Tracer {
+    /// A tracer whose cases see what those of `runner` see.
+    pub fn new(runner: Runner) -> Self {
+        Self { runner, idle: Mutex::default() }
+    }
+
+    /// Runs one case. `command` is the words of its only command, if it needs no shell for more.
+    ///
+    /// The outcome lacks the order of stdout and stderr, and shows a signal as no shell would.
+    pub fn trace(
+        &self,
+        program: &Guided,
+        case: &Case,
+        command: Option<Vec<Vec<u8>>>,
+        tracing: Tracing,
+    ) -> Result<Trace> {
+        self.try_trace(program, case, command, tracing).or_else(|error| {
+            // The runner knows which faults are the machine's, and how to get past the others.
+            tracing::debug!("a case runs again without its trace: {error}");
+            let outcome = self.runner.run(&program.artifacts, case)?.outcome;
+            Ok(Trace { outcome, marks: Vec::new(), work: 0, misses: Vec::new() })
+        })
+    }
+
+    /// Ends the processes that wait for cases. The folders stay, since they are costly to make.
+    pub fn rest(&self) {
+        for station in self.idle().iter_mut() {
+            station.server = None;
+        }
+    }
+
+    fn try_trace(
+        &self,
+        program: &Guided,
+        case: &Case,
+        command: Option<Vec<Vec<u8>>>,
+        tracing: Tracing,
+    ) -> Result<Trace> {
+        let idle = self.idle().pop();
+        let mut station = idle.map_or_else(|| self.new_station(), Ok)?;
+        let Station { server, refused_by, map, slot } = &mut station;
+        let artifacts = &program.artifacts;
+        if !slot.holds(artifacts) {
+            *server = None;
+        }
+        let config = self.runner.program();
+        let is_program = |words: &Vec<Vec<u8>>| {
+            words[0].to_str().is_ok_and(|name| cases::names_program(config, case, name))
+        };
+        let command = command.filter(is_program);
+        let workspace = slot.root().to_owned();
+        let map_path = map.path_within(&self.runner.sandbox().inside(&workspace));
+
+        map.reset(tracing).cannot("clear the map of a trace")?;
+        let start = |session: &mut Session, mut job: Job| {
+            if let Some(words) = command {
+                job.argv = words.into_iter().map(OsString::from_vec).collect();
+                let is_willing =
+                    program.can_serve && refused_by.as_ref() != Some(artifacts.digest());
+                if is_willing && Server::can_run(&job) {
+                    if server.is_none() {
+                        *server =
+                            Server::start(self.runner.sandbox(), config, &workspace, &map_path);
+                    }
+                    match server {
+                        Some(ready) => return ready.run(&job),
+                        None => *refused_by = Some(artifacts.digest().clone()),
+                    }
+                }
+            }
+            job.env.insert(MAP_VARIABLE.to_owned(), map_path);
+            session.run(&job)
+        };
+        let (run, is_reusable) = slot.run_by(config, artifacts, case, false, start)?;
+        let is_changed = |address| program.is_changed(address);
+        let mut trace = map.read(run.outcome, is_changed).cannot("read the map of a trace")?;
+        if tracing.fuel.is_some_and(|fuel| trace.work > fuel) {
+            trace.outcome.exit = Exit::TimedOut;
+        }
+        if is_reusable {
+            self.idle().push(station);
+        }
+        Ok(trace)
+    }
+
+    fn new_station(&self) -> Result<Station> {
+        let slot = self.runner.new_slot()?;
+        let map = Map::create(slot.root()).cannot("make the map of a trace")?;
+        Ok(Station { server: None, refused_by: None, map, slot })
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Station>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,47 @@
+//! The build of a crate that guides a search.
+
+use ferry_model::{Digest, Result};
+use ferry_sandbox::Sandbox;
+
+use super::{CargoBuild, Crate, Toolchain, Wrapper};
+use crate::Artifacts;
+use crate::guide::{self, LINKER_OPTIONS};
+
+/// Builds the crate for a [`Tracer`](crate::Tracer). Returns `None` if it does not build that way.
+///
+/// Without optimisation the build is several times shorter, and each function keeps its own code,
+/// but runs are slower.
+pub fn guided(
+    sandbox: &Sandbox,
+    toolchain: &Toolchain,
+    krate: Crate<'_>,
+    is_optimised: bool,
+) -> Result<Option<Artifacts>> {
+    let Ok(cargo) = CargoBuild::enter(sandbox, toolchain, krate)? else { return Ok(None) };
+    let compiled = cargo.run("build", Wrapper::Guided { is_optimised })?;
+    if let Some(finding) = compiled.findings.first().filter(|_| !compiled.succeeded) {
+        tracing::info!("the Rust cannot guide the search: {finding}");
+    }
+    let product = cargo.product()?.filter(|_| compiled.succeeded);
+    product.map(|path| Artifacts::load(&path)).transpose()
+}
+
+/// The name and the text of the script that stands in for rustc.
+pub(super) fn wrapper(is_optimised: bool) -> (String, String) {
+    let runtime = guide::compiling_runtime("cc", r#""$runtime""#);
+    let level = u8::from(is_optimised);
+    let name = format!("guided-{level}-{}", Digest::of_all([&runtime, LINKER_OPTIONS]).short());
+    // Without optimisation rustc checks for overflow by default, which the real build does not.
+    let text = format!(
+        r#"#!/bin/sh
+runtime=$CARGO_TARGET_DIR/{name}.o
+{runtime}rustc=$1
+shift
+exec "$rustc" -C debug-assertions=off "$@" -C opt-level={level} -C strip=debuginfo \
+    -C passes=sancov-module -C llvm-args=-sanitizer-coverage-level=3 \
+    -C llvm-args=-sanitizer-coverage-trace-pc -C llvm-args=-sanitizer-coverage-trace-compares \
+    -C link-arg="$runtime" -C link-arg=-Wl,{LINKER_OPTIONS}
+"#
+    );
+    (name, text)
+}
