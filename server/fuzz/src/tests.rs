@@ -172,6 +172,8 @@ fn everything_that_a_caller_controls_is_generated() {
     check("an empty variable", &|it| it.env.get("STYLE").is_some_and(String::is_empty));
     check("an unset variable", &|it| it.caller.unset.contains("STYLE"));
     check("a umask", &|it| it.caller.umask.is_some());
+    let masks_owner = |case: &Case| case.caller.umask.is_some_and(|umask| umask & 0o700 != 0);
+    assert!(!children.iter().any(masks_owner), "instruments could not write under such a umask");
     check("a terminal", &|it| it.caller.terminal);
     check("stdin in pieces", &|it| !it.caller.pauses.is_empty());
     check("one pipe", &|it| it.caller.one_pipe);
@@ -183,6 +185,20 @@ fn everything_that_a_caller_controls_is_generated() {
     check("the end of options", &|it| has_word(it, |word| word == b"--"));
     check("an argument that is not UTF-8", &|it| has_word(it, |word| !word.is_utf8()));
     check("a large input", &|it| size(it) > 2 * MAX_BYTES);
+}
+
+#[test]
+fn every_construct_is_nested_past_a_limit() {
+    let script = "z = 1;\nx = f(1) + 2;\nif (x == 1) { g(2 + 1); } else if (x) { y = - 3; }\nwhile (1) { h(x, 1); }\n";
+    let parents = [Case { file: "t/p".into(), ..case("sum p", &[("t/p", script)]) }];
+    let c = r#"int most = 30; f("if", "else", "while");"#;
+    let mutator = Mutator::new(names(), Dictionary::new([c]), &parents);
+    let child = |seed| mutator.change(&parents[0], Change::Near(None, None), &parents, seed);
+    let squeezed = |case: Case| case.files["t/p"].0.replace(" ", "").replace("\n", "");
+    let scripts: Vec<_> = (0..1500).map(child).map(squeezed).collect();
+    for link in ["x=", "elseif", "while", ")(", "+"] {
+        assert!(scripts.iter().any(|script| script.find_iter(link).count() > 30), "{link}");
+    }
 }
 
 #[test]

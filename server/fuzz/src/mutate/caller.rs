@@ -7,7 +7,8 @@ use ferry_model::case::{Bytes, Case};
 use super::{Dice, Way};
 use crate::part::{Part, Role, resolve};
 
-const UMASKS: [u32; 6] = [0, 0o002, 0o007, 0o027, 0o077, 0o137];
+/// None takes a bit from the owner, or coverage and sanitizers could not write what they see.
+const UMASKS: [u32; 6] = [0, 0o002, 0o007, 0o027, 0o066, 0o077];
 const MODES: [u32; 7] = [0, 0, 0o400, 0o444, 0o600, 0o755, 0o777];
 
 /// The epoch, a leap day, and the first second past 32 bits.

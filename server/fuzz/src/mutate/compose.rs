@@ -1,12 +1,10 @@
-//! New expressions and deep nestings, built from the pieces that the cases show.
+//! New expressions, built from the pieces that the cases show.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
 use super::Dice;
-use super::code::replace;
-use crate::part::MAX_BYTES;
 use crate::token::{Kind, Tokens};
 
 /// A name that no script is likely to have defined.
@@ -38,50 +36,6 @@ impl Dice<'_> {
         })
     }
 
-    /// Repeats a construct within itself, about as often as one of the programs' limits allows.
-    pub(super) fn deepen(&mut self, tokens: &Tokens<'_>) -> Option<Vec<u8>> {
-        let book = &self.mutator.book;
-        let values = book.values(tokens, &self.mutator.dictionary);
-        let (run, inner, before, after) = match self.rng.u32(..10) {
-            way @ 0..4 => {
-                let runs = if way < 2 { tokens.statements() } else { values };
-                let outer = self.pick(&runs)?.clone();
-                let is_within =
-                    |run: &&Range<usize>| outer.start < run.start && run.end <= outer.end;
-                let inner = self.rng.choice(runs.iter().filter(is_within).collect::<Vec<_>>())?;
-                let whole = tokens.span(&outer);
-                let part = tokens.span(inner);
-                let before = tokens.text[whole.start..part.start].to_vec();
-                (outer, inner.clone(), before, tokens.text[part.end..whole.end].to_vec())
-            }
-            4..6 => {
-                // Any few tokens, such as `else if x {}` or `a =`.
-                let start = self.rng.choice(0..tokens.list.len())?;
-                let run = self.rng.choice(super::code::runs_from(tokens, start))?;
-                (run.clone(), run.clone(), [tokens.slice(&run), b" "].concat(), Vec::new())
-            }
-            _ => {
-                const HOLE: &[u8] = b"\0hole\0";
-                let run = self.pick(&values)?.clone();
-                let around = self.build_on(HOLE, tokens, 0)?;
-                let (before, after) = around.split_once_str(HOLE)?;
-                (run.clone(), run, before.to_vec(), after.to_vec())
-            }
-        };
-        let times = self.limit();
-        // With a line for each level, a message about too many tells where the limit lies.
-        let blank: &[u8] = if self.percent(50) { b"\n" } else { b"" };
-        let [before, after] = [before, after].map(|side| match side.is_empty() {
-            true => side,
-            false => [&side[..], blank].concat(),
-        });
-        if times * (before.len() + after.len()) > MAX_BYTES {
-            return None;
-        }
-        let deep = [&before.repeat(times), tokens.slice(&inner), &after.repeat(times)].concat();
-        Some(replace(tokens, &run, &deep))
-    }
-
     /// `piece` with new text in each of `holes` that overlaps no later one.
     fn fill(
         &mut self,
@@ -111,7 +65,12 @@ impl Dice<'_> {
     }
 
     /// An operation, call, subscript or list of which `inner` is a part.
-    fn build_on(&mut self, inner: &[u8], host: &Tokens<'_>, depth: u32) -> Option<Vec<u8>> {
+    pub(super) fn build_on(
+        &mut self,
+        inner: &[u8],
+        host: &Tokens<'_>,
+        depth: u32,
+    ) -> Option<Vec<u8>> {
         let book = &self.mutator.book;
         let blank: &[u8] = if self.percent(10) { b"\n" } else { b" " };
         match self.rng.u32(..20) {
@@ -125,7 +84,8 @@ impl Dice<'_> {
             7 => Some([self.pick(&book.prefixes)?, blank, inner].concat()),
             8..11 => {
                 let family = self.pick(&book.suffixes)?;
-                let suffix = [UNKNOWN_NAME, self.pick(family)?].concat();
+                let suffix = self.pick(family)?;
+                let suffix = [UNKNOWN_NAME, &self.adapt(suffix, host)].concat();
                 let is_head = self.percent(60);
                 let filled = self.instantiate(&suffix, (!is_head).then_some(inner), host, depth)?;
                 let head = if is_head { inner.to_vec() } else { self.expression(host, depth)? };
@@ -134,7 +94,8 @@ impl Dice<'_> {
             _ => {
                 let family = self.pick(&book.operands)?;
                 let template = self.pick(family)?;
-                self.instantiate(template, Some(inner), host, depth)
+                let template = self.adapt(template, host);
+                self.instantiate(&template, Some(inner), host, depth)
             }
         }
     }
@@ -147,8 +108,7 @@ impl Dice<'_> {
         host: &Tokens<'_>,
         depth: u32,
     ) -> Option<Vec<u8>> {
-        let template = self.adapt(template, host);
-        let template = Tokens::new(&template);
+        let template = Tokens::new(template);
         let mut holes = self.mutator.book.values(&template, &self.mutator.dictionary);
         let mut end = 0;
         holes.retain(|run| {
@@ -168,7 +128,7 @@ impl Dice<'_> {
         })
     }
 
-    fn atom(&mut self, host: &Tokens<'_>) -> Option<Vec<u8>> {
+    pub(super) fn atom(&mut self, host: &Tokens<'_>) -> Option<Vec<u8>> {
         match self.rng.u32(..24) {
             0..6 => self.plain(),
             6..11 => self.rng.choice(self.names(host)).map(<[u8]>::to_vec),

@@ -11,6 +11,7 @@ mod compose;
 mod data;
 mod edge;
 mod near;
+mod nesting;
 mod operands;
 mod options;
 mod phrasebook;

@@ -108,7 +108,7 @@ impl Dice<'_> {
         }
         let host = Tokens::new(&part.text);
         let statement = Tokens::new(old);
-        let new = match self.rng.u32(..28) {
+        let new = match self.rng.u32(..32) {
             0..10 if guard.is_some() && old.len() <= MAX_STATEMENT => {
                 let mut copies = Vec::new();
                 for _ in 0..self.rng.usize(4..20) {
@@ -123,7 +123,7 @@ impl Dice<'_> {
             0..7 => self.refill(&statement, &host)?,
             7..10 => self.break_syntax(&statement)?,
             10..13 => self.refill(&statement, &host)?,
-            13..16 => self.deepen(&statement)?,
+            13..16 | 28.. => self.deepen(&statement)?,
             16 => break_lines(&statement),
             17..22 => self.add_statements(&statement, &host, guard)?,
             22..24 => self.break_syntax(&statement)?,
@@ -205,7 +205,7 @@ impl Dice<'_> {
         }
     }
 
-    fn start_of_block(&mut self, tokens: &Tokens<'_>) -> Option<usize> {
+    pub(super) fn start_of_block(&mut self, tokens: &Tokens<'_>) -> Option<usize> {
         let opens = (0..tokens.list.len()).filter(|&index| tokens.bytes(index) == b"{");
         Some(tokens.list[self.rng.choice(opens.collect::<Vec<_>>())?].span.end)
     }

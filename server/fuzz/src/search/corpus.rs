@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use ferry_model::case::Case;
 
+use super::FUEL;
 use super::screen::{FEATURES, Feature, Screened};
 use crate::direct::sole_command;
 use crate::mutate::Spot;
@@ -10,6 +11,9 @@ use crate::part::size;
 
 /// How many blocks of code take about as long as the rest of a run.
 const WORK_PER_RUN: u64 = 60_000;
+
+/// A slow case loses every contest of cost, yet it may be the only one at some limit of size.
+const ONE_SLOW_IN: u32 = 400;
 
 /// How many of the features that a case was first to show are remembered with it.
 const MAX_OWN: usize = 16;
@@ -24,6 +28,8 @@ pub(super) struct Corpus {
     pub(super) given: usize,
     /// The indices of the cases that run what has changed.
     focus: Vec<usize>,
+    /// The indices of the slow cases that showed new code.
+    slow: Vec<usize>,
     /// For each feature, how many inputs have shown it.
     hits: Vec<u32>,
 }
@@ -50,6 +56,7 @@ impl Corpus {
             notes: Vec::new(),
             given: 0,
             focus: Vec::new(),
+            slow: Vec::new(),
             hits: vec![0; FEATURES],
         }
     }
@@ -97,6 +104,9 @@ impl Corpus {
         if is_in_focus || new.iter().any(|feature| feature.is_changed) {
             self.focus.push(self.cases.len());
         }
+        if screened.work > FUEL && new.iter().any(|feature| feature.is_block) {
+            self.slow.push(self.cases.len());
+        }
         let own = new.iter().take(MAX_OWN).map(|feature| feature.id).collect();
         self.notes.push(Note { spot, work: screened.work, is_barren, own, uses: 1, cost });
         self.cases.push(case.clone());
@@ -106,7 +116,9 @@ impl Corpus {
     /// themselves, as they are the ones that people wrote to mean something.
     pub(super) fn choose(&mut self, rng: &mut Rng) -> Option<usize> {
         let by_wear = |&index: &usize| self.notes[index].uses * self.notes[index].cost;
-        let parent = if !self.focus.is_empty() && rng.bool() {
+        let parent = if !self.slow.is_empty() && rng.u32(..ONE_SLOW_IN) == 0 {
+            rng.choice(&self.slow).copied()?
+        } else if !self.focus.is_empty() && rng.bool() {
             let rivals = [(); 2].map(|()| self.focus[rng.usize(..self.focus.len())]);
             rivals.into_iter().min_by_key(by_wear)?
         } else if self.given == self.cases.len() || (self.given > 0 && rng.u32(..3) == 0) {
