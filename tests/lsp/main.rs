@@ -4,6 +4,7 @@
 
 mod cases;
 mod client;
+mod decisions;
 mod documents;
 mod payloads;
 mod project;

@@ -103,9 +103,9 @@ fn edits_are_never_lost_and_what_they_break_is_told() {
     // Once saved, they are merged. Dropping the hunks that the level needs makes it fail.
     let mine = |text: &str| text.replace("\nfn main", "\n// Mine.\n\nfn main");
     project.write(MAIN, mine(FL0));
-    editor.choose(MAIN, 0, "Accept this hunk");
-    editor.choose(MAIN, 16, "Drop this hunk");
-    assert_eq!(editor.choose(MAIN, 13, "Drop this hunk")["altered"], true);
+    editor.choose(PROPOSED, 0, "Accept this hunk");
+    editor.choose(PROPOSED, 16, "Drop this hunk");
+    assert_eq!(editor.choose(PROPOSED, 11, "Drop this hunk")["altered"], true);
     assert_eq!(project.read(MAIN), mine(&FL0.replace("hello.", "hello and bye.")));
     other.hear("window/showMessage", says("with your changes, FL1 passes 2 of 3 cases"));
     let failing = editor.marks("cases/bye", "failing", 1)[0]["message"].to_string();

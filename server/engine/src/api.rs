@@ -19,7 +19,7 @@ use crate::output::{export, history, report};
 use crate::project::observe::{Observer, Progress};
 use crate::project::{Project, events};
 use crate::refine::{self, Search};
-use crate::review::{self, Decided, Review, Selection, undo};
+use crate::review::{self, Decided, Review, Selection, Undone, plan_file, undo};
 use crate::run::{RunOptions, control, follow_up};
 use crate::session::Session;
 use crate::status::{self, Status};
@@ -57,6 +57,16 @@ impl Project {
         review::of(&self.repo, &*self.state()?, level, None)
     }
 
+    /// Whether a run with these options would have a translator.
+    pub fn has_translator(&self, options: &RunOptions) -> Result<bool> {
+        options.has_translator(self)
+    }
+
+    /// The agents of `ferry.toml` and the presets whose program and key are there.
+    pub fn usable_agents(&self) -> Result<Vec<String>> {
+        crate::run::usable_agents(self)
+    }
+
     /// The finished searches of the latest refinement, in order.
     pub fn searches(&self) -> Vec<Search> {
         refine::searches(self)
@@ -88,6 +98,11 @@ impl Project {
 
     /// Takes back the latest decision that still stands, and says what it was.
     pub fn undo(&self) -> Result<String> {
+        self.take_back().map(|undone| undone.what)
+    }
+
+    /// The same as [`Project::undo`], for a client that goes on at the hunk.
+    pub fn take_back(&self) -> Result<Undone> {
         undo::undo(self)
     }
 
@@ -99,7 +114,7 @@ impl Project {
 
     /// Lists a C function under `level` in the plan.
     pub fn move_to_level(&self, file: &str, function: &str, level: LevelId) -> Result<()> {
-        follow_up::move_to_level(self, file, function, level)
+        plan_file::move_to_level(self, file, function, level)
     }
 }
 

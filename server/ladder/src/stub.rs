@@ -4,7 +4,7 @@ use ferry_model::LevelId;
 use ferry_model::case::Outcome;
 
 /// The header that defines the stub. A level gets it in the folder that holds all of its C.
-pub(crate) const HEADER_NAME: &str = "ferry_cut.h";
+pub const HEADER_NAME: &str = "ferry_cut.h";
 
 /// Includes nothing and claims no common name, so that it can go first in any file.
 pub(crate) const HEADER: &str = r#"#ifndef FERRY_CUT /* Stands in for code that a higher level adds. */

@@ -64,6 +64,7 @@ pub(crate) enum Command {
         language: Language,
         level: LevelId,
     },
+    ShowHunk(Selection),
     ShowAtLevel {
         path: PathBuf,
         level: LevelId,
@@ -93,6 +94,8 @@ pub(crate) struct CommandOptions {
     pub quiet: bool,
     /// With `false`, a decision starts no run.
     pub resume: Option<bool>,
+    /// The ids of the hunks to which the editor has taken the person.
+    pub visited: Vec<String>,
 }
 
 /// A command, as it is offered to a person.
@@ -105,7 +108,7 @@ pub(crate) struct Action {
 impl Command {
     pub(crate) const PREFIX: &str = "ferry.";
 
-    pub(crate) const NAMES: [&str; 24] = [
+    pub(crate) const NAMES: [&str; 25] = [
         "ferry.init",
         "ferry.start",
         "ferry.pause",
@@ -123,6 +126,7 @@ impl Command {
         "ferry.rollback",
         "ferry.showStatus",
         "ferry.showDiff",
+        "ferry.showHunk",
         "ferry.showAtLevel",
         "ferry.showCounterpart",
         "ferry.showEscalation",

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use ferry_engine::check::Checked;
 use ferry_engine::observe::Progress;
-use ferry_engine::review::Decided;
+use ferry_engine::review::{Decided, Selection};
 use ferry_engine::status::{LevelStatus, Omission, OpenEscalation, Waiver};
 use ferry_engine::view::{self, CaseStatus, FileChange};
 use ferry_model::budget::Estimate;
@@ -81,6 +81,14 @@ impl Request for EventsRequest {
     type Params = ProjectParams;
     type Result = Vec<Event>;
     const METHOD: &'static str = "ferry/events";
+}
+
+pub(crate) enum AgentsRequest {}
+
+impl Request for AgentsRequest {
+    type Params = ProjectParams;
+    type Result = Agents;
+    const METHOD: &'static str = "ferry/agents";
 }
 
 pub(crate) enum DidChangeStatus {}
@@ -157,6 +165,10 @@ pub(crate) struct ProjectStatus {
     pub record: Option<Record>,
     pub levels: Vec<LevelStatus>,
     pub refinement: Option<LevelStatus>,
+    /// How many of a level's own cases `rust/` fails, for the levels that have any.
+    pub failing: BTreeMap<LevelId, usize>,
+    /// How many of a level's `cases` are waived, for the levels that have any.
+    pub waived: BTreeMap<LevelId, usize>,
     pub task: Option<Task>,
     /// In the order in which they land.
     pub proposals: Vec<ProposalSummary>,
@@ -222,6 +234,8 @@ pub(crate) struct Hunk {
     pub hunk: hunk::Hunk,
     /// Absent while the hunk is pending, and false once it is dropped or sent back.
     pub kept: Option<bool>,
+    /// It went back with a comment, and was not dropped.
+    pub sent_back: bool,
 }
 
 /// A hunk, with the lines that it has in one document.
@@ -265,6 +279,14 @@ pub(crate) struct Activity {
     pub root: FilePath,
     #[serde(flatten)]
     pub activity: view::Activity,
+}
+
+/// Whether a run needs to be given an agent, and which could be.
+#[derive(Debug, Serialize)]
+pub(crate) struct Agents {
+    /// A setting, `ferry.toml` or the last run names the translator.
+    pub named: bool,
+    pub usable: Vec<String>,
 }
 
 /// An event of the journal, in words.
@@ -316,6 +338,11 @@ pub(crate) enum CommandResult {
     Job {
         job: u64,
     },
+    Undone {
+        message: String,
+        /// Where the review goes on.
+        hunk: Option<Selection>,
+    },
     Answered(FollowUp),
     Decided {
         #[serde(flatten)]
@@ -343,6 +370,8 @@ pub(crate) struct FollowUp {
     pub message: String,
     /// The server has started a run to act on it.
     pub resumed: bool,
+    /// Things did not go on as the person would expect, so the message has to stay in sight.
+    pub warning: bool,
 }
 
 /// A file to open.

@@ -65,3 +65,10 @@ pub(crate) fn events(session: &Session, params: ProjectParams) -> Result<Vec<ext
     });
     Ok(events.collect())
 }
+
+pub(crate) fn agents(session: &Session, params: ProjectParams) -> Result<ext::Agents> {
+    let migration = session.migration(params.root.as_deref())?;
+    let project = migration.project();
+    let named = project.has_translator(&session.settings().run_options())?;
+    Ok(ext::Agents { named, usable: project.usable_agents()? })
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ferry_engine::observe::Progress;
-use ferry_engine::view::{Buffers, Place, Snapshot, Viewer};
+use ferry_engine::view::{Buffers, Place, Reading, Snapshot, Viewer};
 use ferry_engine::{Host, Project};
 use ferry_model::{Error, Result, config};
 
@@ -18,6 +18,7 @@ pub(crate) struct Migration {
     pub viewer: Viewer,
     pub jobs: JobQueue,
     pub buffers: Mutex<Buffers>,
+    pub reading: Mutex<Reading>,
     /// While a search that the editor started is going on, the journal's position at its start.
     pub search_began: Mutex<Option<u64>>,
     shown: Mutex<Option<Arc<Snapshot>>>,
@@ -38,6 +39,7 @@ impl Migration {
             viewer: Viewer::new(Project::open(root, host)?),
             jobs: JobQueue::default(),
             buffers: Mutex::default(),
+            reading: Mutex::default(),
             search_began: Mutex::default(),
             shown: Mutex::default(),
         })

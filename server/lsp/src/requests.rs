@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ferry_engine::view::{Snapshot, Text};
+use ferry_engine::review::Selection;
+use ferry_engine::view::{Place, Snapshot, Text};
+use ferry_model::LevelId;
 use tower_lsp::lsp_types::{self as lsp, CodeActionKind, CodeActionOrCommand};
 
 use crate::annotations::{Annotations, Mark};
 use crate::capabilities::Capabilities;
-use crate::command::Action;
+use crate::command::{Action, Command};
 use crate::document::{self, Document, Documents};
 use crate::from_proto;
 use crate::schema::Schema;
@@ -22,6 +24,7 @@ pub(crate) struct AnnotatedDocument<'a> {
     snapshot: Arc<Snapshot>,
     annotations: Arc<Annotations>,
     capabilities: Capabilities,
+    has_hunk_lenses: bool,
     documents: &'a Documents,
 }
 
@@ -44,7 +47,9 @@ impl<'a> AnnotatedDocument<'a> {
         let snapshot = file.migration.shown().ok()?;
         let annotations = file.document.annotations(&file.migration, &snapshot, &file.place);
         let capabilities = session.editor.capabilities;
-        Some(Self { file, snapshot, annotations, capabilities, documents: &session.documents })
+        let has_hunk_lenses = session.settings().has_hunk_lenses();
+        let documents = &session.documents;
+        Some(Self { file, snapshot, annotations, capabilities, has_hunk_lenses, documents })
     }
 
     pub(crate) fn lenses(&self) -> Vec<lsp::CodeLens> {
@@ -53,7 +58,10 @@ impl<'a> AnnotatedDocument<'a> {
             command: Some(to_proto::command(action, &self.file.migration.root)),
             data: None,
         };
-        self.annotations.lenses.iter().map(lens).collect()
+        let is_wanted = |(_, action): &&(usize, Action)| {
+            self.has_hunk_lenses || !matches!(action.command, Command::ShowHunk(_))
+        };
+        self.annotations.lenses.iter().filter(is_wanted).map(lens).collect()
     }
 
     /// The fixes of the diagnostics in `range`, and then whatever else can be done there.
@@ -69,6 +77,7 @@ impl<'a> AnnotatedDocument<'a> {
         let wants_all = only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::EMPTY));
         let wants_fixes = only.is_some_and(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
 
+        let comment = self.comment_on(asked.start);
         let mut candidates: Vec<(&Action, Option<&Mark>)> = Vec::new();
         if wants_all || wants_fixes {
             for mark in self.annotations.marks.iter().filter(|mark| touches(&mark.lines)) {
@@ -78,6 +87,7 @@ impl<'a> AnnotatedDocument<'a> {
         if wants_all {
             let offers = self.annotations.offers.iter().filter(|(lines, _)| touches(lines));
             candidates.extend(offers.map(|(_, action)| (action, None)));
+            candidates.extend(comment.iter().map(|action| (action, None)));
         }
         let mut seen = Vec::new();
         let mut actions = Vec::new();
@@ -139,6 +149,20 @@ impl<'a> AnnotatedDocument<'a> {
         let counterparts = &self.annotations.counterparts;
         let (_, spot) = counterparts.iter().rfind(|(lines, _)| lines.contains(&line))?;
         Some(self.documents.current_position(&self.file.migration, spot))
+    }
+
+    /// The action that comments on `line`, in a file that a proposal has. It is made on request,
+    /// since every line has its own.
+    fn comment_on(&self, line: usize) -> Option<Action> {
+        let Place::Result(level, file) = &self.file.place else { return None };
+        let proposal = self.snapshot.proposal_at(&self.file.place)?;
+        let number = line + 1;
+        let hunks = vec![format!("{file}:{number}")];
+        let selection = Selection { level: *level, proposal: proposal.proposal.clone(), hunks };
+        // The empty line after the last line break is no line of the file.
+        let is_in_file = self.text().start_of(line) < self.text().as_str().len();
+        (is_in_file && *level != LevelId::REFINE)
+            .then(|| Command::Comment(selection).titled(format!("Comment on line {number}…")))
     }
 
     fn text(&self) -> &Text {

@@ -48,6 +48,7 @@ pub(crate) fn service(host: Host) -> (LspService<Backend>, ClientSocket) {
     builder = route::<ext::HunksRequest>(builder, ext_requests::hunks);
     builder = route::<ext::CasesRequest>(builder, ext_requests::cases);
     builder = route::<ext::ActivityRequest>(builder, ext_requests::activity);
+    builder = route::<ext::AgentsRequest>(builder, ext_requests::agents);
     builder = route::<ext::EventsRequest>(builder, ext_requests::events);
     builder.finish()
 }

@@ -141,6 +141,14 @@ impl Session {
         }
     }
 
+    /// Notes which hunks the open files have, so that those that come later are not accepted unseen.
+    pub(crate) fn note_reading(&self, migration: &Arc<Migration>) {
+        // The follower reports a project that cannot be read.
+        let Ok(snapshot) = migration.shown() else { return };
+        let open = self.documents_of(migration);
+        lock(&migration.reading).note(&snapshot, open.iter().map(|it| &it.place));
+    }
+
     /// Keeps decisions, made here or anywhere, from changing the files that have unsaved edits.
     pub(crate) fn declare_unsaved(&self, migration: &Arc<Migration>) -> Result<()> {
         // The lock is taken first, so that an older list cannot overwrite a newer one.

@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     review: Option<ReviewMode>,
     dim_later_levels: Option<bool>,
     show_uncovered: Option<bool>,
+    hunk_lenses: Option<bool>,
 }
 
 impl Settings {
@@ -38,6 +39,11 @@ impl Settings {
             Code::Uncovered => self.show_uncovered.unwrap_or(true),
             _ => true,
         }
+    }
+
+    /// Whether hunks in `rust/` get a lens. An editor that draws them there needs none.
+    pub(crate) fn has_hunk_lenses(&self) -> bool {
+        self.hunk_lenses.unwrap_or(true)
     }
 
     /// The options of a run that the server starts.

@@ -6,6 +6,7 @@ use ferry_engine::status::OpenEscalation;
 use ferry_engine::view::{Activity, CaseStatus, LevelCrate, Pair, Place, Snapshot, Spot, Text};
 use ferry_model::Result;
 use ferry_model::escalation::Escalation;
+use ferry_model::hunk::Hunk;
 use tower_lsp::lsp_types::Location;
 
 use crate::annotations::level_lines;
@@ -38,6 +39,8 @@ pub(crate) fn status(
         record: status.record,
         levels: status.levels,
         refinement: status.refinement,
+        failing: snapshot.failing_by_level(),
+        waived: snapshot.waived_by_level(),
         task: status.task,
         proposals: snapshot.proposals().map(|proposal| summary(snapshot, proposal)).collect(),
         escalations: status.escalations.into_iter().map(escalation).collect(),
@@ -61,7 +64,7 @@ pub(crate) fn proposal(
         hunks: snapshot
             .hunks(proposal)
             .filter(|(hunk, _)| hunk.path == sides.file)
-            .map(|(hunk, kept)| ext::Hunk { hunk: hunk.clone(), kept })
+            .map(|(it, kept)| hunk(snapshot, proposal, it, kept))
             .collect(),
     };
     let comments = proposal.comments.iter().map(|(comment, spot)| ext::Comment {
@@ -92,8 +95,8 @@ pub(crate) fn placed_hunks(
     };
     let hunks = snapshot.hunks_in(place, text).into_iter();
     hunks
-        .map(|(hunk, kept, lines)| ext::PlacedHunk {
-            hunk: ext::Hunk { hunk: hunk.clone(), kept },
+        .map(|(it, kept, lines)| ext::PlacedHunk {
+            hunk: hunk(snapshot, proposal, it, kept),
             root: root(migration),
             level: proposal.level,
             proposal: proposal.proposal.clone(),
@@ -152,6 +155,10 @@ pub(crate) fn root(migration: &Migration) -> FilePath {
 
 pub(crate) fn path(migration: &Migration, place: &Place) -> FilePath {
     FilePath(migration.path(place))
+}
+
+fn hunk(snapshot: &Snapshot, proposal: &LevelCrate, hunk: &Hunk, kept: Option<bool>) -> ext::Hunk {
+    ext::Hunk { hunk: hunk.clone(), kept, sent_back: snapshot.is_sent_back(proposal.level, hunk) }
 }
 
 fn summary(snapshot: &Snapshot, proposal: &LevelCrate) -> ext::ProposalSummary {

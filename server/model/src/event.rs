@@ -74,6 +74,8 @@ pub enum Event {
     Accepted { level: LevelId, proposal: Digest, before: TreeId, tree: TreeId, by: Author },
     /// A person's own edits made `rust/` hold `tree`.
     Edited { tree: TreeId },
+    /// A person listed a C function under `level`. The texts are the plan before and after.
+    Moved { function: String, level: LevelId, before: Digest, after: Digest },
     /// The work on `level` and above was discarded. `rust/` held `before` and now holds `tree`.
     RolledBack { level: LevelId, before: TreeId, tree: TreeId },
     /// The decision at this place in the journal was taken back.

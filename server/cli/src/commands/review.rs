@@ -1,10 +1,12 @@
 //! A person's decisions: `ferry accept`, `reject`, `answer`, `undo` and `rollback`.
 
+use std::num::NonZeroU32;
+
 use clap::{ArgGroup, Args};
 use ferry_engine::Project;
-use ferry_engine::review::{Decided, Selection};
+use ferry_engine::review::{Decided, Selection, followers};
 use ferry_model::escalation::Choice;
-use ferry_model::{Digest, LevelId, Result};
+use ferry_model::{Digest, Error, LevelId, Result};
 use serde_json::json;
 
 use crate::{Context, Exit};
@@ -14,7 +16,8 @@ pub(crate) struct Accept {
     /// The level, such as FL3; or `refine`.
     #[arg(value_name = "FLn")]
     level: LevelId,
-    /// Only this hunk: its id or number from `ferry diff rust FLn --hunks`, or its file's path.
+    /// Only this hunk: its id or number from `ferry diff rust FLn --hunks`, or a line of it as
+    /// FILE:LINE. A file's path stands for the hunks that are pending there.
     #[arg(long = "hunk", value_name = "HUNK")]
     hunks: Vec<String>,
     /// Refuse unless the proposal still has this hash.
@@ -40,7 +43,7 @@ impl Accept {
         // What landed as it was proposed has no new verdict to tell of.
         let is_altered = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
         let verdict = if is_altered { state.level(level)?.verdict() } else { None };
-        let text = match (decided, verdict) {
+        let mut text = match (decided, verdict) {
             (Decided::Landed { .. }, Some(verdict)) => {
                 format!("{level} is in rust/ with your changes, and {verdict}")
             }
@@ -50,6 +53,9 @@ impl Accept {
             }
             _ => decided.describe(level),
         };
+        if matches!(decided, Decided::Landed { .. }) {
+            text += &followers(&state, level);
+        }
         context.console.report(&decided, text);
         let fails = verdict.is_some_and(|verdict| verdict.pass().is_none());
         Ok(Exit::verdict(!fails && decided != Decided::Conflicted))
@@ -60,6 +66,9 @@ impl Accept {
 pub(crate) struct Reject {
     #[command(flatten)]
     selection: Accept,
+    /// Comment on this line of the proposed crate, such as src/main.rs:12.
+    #[arg(long, value_name = "FILE:LINE", requires = "message", value_parser = line_of_crate)]
+    at: Vec<String>,
     /// What the translator should change. Without it, the hunks are dropped.
     #[arg(
         short,
@@ -72,9 +81,27 @@ pub(crate) struct Reject {
 }
 
 impl Reject {
-    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+    pub(super) fn run(mut self, context: &Context) -> Result<Exit> {
         let message = self.message.unwrap_or_default();
+        // Without words the hunk at that line would be dropped, which `--at` does not ask for.
+        if !self.at.is_empty() && message.trim().is_empty() {
+            let error = Error::usage("the comment is empty");
+            return Err(error.hint("tell the translator with `-m TEXT`"));
+        }
+        self.selection.hunks.extend(self.at);
         self.selection.decide(context, |project, selection| project.reject(selection, &message))
+    }
+}
+
+/// `FILE:LINE`, with the file named from the crate's root even if it was from the project's.
+fn line_of_crate(text: &str) -> std::result::Result<String, &'static str> {
+    let place = text.trim_start_matches("./");
+    let place = place.strip_prefix("rust/").unwrap_or(place);
+    match place.rsplit_once(':') {
+        Some((file, line)) if !file.is_empty() && line.parse::<NonZeroU32>().is_ok() => {
+            Ok(place.to_owned())
+        }
+        _ => Err("expected a file and a line from 1, such as src/main.rs:12"),
     }
 }
 

@@ -104,8 +104,13 @@ impl Diff {
 
 fn hunk_list(review: &Review) -> String {
     let mut text = format!("proposal {}\n", review.proposal);
-    for (Reviewed { hunk, kept }, number) in review.hunks.iter().zip(1..) {
-        let state = kept.map_or("pending", |kept| if kept { "accepted" } else { "rejected" });
+    for (Reviewed { hunk, kept, sent_back }, number) in review.hunks.iter().zip(1..) {
+        let state = match kept {
+            None => "pending",
+            Some(true) => "accepted",
+            Some(false) if *sent_back => "rejected",
+            Some(false) => "dropped",
+        };
         let (place, size) =
             (hunk.new.start + 1, format!("-{} +{}", hunk.old.len(), hunk.new.len()));
         let _ =

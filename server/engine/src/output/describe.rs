@@ -68,6 +68,7 @@ pub fn describe(event: &Event) -> String {
         }
         Event::Accepted { level, .. } => format!("{level} accepted"),
         Event::Edited { .. } => "took in your edits to rust/".to_owned(),
+        Event::Moved { function, level, .. } => format!("moved {function} to {level}"),
         Event::RolledBack { level, .. } => format!("discarded {level} and above"),
         Event::Undone { decision } => format!("undid event {decision}"),
         Event::Escalated { escalation } => {

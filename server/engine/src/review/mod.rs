@@ -1,23 +1,23 @@
 //! A person's decisions: on hunks, on levels and on escalations.
 
 pub(crate) mod landing;
+mod naming;
+pub(crate) mod plan_file;
 pub(crate) mod suite_folder;
 pub(crate) mod undo;
 
 use ferry_model::escalation::{Answer, Choice};
 use ferry_model::event::Event;
 use ferry_model::hunk::{self, Hunk};
-use ferry_model::review::{Anchor, Author, Comment};
+use ferry_model::review::{Author, Comment};
 use ferry_model::state::State;
-use ferry_model::text::{clip, count, list};
-use ferry_model::{Digest, Error, LevelId, Result};
+use ferry_model::text::{count, list};
+use ferry_model::{Digest, Error, ErrorKind, LevelId, Result};
 use ferry_store::Repo;
 use serde::{Deserialize, Serialize};
 
+pub use self::undo::Undone;
 use crate::project::Project;
-
-/// How much of a rejected hunk its comment quotes.
-const MAX_QUOTE: usize = 2_000;
 
 /// A proposal, hunk by hunk.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -36,6 +36,8 @@ pub struct Reviewed {
     pub hunk: Hunk,
     /// `None` while it is pending.
     pub kept: Option<bool>,
+    /// It is not kept because it went back with a comment, and not because it was dropped.
+    pub sent_back: bool,
 }
 
 /// What a decision is about.
@@ -45,7 +47,8 @@ pub struct Selection {
     pub level: LevelId,
     /// The proposal that the person saw. The decision is refused if there is another by now.
     pub proposal: Option<Digest>,
-    /// Hunks, each by id, by number from 1, or by its file's path. Empty for the whole level.
+    /// Hunks, each by id, by number from 1, or by `FILE:LINE` in the proposed crate. A file's path
+    /// stands for its pending hunks. Empty for the whole level.
     #[serde(default)]
     pub hunks: Vec<String>,
 }
@@ -75,7 +78,7 @@ impl Decided {
     pub fn describe(self, level: LevelId) -> String {
         match self {
             Self::Noted { pending: 0 } => {
-                format!("noted; {level} lands when you accept its next proposal")
+                format!("noted; {level} lands in its turn, unless it comes back to you changed")
             }
             Self::Noted { pending } => {
                 format!("noted; {} of {level} still to decide", count(pending, "hunk"))
@@ -90,11 +93,23 @@ impl Decided {
             }
             Self::Conflicted => {
                 format!(
-                    "{level} collides with your edits, so rust/ is untouched; the translator merges them"
+                    "{level} collides with your edits, so rust/ is untouched; in a run, the \
+                     translator merges them and proposes {level} again"
                 )
             }
         }
     }
+}
+
+/// What has to be added to the news that `level` has landed, given the state after that: the levels
+/// above it that landed too, since all their hunks had been decided.
+pub fn followers(state: &State, level: LevelId) -> String {
+    let above = state.levels.iter().skip_while(|it| it.id != level).skip(1);
+    let landed: Vec<LevelId> = above.filter(|it| it.is_in_rust()).map(|it| it.id).collect();
+    if landed.is_empty() {
+        return String::new();
+    }
+    format!("; {}, which you had decided, landed too", list(landed, 8))
 }
 
 /// The level's proposal in `state`. With `seen`, it must be the one that has that hash.
@@ -105,9 +120,13 @@ pub(crate) fn of(
     seen: Option<&Digest>,
 ) -> Result<Review> {
     let proposal = state.proposal(level, seen)?;
-    let decided = &state.work(level)?.hunks;
+    let work = state.work(level)?;
     let hunks = hunk::between(&repo.read(&proposal.base)?, &repo.read(&proposal.result)?);
-    let reviewed = |hunk: Hunk| Reviewed { kept: decided.get(&hunk.id).copied(), hunk };
+    let reviewed = |hunk: Hunk| Reviewed {
+        kept: work.hunks.get(&hunk.id).copied(),
+        sent_back: work.sent_back.contains(&hunk.id),
+        hunk,
+    };
     Ok(Review { proposal: proposal.hash(), hunks: hunks.into_iter().map(reviewed).collect() })
 }
 
@@ -116,24 +135,58 @@ pub(crate) fn decide(project: &Project, selection: &Selection, kept: bool) -> Re
     let level = selection.level;
     let state = project.state()?;
     let review = of(&project.repo, &state, level, selection.proposal.as_ref())?;
-    let pending = || review.hunks.iter().filter(|it| it.kept.is_none()).map(|it| &it.hunk);
     let is_whole = selection.hunks.is_empty();
-    let chosen = if is_whole { pending().collect() } else { review.select(&selection.hunks)? };
-    let left = pending().filter(|hunk| !chosen.contains(hunk)).count();
-    let hunks: Vec<String> = chosen.iter().map(|hunk| hunk.id.clone()).collect();
+    let pending = || review.hunks.iter().filter(|it| it.kept.is_none());
+    let mut chosen =
+        if is_whole { pending().collect() } else { review.select(&selection.hunks, kept)? };
+    // A decision that is made twice, as by a key that repeats, is one decision to undo.
+    chosen.retain(|it| it.kept != Some(kept) || it.sent_back);
+    let left = pending().filter(|it| !chosen.contains(it)).count();
+    let hunks: Vec<String> = chosen.iter().map(|it| it.hunk.id.clone()).collect();
     // While the translator reworks one hunk, the rest can be accepted ahead.
     let is_reworked = review.hunks.iter().any(|it| it.kept == Some(false));
     match state.acceptable(level, None) {
         Ok(_) if left == 0 => {
             let last: Vec<_> = hunks.into_iter().map(|id| (id, kept)).collect();
-            return landing::land(project, level, Some(&review.proposal), &last, Author::Person);
+            let seen = Some(&review.proposal);
+            let decided = landing::land(project, level, seen, &last, Author::Person)?;
+            land_decided(project)?;
+            return Ok(decided);
         }
         Err(error) if is_whole && (hunks.is_empty() || !is_reworked) => return Err(error),
         _ => {}
     }
-    let proposal = review.proposal.clone();
-    project.journal.append(Event::HunksDecided { level, proposal, hunks, kept })?;
+    if !hunks.is_empty() {
+        let proposal = review.proposal.clone();
+        project.journal.append(Event::HunksDecided { level, proposal, hunks, kept })?;
+    }
     Ok(Decided::Noted { pending: left })
+}
+
+/// Lands each level whose turn has come, and whose hunks a person has all decided ahead.
+pub(crate) fn land_decided(project: &Project) -> Result<()> {
+    loop {
+        let state = project.state()?;
+        let mut levels = state.live().iter().map(|level| level.id);
+        let Some(level) = levels.find(|level| state.acceptable(*level, None).is_ok()) else {
+            return Ok(());
+        };
+        if !state.work(level)?.may_land_by_itself() {
+            return Ok(());
+        }
+        let review = of(&project.repo, &state, level, None)?;
+        if review.hunks.iter().any(|it| it.kept.is_none()) {
+            return Ok(());
+        }
+        match landing::land(project, level, Some(&review.proposal), &[], Author::Person) {
+            Ok(Decided::Landed { .. }) => {}
+            Ok(_) => return Ok(()),
+            // Unsaved edits are in the way, or another process was first. A level that has not
+            // landed stays in review, where accepting it says why.
+            Err(error) if error.kind == ErrorKind::Refused => return Ok(()),
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// Sends the level or the selected hunks back with `message`. Without one, the hunks are dropped.
@@ -150,16 +203,30 @@ pub(crate) fn reject(project: &Project, selection: &Selection, message: &str) ->
     } else if message.is_empty() || !has_translator {
         return decide(project, selection, false);
     }
-    let review = of(&project.repo, &*project.state()?, level, selection.proposal.as_ref())?;
-    let chosen = review.select(&selection.hunks)?;
-    let comment = Comment::new(Author::Person, message);
-    let anchored = |hunk: &&Hunk| Comment { anchor: Some(anchor(hunk)), ..comment.clone() };
-    let comments = if chosen.is_empty() {
-        vec![comment.clone()]
-    } else {
-        chosen.iter().map(anchored).collect()
-    };
-    let hunks = chosen.iter().map(|hunk| hunk.id.clone()).collect();
+    let state = project.state()?;
+    let review = of(&project.repo, &state, level, selection.proposal.as_ref())?;
+    let proposal = state.proposal(level, None)?;
+    // A removed file is read on the side that has it.
+    let mut files = project.repo.read(&proposal.base)?;
+    files.extend(project.repo.read(&proposal.result)?);
+
+    let mut hunks = Vec::new();
+    let mut comments = Vec::new();
+    for target in review.targets(&selection.hunks, false)? {
+        let anchor = Some(target.anchor(&files)?);
+        let comment = Comment { anchor, ..Comment::new(Author::Person, message) };
+        if !comments.contains(&comment) {
+            comments.push(comment);
+        }
+        if let Some(reviewed) = target.hunk()
+            && !hunks.contains(&reviewed.hunk.id)
+        {
+            hunks.push(reviewed.hunk.id.clone());
+        }
+    }
+    if comments.is_empty() {
+        comments.push(Comment::new(Author::Person, message));
+    }
     let proposal = review.proposal.clone();
     project.journal.append(Event::Rejected { level, proposal, hunks, comments })?;
     Ok(Decided::SentBack)
@@ -180,31 +247,4 @@ pub(crate) fn answer(
     }
     let answer = Answer { choice, message, standing, by: Author::Person };
     project.journal.append(Event::Answered { id, answer }).map(drop)
-}
-
-impl Review {
-    fn select(&self, names: &[String]) -> Result<Vec<&Hunk>> {
-        let hunks = || self.hunks.iter().map(|it| &it.hunk).zip(1usize..);
-        let is = |name: &str, (hunk, number): &(&Hunk, usize)| {
-            hunk.id == name || hunk.path == name || number.to_string() == name
-        };
-        if let Some(unknown) = names.iter().find(|name| !hunks().any(|hunk| is(name, &hunk))) {
-            let known = list(
-                hunks()
-                    .map(|(hunk, _)| format!("{} ({}:{})", hunk.id, hunk.path, hunk.new.start + 1)),
-                6,
-            );
-            return Err(Error::refused(format!("the proposal has no hunk `{unknown}`"))
-                .hint(format!("it has {known}")));
-        }
-        Ok(hunks()
-            .filter(|hunk| names.iter().any(|name| is(name, hunk)))
-            .map(|(hunk, _)| hunk)
-            .collect())
-    }
-}
-
-fn anchor(hunk: &Hunk) -> Anchor {
-    let quote = clip(if hunk.added.is_empty() { &hunk.removed } else { &hunk.added }, MAX_QUOTE);
-    Anchor { file: hunk.path.clone(), line: hunk.new.start as u32 + 1, quote }
 }

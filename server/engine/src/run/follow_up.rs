@@ -1,17 +1,16 @@
 //! What has to follow a person's decision or edit while no run is going on. A run does all of this
 //! by itself, so each of these returns at once while there is one.
 
+use ferry_model::Result;
 use ferry_model::config::ReviewMode;
 use ferry_model::state::State;
 use ferry_model::workflow::Policy;
-use ferry_model::{Error, LevelId, Result, plan};
-use ferry_store::folder;
 
 use super::steps;
 use crate::output::suite;
 use crate::project::events::EventSink;
 use crate::project::observe::Observer;
-use crate::project::{Project, basis, unsaved};
+use crate::project::{Project, basis};
 use crate::review::{landing, suite_folder};
 use crate::session::Session;
 use crate::{levels, refine, status};
@@ -87,22 +86,6 @@ pub(crate) fn replan(project: &Project, observer: &dyn Observer) -> Result<()> {
     let was_reduced = project.state()?.levels.iter().any(|level| level.reduction.is_some());
     let planned = levels::plan(&session, &lock)?;
     if was_reduced { levels::reduce(&session, &lock, planned) } else { Ok(()) }
-}
-
-/// Lists a C function under `level` in the plan.
-pub(crate) fn move_to_level(
-    project: &Project,
-    file: &str,
-    function: &str,
-    level: LevelId,
-) -> Result<()> {
-    unsaved::ensure_saved(&project.paths, |path| path == plan::FILE)?;
-    let text = project.read_text(plan::FILE)?.ok_or_else(|| {
-        Error::refused("there is no plan yet").hint("run `ferry run --until plan`")
-    })?;
-    let edited = plan::move_code(&text, &format!("{file}:{function}"), level)?;
-    let path = project.paths.plan();
-    folder::write(&path.canonicalize().unwrap_or(path), edited.as_bytes())
 }
 
 fn has_unjudged(state: &State) -> bool {

@@ -17,6 +17,7 @@ use ferry_model::workflow::Policy;
 use ferry_model::{Error, ErrorKind, LevelState, Result};
 use ferry_sandbox::Sandbox;
 
+pub(crate) use self::options::usable_agents;
 pub use self::options::{RunOptions, Until};
 use self::user_files::UserFiles;
 use crate::levels;

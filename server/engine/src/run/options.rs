@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use ferry_model::config::{ReviewMode, Roles};
+use ferry_model::config::{Preset, ReviewMode, Roles};
 use ferry_model::task::Role;
 use ferry_model::{Error, LevelId, Result};
 use ferry_sandbox::Sandbox;
@@ -59,7 +59,26 @@ impl fmt::Display for Until {
     }
 }
 
+/// The agents that a run could be given now. Finding that out starts none of them.
+pub(crate) fn usable_agents(project: &Project) -> Result<Vec<String>> {
+    let config = project.config()?;
+    let sandbox = Sandbox::detect(&config.sandbox)?;
+    let environment = project.agent_environment();
+    let presets = Preset::ALL.into_iter().map(|preset| preset.to_string());
+    let names: BTreeSet<String> = config.agents.keys().cloned().chain(presets).collect();
+    let is_usable =
+        |name: &String| ferry_agents::check(name, &config, &sandbox, &environment).is_ok();
+    Ok(names.into_iter().filter(is_usable).collect())
+}
+
 impl RunOptions {
+    pub(crate) fn has_translator(&self, project: &Project) -> Result<bool> {
+        let names_one = |roles: &Roles| !roles.of(Role::Translator).is_empty();
+        Ok(self.agent.is_some()
+            || names_one(&project.config()?.roles)
+            || names_one(&project.state()?.roles))
+    }
+
     /// The run's agents. What would fail at their first task fails here, before anything is spent.
     pub(super) fn roles(&self, project: &Project) -> Result<Roles> {
         let config = project.config()?;

@@ -13,7 +13,7 @@ use crate::gates::claim::{Claim, Tried};
 use crate::gates::requirements::Target;
 use crate::judging;
 use crate::project::observe::Observer;
-use crate::review::landing;
+use crate::review::{self, landing};
 use crate::roles::adversary;
 use crate::session::Session;
 use crate::tasks::{Next, Start, commit_rust, unless_overtaken};
@@ -63,7 +63,10 @@ pub(super) fn take(
         Step::Restack { level, base } => {
             events.append(restack(&project.repo, state, level, base)?)?;
         }
-        Step::Judge(level) => judging::judge_level(session, state, level)?,
+        Step::Judge(level) => {
+            judging::judge_level(session, state, level)?;
+            review::land_decided(project)?;
+        }
         Step::TryClaim(level) => try_claim(session, state, level)?,
         Step::RunProbes { level, inputs } => adversary::run_inputs(session, state, level, &inputs)?,
         Step::Accept(level) => {
@@ -74,7 +77,10 @@ pub(super) fn take(
             if let Event::Proposed { level, .. } = *event
                 && policy.review != ReviewMode::None
             {
-                events.notify(&format!("{level} waits for your review."));
+                review::land_decided(project)?;
+                if project.state()?.proposal(level, None).is_ok() {
+                    events.notify(&format!("{level} waits for your review."));
+                }
             }
         }
     }

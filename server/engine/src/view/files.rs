@@ -128,7 +128,24 @@ fn pairs<T>(
         };
         Some(Pair { file: file.clone(), base, result, change })
     };
-    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(pair).collect()
+    let files: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let mut pairs: Vec<Pair> = files.into_iter().filter_map(pair).collect();
+    pairs.sort_by_key(|pair| is_stub_header(&pair.file));
+    pairs
+}
+
+/// Ferry's own header comes last in a diff, so that the diff opens on the program.
+fn is_stub_header(file: &str) -> bool {
+    file.rsplit('/').next() == Some(ferry_ladder::STUB_HEADER)
+}
+
+fn unified(old: &Files, new: &Files) -> String {
+    let split = |files: &Files| -> (Files, Files) {
+        files.clone().into_iter().partition(|(file, _)| is_stub_header(file))
+    };
+    let (old_headers, old_program) = split(old);
+    let (new_headers, new_program) = split(new);
+    hunk::unified(&old_program, &new_program) + &hunk::unified(&old_headers, &new_headers)
 }
 
 /// Writes the pages, the Rust that can still change, and again whatever else was once asked for.
@@ -180,7 +197,7 @@ fn write_level(
         }
         mirror(project, &format!("{VIEW}/{level}/c"), &new)?;
     }
-    write(project, &Place::Diff(language, level).path(), hunk::unified(&old, &new).as_bytes())?;
+    write(project, &Place::Diff(language, level).path(), unified(&old, &new).as_bytes())?;
     Ok((old, new))
 }
 

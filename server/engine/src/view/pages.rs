@@ -27,7 +27,12 @@ pub(super) fn status(snapshot: &Snapshot) -> String {
         escalations.map(|it| format!("Escalation {}: {}", it.id, plain(&it.question)));
     section(&mut blocks, "Escalations", escalations);
     let levels = status.levels.iter().chain(&status.refinement);
-    section(&mut blocks, "Levels", levels.map(|level| plain(&level_line(level))));
+    let failing = snapshot.failing_by_level();
+    let line = |level: &LevelStatus| match failing.get(&level.id) {
+        Some(cases) => format!("{} · rust/ fails {cases} of its own cases", level_line(level)),
+        None => level_line(level),
+    };
+    section(&mut blocks, "Levels", levels.map(|level| plain(&line(level))));
     let waivers =
         status.waivers.iter().map(|it| format!("At {}: {}", it.level, plain(&it.question)));
     section(&mut blocks, "Waivers", waivers);

@@ -1,6 +1,6 @@
 //! A migration at one moment, with everything placed in the file where an editor shows it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use ferry_model::{Digest, Error, LevelId, LevelState, Result};
 use super::{CaseState, CaseStatus, Change, Crate, LineMap, Memory, Place, Program, Source, Text};
 use crate::levels::trees::{Language, trees};
 use crate::project::Project;
+use crate::review::{Review, Reviewed, Selection};
 use crate::status::{LevelStatus, Status};
 
 /// A migration at one moment. Reading it takes no lock and no journal.
@@ -116,6 +117,15 @@ impl LevelCrate {
         }
     }
 
+    /// Where a person reads `hunk`, and from which line. Only the base has a file that is removed.
+    pub fn place_of(&self, hunk: &Hunk) -> (Place, usize) {
+        if self.change.result.contains_key(&hunk.path) {
+            (self.place(&hunk.path), hunk.new.start)
+        } else {
+            (Place::Base(self.level, hunk.path.clone()), 0)
+        }
+    }
+
     /// Makes `findings`, which are about `origin`, the level's. Those of cases show on the cases.
     pub(super) fn place_findings(&mut self, findings: &[Finding], origin: &Crate) {
         let placed = findings.iter().filter(|it| it.case.is_none()).filter_map(|finding| {
@@ -170,6 +180,63 @@ impl Snapshot {
         proposal.change.hunks.iter().map(move |hunk| (hunk, kept(hunk)))
     }
 
+    /// Whether a hunk of `level` is with the translator, as opposed to pending, kept or dropped.
+    pub fn is_sent_back(&self, level: LevelId, hunk: &Hunk) -> bool {
+        self.state.work(level).is_ok_and(|work| work.sent_back.contains(&hunk.id))
+    }
+
+    /// The pending hunks that accepting `selection` would keep.
+    pub fn pending_in(&self, selection: &Selection) -> Result<Vec<&Hunk>> {
+        let level = selection.level;
+        let proposal = self.proposal(level)?;
+        let reviewed = |(hunk, kept): (&Hunk, Option<bool>)| Reviewed {
+            hunk: hunk.clone(),
+            kept,
+            sent_back: self.is_sent_back(level, hunk),
+        };
+        let review = Review {
+            proposal: self.state.proposal(level, None)?.hash(),
+            hunks: self.hunks(proposal).map(reviewed).collect(),
+        };
+        let named = review.select(&selection.hunks, true)?;
+        let is_named = |hunk: &&Hunk| {
+            selection.hunks.is_empty() || named.iter().any(|it| it.hunk.id == hunk.id)
+        };
+        let pending = self.hunks(proposal).filter(|(_, kept)| kept.is_none());
+        Ok(pending.map(|(hunk, _)| hunk).filter(is_named).collect())
+    }
+
+    /// How many of each level's own cases fail on what `rust/` holds. The verdict belongs to the
+    /// highest level there, but the fault lies with the level whose cases fail.
+    pub fn failing_by_level(&self) -> BTreeMap<LevelId, usize> {
+        let mut failing = BTreeMap::new();
+        let verdict = self.state.live().first().and_then(Level::verdict);
+        let Some(verdict) = verdict.filter(|it| self.state.landed.as_ref() == Some(&it.tree))
+        else {
+            return failing;
+        };
+        let cases = self.cases.iter().filter(|case| verdict.failing.contains(&case.name));
+        for level in cases.filter_map(|case| case.level) {
+            *failing.entry(level).or_default() += 1;
+        }
+        failing
+    }
+
+    /// How many of each level's cases, which include those of the levels below, are waived.
+    pub fn waived_by_level(&self) -> BTreeMap<LevelId, usize> {
+        let is_waived = |case: &&CaseStatus| case.state == CaseState::Waived && !case.generated;
+        let waived: Vec<_> = self.cases.iter().filter(is_waived).collect();
+        let mut by_level = BTreeMap::new();
+        let mut so_far = 0;
+        for level in &self.state.levels {
+            so_far += waived.iter().filter(|case| case.level == Some(level.id)).count();
+            if so_far > 0 {
+                by_level.insert(level.id, so_far);
+            }
+        }
+        by_level
+    }
+
     /// The proposal whose hunks show at `place`. In `rust/`, that is the one that lands next.
     pub fn proposal_at(&self, place: &Place) -> Option<&LevelCrate> {
         match place {
@@ -222,8 +289,9 @@ impl Snapshot {
         }
         for it in self.proposals() {
             places.insert(Place::Diff(Language::Rust, it.level));
-            let files = it.change.hunks.iter().map(|hunk| &hunk.path);
-            places.extend(files.flat_map(|file| [it.place(file), Place::Rust(file.clone())]));
+            for hunk in &it.change.hunks {
+                places.extend([it.place_of(hunk).0, Place::Rust(hunk.path.clone())]);
+            }
         }
         places.extend(self.state.open_escalations().map(|it| Place::Escalation(it.id)));
         places.extend(self.escalated.iter().map(|(_, spot)| spot.place.clone()));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ferry_engine::Language;
+use ferry_engine::review::Selection;
 use ferry_engine::view::pages::{level_line, plain};
 use ferry_engine::view::{Counterparts, LevelCrate, Place, RustFunction, Spot};
 use ferry_model::hunk::Hunk;
@@ -12,7 +13,7 @@ use ferry_model::{Files, LevelId};
 use ferry_syntax::rust::{Counts, metrics};
 
 use super::{ANYWHERE, Annotator, Code, offers};
-use crate::command::Command;
+use crate::command::{Action, Command};
 
 /// The most characters of a compiler's message that a diagnostic repeats.
 const MAX_DETAIL: usize = 2_000;
@@ -72,26 +73,36 @@ impl Annotator<'_> {
 
     fn hunks(&mut self, proposal: &LevelCrate, file: &str) {
         let level = proposal.level;
-        let is_base = matches!(self.place, Place::Base(..));
         let placed = self.snapshot.hunks_in(self.place, self.text);
         let pending: Vec<_> = placed.into_iter().filter(|(_, kept, _)| kept.is_none()).collect();
+        // A file of `rust/` does not have the proposed text, so nothing in it decides a hunk.
+        let is_in_rust = matches!(self.place, Place::Rust(_));
+        let is_removed = !proposal.change.result.contains_key(file);
         for (hunk, _, lines) in &pending {
-            let decisions = offers::decisions(proposal, &[&hunk.id], "this hunk");
-            self.offer(lines.clone(), decisions.clone());
-            if is_base {
+            let what = if is_removed { "to remove this file".to_owned() } else { summary(hunk) };
+            let message = format!("{level} proposes {what}");
+            let mut lenses = Vec::new();
+            let actions = if is_in_rust {
+                let hunks = vec![hunk.id.clone()];
+                let show = Command::ShowHunk(Selection { level, proposal: None, hunks });
+                lenses.push(show.clone().titled(message.clone()));
+                vec![show.titled("Review this hunk")]
+            } else {
+                let decisions = offers::decisions(proposal, &[&hunk.id], "this hunk");
+                lenses.extend(decisions.iter().map(|it| as_lens(&it.command, is_removed)));
+                decisions
+            };
+            self.offer(lines.clone(), actions.clone());
+            if !is_in_rust && proposal.place_of(hunk).0 != *self.place {
                 continue;
             }
-            let titles = ["Accept", if level == LevelId::REFINE { "Drop" } else { "Reject…" }];
-            self.lenses(
-                lines.start,
-                decisions.iter().zip(titles).map(|(it, title)| it.command.clone().titled(title)),
-            );
+            self.lenses(lines.start, lenses);
             let code =
                 Code::Hunk { level, proposal: proposal.proposal.clone(), hunk: hunk.id.clone() };
-            self.mark(code, lines.start, format!("{level} proposes {}", summary(hunk)), decisions);
+            self.mark(code, lines.start, message, actions);
             self.hover_on_line(lines.start, patch(hunk));
         }
-        if !pending.is_empty() {
+        if !pending.is_empty() && !is_in_rust {
             let ids: Vec<&str> = pending.iter().map(|(hunk, ..)| hunk.id.as_str()).collect();
             self.offer(ANYWHERE, offers::decisions(proposal, &ids, file));
         }
@@ -174,6 +185,17 @@ impl Annotator<'_> {
             }
         }
     }
+}
+
+/// A decision on one hunk, under the short title that it has as a lens.
+fn as_lens(decision: &Command, removes_file: bool) -> Action {
+    let title = match decision {
+        Command::Accept(_) if removes_file => "Accept removing this file",
+        Command::Accept(_) => "Accept",
+        Command::Comment(_) => "Reject…",
+        _ => "Drop",
+    };
+    decision.clone().titled(title)
 }
 
 /// The size of a hunk, such as `+3 −1 lines`.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ferry_engine::Project;
-use ferry_engine::review::{Decided, Selection};
+use ferry_engine::review::{Decided, Selection, followers};
 use ferry_engine::view::Topic;
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
@@ -14,8 +14,11 @@ use crate::errors::with_hint;
 use crate::ext::{CommandResult, FollowUp};
 use crate::job_queue::Job;
 use crate::migration::Migration;
+use crate::sync::lock;
 
 pub(super) fn accept(context: &Context<'_>, selection: &Selection) -> Result<CommandResult> {
+    let snapshot = context.migration.refresh()?;
+    lock(&context.migration.reading).ensure_seen(&snapshot, selection, &context.options.visited)?;
     let decided = context.migration.project().accept(selection)?;
     after_decision(context, selection.level, decided)
 }
@@ -70,9 +73,12 @@ pub(super) fn send_draft(
 }
 
 pub(super) fn undo(context: &Context<'_>) -> Result<CommandResult> {
-    let what = context.migration.project().undo()?;
+    let undone = context.migration.project().take_back()?;
+    if undone.changed_plan {
+        context.submit(Job::Replan);
+    }
     recheck(context)?;
-    Ok(CommandResult::message(format!("undid {what}")))
+    Ok(CommandResult::Undone { message: format!("undid {}", undone.what), hunk: undone.hunk })
 }
 
 pub(super) fn rollback(context: &Context<'_>, level: LevelId, redo: bool) -> Result<CommandResult> {
@@ -91,13 +97,19 @@ fn after_decision(
     let needs_run = match decided {
         // A run would translate the levels, which nobody asks for by deciding on a refinement.
         _ if level == LevelId::REFINE => false,
-        Decided::SentBack | Decided::Conflicted => true,
+        Decided::SentBack => true,
         // Accepting asks nothing of the agents, so it does not resume a run that a person ended.
         Decided::Landed { .. } => state.ending == Some(Ending::Waiting),
-        Decided::Noted { .. } => false,
+        // Whoever accepts does not expect to pay for a merge, so that waits for them to start it.
+        Decided::Noted { .. } | Decided::Conflicted => false,
     };
     recheck(context)?;
-    let follow_up = follow_up(context, decided.describe(level), needs_run);
+    let mut message = decided.describe(level);
+    if matches!(decided, Decided::Landed { .. }) {
+        message += &followers(&state, level);
+    }
+    let mut follow_up = follow_up(context, message, needs_run);
+    follow_up.warning |= decided == Decided::Conflicted;
     Ok(CommandResult::Decided { follow_up, decided })
 }
 
@@ -117,7 +129,7 @@ fn recheck(context: &Context<'_>) -> Result<()> {
 /// The decision stands even if no run can start, so this returns no error.
 fn follow_up(context: &Context<'_>, mut message: String, needs_run: bool) -> FollowUp {
     if !needs_run {
-        return FollowUp { message, resumed: false };
+        return FollowUp { message, resumed: false, warning: false };
     }
     let project = context.migration.project();
     if let Some(id) = blocking_escalation(project) {
@@ -128,13 +140,17 @@ fn follow_up(context: &Context<'_>, mut message: String, needs_run: bool) -> Fol
         && !has_run(context.migration)
         && project.has_work(options.review).unwrap_or(false);
     if !should_start {
-        return FollowUp { message, resumed: false };
+        return FollowUp { message, resumed: false, warning: false };
     }
     match steer::launch(context, options) {
-        Ok(()) => FollowUp { message: format!("{message}; the run goes on"), resumed: true },
+        Ok(()) => FollowUp {
+            message: format!("{message}; the run goes on"),
+            resumed: true,
+            warning: false,
+        },
         Err(error) => {
             let message = format!("{message}, but no run could start: {}", with_hint(&error));
-            FollowUp { message, resumed: false }
+            FollowUp { message, resumed: false, warning: true }
         }
     }
 }

@@ -55,6 +55,7 @@ fn execute_in_project(
 ) -> Result<CommandResult> {
     let migration = session.migration(command.path().or(options.root.as_deref()))?;
     session.declare_unsaved(&migration)?;
+    session.note_reading(&migration);
     let result = dispatch(&Context { session, migration: &migration, options }, command)?;
     // Whatever the editor asks next has to be answered as things are after the command. Should
     // this fail, the command has still been carried out, and the follower reports the failure.
@@ -97,6 +98,7 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
         }
         Command::ShowStatus => Ok(show::page(migration, &Place::Status)),
         Command::ShowDiff { language, level } => show::diff(migration, language, level),
+        Command::ShowHunk(selection) => show::hunk(migration, &selection),
         Command::ShowAtLevel { path, level } => show::at_level(session, &path, level),
         Command::ShowCounterpart { path, line } => show::counterpart(session, path, line),
         Command::ShowEscalation { id } => show::escalation(migration, id),
@@ -110,7 +112,13 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
 /// Shows a result through standard LSP, for a caller that does not show it itself.
 fn present(editor: &Editor, result: &CommandResult) -> Result<()> {
     match result {
+        CommandResult::Answered(FollowUp { message, warning: true, .. })
+        | CommandResult::Decided { follow_up: FollowUp { message, warning: true, .. }, .. } => {
+            editor.show_warning(message);
+            Ok(())
+        }
         CommandResult::Message { message }
+        | CommandResult::Undone { message, .. }
         | CommandResult::Answered(FollowUp { message, .. })
         | CommandResult::Decided { follow_up: FollowUp { message, .. }, .. } => {
             editor.show_info(message);

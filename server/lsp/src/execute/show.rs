@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use ferry_engine::Language;
+use ferry_engine::review::Selection;
 use ferry_engine::view::{Place, Topic};
 use ferry_model::{Error, LevelId, Result};
 
@@ -40,6 +41,16 @@ pub(super) fn diff(
         view: top_of(migration, &Place::Diff(language, level)),
         files: pairs.iter().map(|pair| to_ext::pair(migration, pair)).collect(),
     })
+}
+
+/// Opens the first pending hunk of `selection`, in the file that has its proposed text.
+pub(super) fn hunk(migration: &Migration, selection: &Selection) -> Result<CommandResult> {
+    let snapshot = migration.refresh()?;
+    let Some(&hunk) = snapshot.pending_in(selection)?.first() else {
+        return Err(Error::refused("that has been decided").hint("undo takes a decision back"));
+    };
+    let (place, line) = snapshot.proposal(selection.level)?.place_of(hunk);
+    Ok(CommandResult::View(View::at(migration.path(&place), line)))
 }
 
 pub(super) fn at_level(session: &Session, path: &Path, level: LevelId) -> Result<CommandResult> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ferry_engine::init::{self, Known};
-use ferry_engine::{Project, RunOptions};
+use ferry_engine::{Project, RunOptions, Until};
 use ferry_model::config::{self, ReviewMode};
 use ferry_model::{Error, LevelId, Result};
 
@@ -33,14 +33,21 @@ pub(super) fn start(
     review: Option<ReviewMode>,
 ) -> Result<CommandResult> {
     let defaults = context.session.settings().run_options();
-    let options = RunOptions {
+    let mut options = RunOptions {
         until: until.map(|until| until.parse()).transpose()?,
         agent: agent.or(defaults.agent),
         review: review.or(defaults.review),
         ..defaults
     };
+    let mut message = "the run has started, and goes on if you close the editor";
+    let translates = !matches!(options.until, Some(Until::Plan | Until::Reduce));
+    if translates && !context.migration.project().has_translator(&options)? {
+        options.until = Some(Until::Reduce);
+        message = "no agent is named, so the run ends once it has made the levels; to have them \
+                   translated, set `translator` under [roles] in ferry.toml and start again";
+    }
     launch(context, options)?;
-    Ok(CommandResult::message("the run has started, and goes on if you close the editor"))
+    Ok(CommandResult::message(message))
 }
 
 pub(super) fn pause(project: &Project) -> Result<CommandResult> {
@@ -80,7 +87,9 @@ pub(super) fn move_to_level(
     };
     context.migration.project().move_to_level(file, function, level)?;
     context.submit(Job::Replan);
-    Ok(CommandResult::message(format!("the plan now lists {function} under {level}")))
+    Ok(CommandResult::message(format!(
+        "the plan now lists {function} under {level}; undo takes that back"
+    )))
 }
 
 pub(super) fn refine(

@@ -60,6 +60,7 @@ impl Feed {
         self.run_divergences(session, before.as_deref(), &snapshot, &open);
         // Requests switch to the new snapshot only now, so that they find its annotations cached.
         self.migration.set_shown(&snapshot);
+        session.note_reading(&self.migration);
 
         self.update_status(session, &snapshot, is_new)?;
         if is_new {

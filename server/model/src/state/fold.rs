@@ -87,16 +87,15 @@ impl State {
             Event::Proposed { level, proposal } => self.edit(level, |work| work.propose(proposal)),
             Event::Refined { base, verdict } => self.refined(base, verdict),
             Event::HunksDecided { level, hunks, kept, .. } => {
-                self.edit(level, |work| work.hunks.extend(hunks.into_iter().map(|id| (id, kept))));
+                self.edit(level, |work| work.decide(hunks, kept));
             }
             // A refinement has no translator to go back to.
             Event::Rejected { level: LevelId::REFINE, .. } => {
                 self.replace_work(LevelId::REFINE, None);
             }
-            Event::Rejected { level, hunks, comments, .. } => self.edit(level, |work| {
-                work.hunks.extend(hunks.into_iter().map(|id| (id, false)));
-                work.request(comments);
-            }),
+            Event::Rejected { level, hunks, comments, .. } => {
+                self.edit(level, |work| work.reject(hunks, comments));
+            }
             Event::Accepted { level, before, tree, .. } => {
                 if level != LevelId::REFINE {
                     self.landings.push(Landing { level, before, after: tree.clone() });
@@ -119,7 +118,7 @@ impl State {
             }
             Event::Answered { id, answer } => self.answer(id, answer),
             Event::Withdrawn { id } => self.questions.retain(|it| it.escalation.id != id),
-            Event::Settled { .. } => {}
+            Event::Settled { .. } | Event::Moved { .. } => {}
             Event::Prepared { basis } => self.prepared(basis),
             Event::CodeGained { level, before } => self.code_gained(level, before),
             Event::CasesKept { cases } => self.keep_cases(cases),

@@ -64,6 +64,7 @@ impl State {
             | Event::Recorded { .. }
             | Event::Planned { .. }
             | Event::Edited { .. }
+            | Event::Moved { .. }
             | Event::Settled { .. }
             | Event::Prepared { .. }
             | Event::CasesKept { .. }

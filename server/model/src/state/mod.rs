@@ -250,7 +250,9 @@ impl State {
             LevelState::Translating
         } else if work.landed.as_ref() == Some(&work.tree) {
             LevelState::Accepted
-        } else if work.proposal.as_ref().is_some_and(|proposal| work.is_described_by(proposal)) {
+        } else if !work.owes_proposal
+            && work.proposal.as_ref().is_some_and(|proposal| work.is_described_by(proposal))
+        {
             LevelState::InReview
         } else {
             LevelState::Translating

@@ -9,7 +9,7 @@ use super::{Landing, State, Work};
 use crate::event::Event;
 use crate::review::{Author, Comment};
 use crate::text::count;
-use crate::{LevelId, TreeId};
+use crate::{Digest, LevelId, TreeId};
 
 /// A decision, with what it replaced.
 #[derive(Debug, Clone)]
@@ -20,11 +20,25 @@ pub struct Decision {
     pub what: String,
     /// What `rust/` held before and after, if it changed.
     pub rust: Option<(TreeId, TreeId)>,
+    /// The texts of the plan before and after, if it changed.
+    pub plan: Option<(Digest, Digest)>,
     kind: Kind,
     levels: Vec<Earlier>,
     landed: Option<TreeId>,
     landings: Vec<Landing>,
     whole_c: Option<TreeId>,
+}
+
+impl Decision {
+    /// The level whose proposal it was about, and the hunks that it named.
+    pub fn reviewed(&self) -> Option<(LevelId, &[String])> {
+        let hunks = match &self.kind {
+            Kind::Hunks(hunks) | Kind::Rejection { hunks, .. } => hunks.as_slice(),
+            Kind::Acceptance => &[],
+            Kind::Rollback | Kind::Answer(_) | Kind::Move => return None,
+        };
+        Some((self.levels.first()?.id, hunks))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +48,7 @@ enum Kind {
     Hunks(Vec<String>),
     Rollback,
     Answer(u32),
+    Move,
 }
 
 /// A level as it was just before a decision.
@@ -48,6 +63,7 @@ impl State {
     /// Keeps what `event` is about to replace, if it is a decision.
     pub(super) fn remember(&mut self, event: &Event) {
         let mut rust = None;
+        let mut plan = None;
         let (kind, what, levels) = match event {
             Event::Accepted { level, before, tree, .. } => {
                 rust = Some((before.clone(), tree.clone()));
@@ -75,6 +91,10 @@ impl State {
                 let levels = asked.map(|escalation| escalation.level).collect();
                 (Kind::Answer(*id), format!("answering escalation {id}"), levels)
             }
+            Event::Moved { function, level, before, after } => {
+                plan = Some((before.clone(), after.clone()));
+                (Kind::Move, format!("moving {function} to {level}"), Vec::new())
+            }
             _ => return,
         };
         let earlier = |id| Earlier {
@@ -86,6 +106,7 @@ impl State {
             seq: self.seq,
             what,
             rust,
+            plan,
             kind,
             levels: levels.into_iter().map(earlier).collect(),
             landed: self.landed.clone(),
@@ -104,6 +125,9 @@ impl State {
                     self.take_back_only(&decision.kind, earlier.id, work);
                 }
                 _ => self.restore(&decision, earlier),
+            }
+            if matches!(decision.kind, Kind::Acceptance) {
+                self.edit(earlier.id, |work| work.is_held = true);
             }
         }
         if decision.rust.is_some() {
@@ -125,7 +149,7 @@ impl State {
             Kind::Acceptance => has_moved_on || now.due,
             // An earlier comment had already asked for the rework.
             Kind::Rejection { .. } => earlier.due,
-            Kind::Rollback => false,
+            Kind::Rollback | Kind::Move => false,
         }
     }
 
@@ -150,7 +174,7 @@ impl State {
                 work.proposal.clone_from(&earlier.proposal);
                 work.hunks.clone_from(&earlier.hunks);
             }
-            Kind::Rollback => {}
+            Kind::Rollback | Kind::Move => {}
         });
     }
 

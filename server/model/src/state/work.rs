@@ -30,6 +30,8 @@ pub struct Work {
     pub proposal: Option<Proposal>,
     /// The hunks that a person has decided, by id: kept, or not.
     pub hunks: BTreeMap<String, bool>,
+    /// Of the hunks that are not kept, those that went back with a comment. The others are dropped.
+    pub sent_back: BTreeSet<String>,
     /// What accepting this level put in `rust/`.
     pub landed: Option<TreeId>,
     /// Changes that a person's edits to `rust/` took the place of, until the two are merged.
@@ -40,6 +42,11 @@ pub struct Work {
     pub probed: bool,
     /// Ferry has sent the level back while it was correct but slow.
     pub told_it_is_slow: bool,
+    /// A person has sent the proposal back, so it has to be proposed again even if nothing changes.
+    pub(super) owes_proposal: bool,
+    /// The level has come back to the person since they last decided a hunk, so it must not land
+    /// by itself.
+    pub(super) is_held: bool,
     /// How many rounds there were when a person last spoke. Patience counts from here.
     since: usize,
     /// A comment came after the task in hand was opened, so that task does not answer it.
@@ -132,11 +139,14 @@ impl Work {
             approved: None,
             proposal: None,
             hunks: BTreeMap::new(),
+            sent_back: BTreeSet::new(),
             landed: None,
             displaced: None,
             probes: Vec::new(),
             probed: false,
             told_it_is_slow: false,
+            owes_proposal: false,
+            is_held: false,
             since: 0,
             unseen: false,
             best: None,
@@ -166,6 +176,11 @@ impl Work {
         let review = self.rounds.iter().rfind(|round| round.task.stage == Stage::Review);
         let report = review.filter(|round| round.reply.status().is_some());
         Comment::split(Author::Reviewer, report.map_or("", |round| round.reply.message()))
+    }
+
+    /// Whether the level may land with no further word from the person, once no hunk is pending.
+    pub fn may_land_by_itself(&self) -> bool {
+        !self.is_held && !self.hunks.is_empty()
     }
 
     pub(super) fn is_described_by(&self, proposal: &Proposal) -> bool {
@@ -267,16 +282,39 @@ impl Work {
         self.verdict.take_if(|verdict| verdict.pass().is_some());
     }
 
+    /// Keeps or drops `hunks`.
+    pub(super) fn decide(&mut self, hunks: Vec<String>, kept: bool) {
+        for hunk in hunks {
+            self.sent_back.remove(&hunk);
+            self.hunks.insert(hunk, kept);
+        }
+        self.is_held = false;
+    }
+
+    /// Sends `hunks`, or with none the whole level, back to the translator.
+    pub(super) fn reject(&mut self, hunks: Vec<String>, comments: Vec<Comment>) {
+        for hunk in hunks {
+            self.hunks.insert(hunk.clone(), false);
+            self.sent_back.insert(hunk);
+        }
+        self.owes_proposal = true;
+        self.request(comments);
+    }
+
     /// Gives each of `hunks` the decision that it had in `earlier`.
     pub(super) fn restore_hunks(&mut self, hunks: &[String], earlier: &Self) {
         for hunk in hunks {
-            match earlier.hunks.get(hunk) {
-                // A new proposal forgets which hunks were turned down.
-                Some(&kept) if kept || self.proposal == earlier.proposal => {
-                    self.hunks.insert(hunk.clone(), kept)
+            self.hunks.remove(hunk);
+            self.sent_back.remove(hunk);
+            let Some(&kept) = earlier.hunks.get(hunk) else { continue };
+            if earlier.sent_back.contains(hunk) {
+                // Once the translator has answered, a hunk that was sent back is pending.
+                if !self.owes_proposal {
+                    continue;
                 }
-                _ => self.hunks.remove(hunk),
-            };
+                self.sent_back.insert(hunk.clone());
+            }
+            self.hunks.insert(hunk.clone(), kept);
         }
     }
 
@@ -295,9 +333,12 @@ impl Work {
     }
 
     pub(super) fn propose(&mut self, proposal: Proposal) {
-        if self.proposal.as_ref() != Some(&proposal) || !self.comments.is_empty() {
-            self.hunks.retain(|_, kept| *kept);
+        // What was sent back is pending again. What was accepted or dropped stays so.
+        for hunk in std::mem::take(&mut self.sent_back) {
+            self.hunks.remove(&hunk);
         }
+        self.is_held |= self.owes_proposal;
+        self.owes_proposal = false;
         self.comments.clear();
         self.proposal = Some(proposal);
     }
@@ -308,6 +349,8 @@ impl Work {
         self.landed = Some(tree);
         self.proposal = None;
         self.hunks.clear();
+        self.sent_back.clear();
+        self.owes_proposal = false;
         self.renew_patience();
     }
 }

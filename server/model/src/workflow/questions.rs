@@ -143,10 +143,35 @@ pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalat
     ask(state, level.id, Subject::Quirks, question, happened, Choice::Accept)
 }
 
+/// "The agents are stuck." If that is on cases whose waiver a person has declined, the waiver is
+/// offered again, since more rounds would lead to the same place.
 pub(super) fn stuck(state: &State, topic: &Topic, reason: &str) -> Escalation {
+    if let Some(declined) = declined_waiver(state, topic.level) {
+        let cases = count(declined.subject.cases().len(), "case");
+        let question =
+            format!("The agents are stuck on {}: {reason}. Waive {cases} after all?", topic.title);
+        let subject = declined.subject.clone();
+        let asked =
+            ask(state, topic.level, subject, question, &declined.happened, declined.recommended);
+        return Escalation { covers: declined.covers.clone(), ..asked };
+    }
     let question = format!("The agents are stuck on {}: {reason}. Go on?", topic.title);
     let asked = ask(state, topic.level, Subject::Stuck, question, &topic.last_words, Choice::Reply);
     Escalation { tried: topic.tried.clone(), ..asked }
+}
+
+/// The latest waiver at `level` that was not granted, if its cases are just those that still fail.
+fn declined_waiver(state: &State, level: LevelId) -> Option<&Escalation> {
+    let failing = &state.level(level).ok()?.verdict()?.failing;
+    let declined = state.answered(Choice::Reject).chain(state.answered(Choice::Reply));
+    let would_help = |asked: &&Escalation| {
+        let cases = asked.subject.cases();
+        asked.level == level
+            && !failing.is_empty()
+            && cases.len() == failing.len()
+            && cases.iter().all(|case| failing.contains(case))
+    };
+    declined.filter(would_help).max_by_key(|asked| asked.id)
 }
 
 pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escalation {

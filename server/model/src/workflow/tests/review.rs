@@ -259,3 +259,44 @@ fn a_waiver_does_not_cover_code_that_the_c_gains_afterwards() {
     world.write(Event::CodeGained { level: FL(0), before: TreeId::empty() });
     assert_eq!((world.play([]), world.trace().as_str()), (Ending::Waiting, "ask:unverified"));
 }
+
+/// Drops the hunk `dropped` of FL0, keeps `kept`, and sends `asked` back.
+fn decide_three_ways(world: &mut World) {
+    let level = FL(0);
+    let proposal = world.state.level(level).unwrap().proposal().unwrap().hash();
+    for (hunk, kept) in [("dropped", false), ("kept", true)] {
+        let proposal = proposal.clone();
+        world.write(Event::HunksDecided { level, proposal, hunks: vec![hunk.into()], kept });
+    }
+    let comments = vec![Comment::new(Author::Person, "why?")];
+    world.write(Event::Rejected { level, proposal, hunks: vec!["asked".into()], comments });
+}
+
+#[test]
+fn after_any_rework_what_was_sent_back_is_pending_and_other_decisions_stand() {
+    for deed in [Deed::Nothing, Deed::Edit] {
+        let mut world = queued();
+        decide_three_ways(&mut world);
+        world.play([(deed, say(Status::Done))]);
+        assert!(world.trace().starts_with("translate propose"), "{deed:?}");
+        let work = world.state.work(FL(0)).unwrap();
+        let decided: Vec<_> = work.hunks.iter().map(|(id, kept)| (id.as_str(), *kept)).collect();
+        assert_eq!(decided, [("dropped", false), ("kept", true)], "{deed:?}");
+        assert!(work.comments.is_empty() && work.sent_back.is_empty());
+        assert!(!work.may_land_by_itself(), "the person has not read the answer");
+    }
+}
+
+#[test]
+fn agents_that_are_stuck_on_a_declined_waiver_bring_it_back() {
+    let mut world = World::new(1, "translator = 'a'");
+    world.play([(Deed::Fix(9), say(Status::Infeasible))]);
+    world.answer(Choice::Reject, false);
+    world.run(|_| (Deed::Nothing, say(Status::Done)));
+    let asked = world.state.open_escalations().next().unwrap();
+    assert!(asked.question.ends_with("Waive 1 case after all?"), "{}", asked.question);
+
+    world.answer(Choice::Accept, false);
+    assert_eq!(world.run(|_| (Deed::Nothing, say(Status::Done))), Ending::Done);
+    assert_eq!(world.state.waived_cases().len(), 1);
+}

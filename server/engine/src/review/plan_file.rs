@@ -1,0 +1,53 @@
+//! Editing the plan for a person, and taking such an edit back.
+
+use ferry_model::event::Event;
+use ferry_model::{Error, Files, LevelId, Result, plan};
+use ferry_store::{folder, merge};
+
+use crate::project::{Project, unsaved};
+
+/// Lists a C function under `level` in the plan.
+pub(crate) fn move_to_level(
+    project: &Project,
+    file: &str,
+    function: &str,
+    level: LevelId,
+) -> Result<()> {
+    let text = read(project)?;
+    let edited = plan::move_code(&text, &format!("{file}:{function}"), level)?;
+    if edited == text {
+        return Ok(());
+    }
+    let before = project.journal.put_text(&text)?;
+    let after = project.journal.put_text(&edited)?;
+    project.journal.transact(|_| {
+        write(project, edited.as_bytes())?;
+        Ok(Event::Moved { function: function.to_owned(), level, before, after })
+    })?;
+    Ok(())
+}
+
+/// Takes out of the plan the edit that made `after` of `before`. Later edits stay.
+pub(super) fn revert(project: &Project, before: &str, after: &str) -> Result<()> {
+    let as_tree = |text: &str| Files::from([(plan::FILE.to_owned(), text.into())]);
+    let merged = merge(&as_tree(after), &as_tree(&read(project)?), &as_tree(before))?;
+    match merged.files.get(plan::FILE) {
+        Some(text) if merged.conflicts.is_empty() => write(project, text),
+        _ => {
+            let error = Error::refused(format!("that would lose your own edits to {}", plan::FILE));
+            Err(error.hint("take them back, and try again"))
+        }
+    }
+}
+
+fn read(project: &Project) -> Result<String> {
+    unsaved::ensure_saved(&project.paths, |path| path == plan::FILE)?;
+    project
+        .read_text(plan::FILE)?
+        .ok_or_else(|| Error::refused("there is no plan yet").hint("run `ferry run --until plan`"))
+}
+
+fn write(project: &Project, text: &[u8]) -> Result<()> {
+    let path = project.paths.plan();
+    folder::write(&path.canonicalize().unwrap_or(path), text)
+}
