@@ -96,6 +96,78 @@ t.step(':Ferry start begins a run, and :Ferry pause lets its task finish', funct
   t.same(states(), { 'in-review', 'in-review', 'reduced' })
 end)
 
+local function file_and_line()
+  return editor:eval([[expand('%:t') .. ':' .. line('.')]])
+end
+
+t.step(":Ferry review leaves the person's own diff and terminal alone", function()
+  editor:type(':diffsplit ferry.toml<CR>:Ferry review<CR>')
+  t.same(editor:eval('[tabpagenr(), &diff]'), { 2, 0 })
+  t.same(
+    editor:eval([[map(tabpagebuflist(1), 'fnamemodify(bufname(v:val), ":t")')]]),
+    { 'ferry.toml', 'words.c' }
+  )
+  editor:type(':tabclose<CR>:diffoff!<CR>:only<CR>:terminal cat<CR>:Ferry review<CR>')
+  t.same(editor:eval([[map(tabpagebuflist(), 'getbufvar(v:val, "&buftype")')]]), { '', 'terminal' })
+  editor:type('<C-w>w:bwipeout!<CR>')
+end)
+
+t.step("Vim's diff keys and a bar work, and undo returns to its hunk", function()
+  editor:type(':Ferry review<CR>')
+  t.same(file_and_line(), '.gitignore:1')
+  t.await('the keys', function()
+    return editor:eval('maparg("do", "n")') ~= ''
+  end)
+  editor:type(']c')
+  t.same(file_and_line(), 'Cargo.lock:1')
+  editor:type(':Ferry prev | Ferry split | let g:chained = 1<CR>')
+  t.same(editor:eval('[g:chained, &diff]'), { 1, 1 })
+  editor:type('do')
+  t.same(file_and_line(), 'Cargo.lock:1')
+  editor:type(':Ferry undo<CR>')
+  t.has(editor:said(), 'undid deciding 1 hunk of FL0, at %.gitignore:1')
+  t.same(file_and_line(), '.gitignore:1')
+  editor:type(':tabclose<CR>')
+end)
+
+t.step('a comment goes to the line of the cursor, with any bar in it', function()
+  local view = path('.ferry/view/FL0/rust/src/main.rs')
+  editor:call(function(file)
+    vim.cmd.edit(vim.fn.fnameescape(file))
+  end, view)
+  t.await('the hunk', function()
+    return editor:eval([[luaeval('#require("ferry.inline").hunks(0)')]]) > 0
+  end)
+  -- With no agent that can start, the comment stays where it can be read and taken back.
+  local settings = read('ferry.toml')
+  write('ferry.toml', (settings:gsub('"python3"', '"no-such-agent"')))
+  editor:type('3G:Ferry reject Why "a | b"?<CR>')
+  t.has(t.cli('log'), 'src/main%.rs:3: Why "a | b"%?')
+  t.has(editor:said(), 'no run could start.*no%-such%-agent')
+  editor:type(':Ferry<CR>')
+  t.has(editor:text('ferry-ladder'), 'no%s+run%s+could%s+start')
+  write('ferry.toml', settings)
+  editor:type('u')
+  t.same(editor:text('ferry-ladder'):find('no%s+run%s+could'), nil)
+  t.same(states(), { 'in-review', 'in-review', 'reduced' })
+end)
+
+t.step('a restored session has a live ladder', function()
+  editor:call(function(file)
+    vim.cmd.mksession(file)
+  end, vim.fs.abspath('session.vim'))
+  editor:type('q')
+  local restored = t.editor(t.project)
+  restored:call(function(file)
+    vim.cmd.source(file)
+  end, vim.fs.abspath('session.vim'))
+  t.await('the ladder', function()
+    return restored:text('ferry-ladder'):find('◆ FL0')
+  end)
+  t.same(restored:eval('winnr("$")'), 2)
+  restored:quit()
+end)
+
 t.step(':Ferry drop leaves a hunk out', function()
   editor:type(':Ferry review<CR>')
   t.await('the notes', function()
@@ -151,6 +223,13 @@ t.step(':Ferry rollback takes a level out of the open file, and undo brings it b
   t.await('the buffer to follow', function()
     return editor:text() .. '\n' == COUNT
   end)
+end)
+
+t.step('a buffer whose file a decision has removed is mentioned', function()
+  t.cli('rollback', 'FL0', '--redo')
+  await_said('rust/src/main%.rs has been removed')
+  editor:type(':Ferry undo<CR>')
+  t.same(read('rust/src/main.rs'), COUNT)
 end)
 
 t.step(':Ferry refine proposes safer Rust, which is reviewed like a level', function()

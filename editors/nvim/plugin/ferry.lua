@@ -39,6 +39,31 @@ vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
   end,
 })
 
+-- A session keeps only the names of Ferry's own windows. The ladder is opened anew, and the rest go.
+local function restore_pages()
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    local page = vim.api.nvim_buf_get_name(buf):match('^ferry://%d+/(.+)$')
+    if page and not vim.b[buf].ferry_root then
+      local win = vim.fn.win_findbuf(buf)[1]
+      local tab = win and vim.api.nvim_win_get_tabpage(win)
+      vim.api.nvim_buf_delete(buf, { force = true })
+      if page == 'ladder' and tab and vim.api.nvim_tabpage_is_valid(tab) then
+        local current = vim.api.nvim_get_current_win()
+        vim.api.nvim_set_current_tabpage(tab)
+        vim.cmd.Ferry('ladder')
+        vim.api.nvim_set_current_win(current)
+      end
+    end
+  end
+end
+
+vim.api.nvim_create_autocmd('SessionLoadPost', {
+  group = 'ferry',
+  callback = function()
+    vim.schedule(restore_pages)
+  end,
+})
+
 for _, buf in ipairs(vim.api.nvim_list_bufs()) do
   if vim.api.nvim_buf_is_loaded(buf) and vim.api.nvim_buf_get_name(buf) ~= '' then
     attach(buf)

@@ -69,6 +69,9 @@ local function decision(verb, scopes)
         return require('ferry.escalation').answer(call.root, verb --[[@as ferry.Choice]], call.rest)
       end
       local selection = review.select(call.root, call.words[1] or 'hunk', call.first, call.last)
+      if selection and verb == 'reject' and call.words[1] ~= 'file' then
+        selection = review.at_line(selection, call.first)
+      end
       if selection then
         review[verb](selection, call.rest)
       end
@@ -116,9 +119,12 @@ local COMMANDS = {
     end,
   },
   init = { run = init },
-  start = remote('start', { { 'plan', 'reduce', 'LEVEL' } }, function(call)
-    return { ['until'] = call.words[1] }
-  end),
+  start = {
+    takes = { { 'plan', 'reduce', 'LEVEL' } },
+    run = function(call)
+      server.start(call.root, call.words[1])
+    end,
+  },
   pause = remote('pause'),
   stop = remote('stop'),
 
@@ -141,7 +147,11 @@ local COMMANDS = {
   accept = decision('accept', { 'hunk', 'file', 'level', 'LEVEL' }),
   reject = decision('reject', { 'hunk', 'file', 'level', 'LEVEL' }),
   drop = decision('drop', { 'hunk', 'file' }),
-  undo = remote('undo'),
+  undo = {
+    run = function(call)
+      review.undo(call.root)
+    end,
+  },
   rollback = remote('rollback', LEVEL, required_level),
   answer = {
     takes = { { 'ID' } },
@@ -218,10 +228,17 @@ end
 
 ---@param call vim.api.keyset.create_user_command.command_args
 function M.run(call)
-  local name, line = vim.trim(call.args):match('^(%S*)%s*(.*)$')
+  local name, line = vim.trim(call.args):match('^([^%s|]*)%s*(.*)$')
   local command = COMMANDS[name == '' and 'ladder' or name]
   if not command then
     return text.refuse(('there is no command `%s`; see `:help :Ferry`'):format(name))
+  end
+  -- Neovim's own `-bar` would also cut a comment short, at a `|` or a `"`.
+  local own, following = line:match('^(.-)%s*|(.*)$')
+  if own and (not command.comment or select(2, parse(command, own)) == '') then
+    line = own
+  else
+    following = nil
   end
   local words, rest = parse(command, line)
   if rest ~= '' and not command.comment then
@@ -238,6 +255,9 @@ function M.run(call)
     first = call.line1,
     last = call.line2,
   })
+  if following then
+    vim.cmd(following)
+  end
 end
 
 ---@param word string

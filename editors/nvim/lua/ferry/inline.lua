@@ -37,7 +37,8 @@ local function draw_hunk(buf, hunk, signs_only)
   end
   if hunk.kept ~= nil then
     local sign_hl_group = hunk.kept and 'FerryAccepted' or 'FerryFailed'
-    return put(first, { sign_text = hunk.kept and '✓' or '✗', sign_hl_group = sign_hl_group })
+    local sign_text = hunk.kept and '✓' or hunk.sent_back and '↩' or '✗'
+    return put(first, { sign_text = sign_text, sign_hl_group = sign_hl_group })
   end
 
   local is_result = hunk.side == 'result'
@@ -132,11 +133,38 @@ function M.extent(hunk)
   return first, math.max(first, hunk.range['end'].line)
 end
 
+---Gives Vim's diff keys their meaning in a view file, which is read-only and mostly not in a diff.
+---@param buf integer
+local function map_diff_keys(buf)
+  for key, command in pairs({ [']c'] = 'next', ['[c'] = 'prev' }) do
+    vim.keymap.set('n', key, function()
+      return vim.wo.diff and key or ('<Cmd>Ferry %s<CR>'):format(command)
+    end, { buffer = buf, expr = true, desc = 'Ferry: ' .. command .. ' hunk' })
+  end
+  vim.keymap.set('n', 'do', '<Cmd>Ferry accept<CR>', { buffer = buf, desc = 'Ferry: accept hunk' })
+end
+
+---Says once that a decision has removed a buffer's file from `rust/`, since `:w` would put it back.
+---@param buf integer
+local function notice_removal(buf)
+  local exists = vim.uv.fs_stat(vim.api.nvim_buf_get_name(buf)) ~= nil
+  local at = place.of(buf)
+  if vim.b[buf].ferry_exists and not exists and at.file and not at.level then
+    text.refuse(('rust/%s has been removed; its buffer still has the old text'):format(at.file))
+  end
+  vim.b[buf].ferry_exists = exists
+end
+
 ---@param buf integer
 function M.attach(buf)
-  if not place.of(buf).tree then
+  local at = place.of(buf)
+  if not at.tree then
     return
   end
+  if at.level and at.tree ~= 'c' then
+    map_diff_keys(buf)
+  end
+  notice_removal(buf)
   shown[buf] = shown[buf] or {}
   vim.api.nvim_clear_autocmds({ group = group, buffer = buf })
   vim.api.nvim_create_autocmd({ 'BufWinEnter', 'TextChanged', 'InsertLeave' }, {
@@ -171,6 +199,7 @@ vim.api.nvim_create_autocmd('TabEnter', {
 
 state.on_update('ferry.inline.update', function(update)
   for _, buf in ipairs(update.review and vim.tbl_keys(shown) or {}) do
+    notice_removal(buf)
     if vim.b[buf].ferry_root == update.root and #vim.fn.win_findbuf(buf) > 0 then
       -- Neovim would ask what to do about unsaved edits or a file that has gone.
       if not vim.bo[buf].modified and vim.uv.fs_stat(vim.api.nvim_buf_get_name(buf)) then

@@ -40,23 +40,39 @@ function M.of(buf)
   return vim.startswith(path, crate) and { tree = 'rust', file = path:sub(#crate + 1) } or {}
 end
 
----Goes to a window that can show a file, if the current one is a panel.
+---Whether a file may replace what a window shows. A terminal and a side of a diff would be lost.
+---@param win integer
+---@return boolean
+local function is_for_files(win)
+  if win == 0 or vim.fn.win_gettype(win) ~= '' then
+    return false
+  end
+  local kind = vim.bo[vim.api.nvim_win_get_buf(win)].buftype
+  return not vim.wo[win].winfixbuf
+    and not vim.wo[win].diff
+    and not vim.list_contains({ 'help', 'terminal', 'prompt' }, kind)
+end
+
+---Opens a window with an empty buffer, which goes as soon as a file takes its place.
+---@param command string
+function M.new_window(command)
+  vim.cmd(command)
+  vim.bo.bufhidden = 'wipe'
+  vim.bo.buflisted = false
+end
+
+---Goes to a window that can show a file, if the current one is a panel. A diff keeps its tab.
 function M.leave_panel()
-  ---@param win integer
-  ---@return boolean
-  local function is_for_files(win)
-    return win ~= 0
-      and not vim.wo[win].winfixbuf
-      and vim.fn.win_gettype(win) == ''
-      and vim.bo[vim.api.nvim_win_get_buf(win)].buftype ~= 'help'
-  end
+  local in_tab = vim.api.nvim_tabpage_list_wins(0)
   local wins = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr('#')) }
-  local win = vim.iter(vim.list_extend(wins, vim.api.nvim_tabpage_list_wins(0))):find(is_for_files)
+  local win = vim.iter(vim.list_extend(wins, in_tab)):find(is_for_files)
   if win then
-    vim.api.nvim_set_current_win(win)
-  else
-    vim.cmd('topleft vnew')
+    return vim.api.nvim_set_current_win(win)
   end
+  local has_diff = vim.iter(in_tab):any(function(other)
+    return vim.wo[other].diff
+  end)
+  M.new_window(has_diff and 'tabnew' or 'topleft vnew')
 end
 
 ---Shows a file in the current window, and keeps what was there even if it is unsaved.

@@ -79,7 +79,10 @@ function M.open(root, level)
   end
   local is_ours = vim.fn.getqflist({ title = 0 }).title == 'Ferry'
   vim.fn.setqflist({}, is_ours and 'r' or ' ', { title = 'Ferry', items = items })
-  require('ferry.place').leave_panel()
+  -- The list opens its entries in the window before it, so that should be one for files.
+  if not vim.wo.diff then
+    require('ferry.place').leave_panel()
+  end
   vim.cmd('botright copen')
   vim.b.ferry_root = root
 end

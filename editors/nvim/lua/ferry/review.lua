@@ -8,34 +8,47 @@ local text = require('ferry.text')
 
 local M = {}
 
----@class ferry.Stop A pending hunk, as a place to go to.
+---@class ferry.Stop A hunk, as a place to go to.
 ---@field pair ferry.Pair
 ---@field hunk ferry.Hunk
 ---@field path string
 ---@field line integer From 0.
 
----A level's pending hunks, in the order of their files and lines.
+---The ids of the hunks to which the person has been taken.
+---@type table<string, true?>
+local visited = {}
+
+---Those of a level's hunks that are wanted, in the order of their files and lines.
 ---@param root string
 ---@param level string
+---@param is_wanted fun(hunk: ferry.Hunk): boolean
 ---@return ferry.Stop[]
-function M.stops(root, level)
+local function stops_where(root, level, is_wanted)
   ---@type ferry.Proposal?
   local proposal = server.ask(root, 'ferry/proposal', { root = root, level = level })
   local stops = {}
   for _, file in ipairs(proposal and proposal.files or {}) do
     local is_removed = file.change == 'removed'
-    for _, hunk in ipairs(file.hunks) do
-      if hunk.kept == nil then
-        local path, lines =
-          is_removed and file.base or file.result, is_removed and hunk.old or hunk.new
-        table.insert(stops, { pair = file, hunk = hunk, path = path, line = lines.start })
-      end
+    for _, hunk in ipairs(vim.tbl_filter(is_wanted, file.hunks)) do
+      local path = is_removed and file.base or file.result
+      local lines = is_removed and hunk.old or hunk.new
+      table.insert(stops, { pair = file, hunk = hunk, path = path, line = lines.start })
     end
   end
   table.sort(stops, function(a, b)
     return a.pair.file < b.pair.file or a.pair.file == b.pair.file and a.line < b.line
   end)
   return stops
+end
+
+---A level's pending hunks.
+---@param root string
+---@param level string
+---@return ferry.Stop[]
+function M.stops(root, level)
+  return stops_where(root, level, function(hunk)
+    return hunk.kept == nil
+  end)
 end
 
 ---@param root string
@@ -47,6 +60,19 @@ local function visit(root, stop)
   end
   place.jump(stop.line)
   inline.load(root)
+  visited[stop.hunk.id] = true
+end
+
+---Goes to the first hunk of a selection, whether or not it is decided.
+---@param root string
+---@param selection ferry.Selection
+local function reveal(root, selection)
+  local stop = stops_where(root, selection.level, function(hunk)
+    return vim.list_contains(selection.hunks, hunk.id)
+  end)[1]
+  if stop then
+    visit(root, stop)
+  end
 end
 
 ---Opens the first pending hunk of a level, or of the first proposal that has one.
@@ -76,6 +102,7 @@ local function step_in_buffer(direction)
   if next then
     vim.cmd("normal! m'")
     place.jump(next.range.start.line)
+    visited[next.id] = true
   end
   return next ~= nil
 end
@@ -136,7 +163,29 @@ function M.select(root, scope, first, last)
   if #ids == 0 then
     return text.refuse('there is no hunk to decide here; `:Ferry next` goes to one')
   end
-  return { root = root, level = hunks[1].level, proposal = hunks[1].proposal, hunks = ids }
+  local selection =
+    { root = root, level = hunks[1].level, proposal = hunks[1].proposal, hunks = ids }
+  if not place.of(0).level and not require('ferry.config').get().inline then
+    reveal(root, selection)
+    return text.refuse('that file did not show the proposed code; decide here, where it does')
+  end
+  return selection
+end
+
+---Narrows a selection of one hunk to the line that a comment is about, where the buffer has the
+---proposed text.
+---@param selection ferry.Selection
+---@param line integer From 1.
+---@return ferry.Selection
+function M.at_line(selection, line)
+  local hunk = vim.iter(inline.hunks(0)):find(function(it)
+    return vim.deep_equal(selection.hunks, { it.id })
+  end)
+  if not hunk or hunk.side ~= 'result' or hunk.added == '' then
+    return selection
+  end
+  line = math.max(line, hunk.range.start.line + 1)
+  return vim.tbl_extend('force', selection, { hunks = { ('%s:%d'):format(hunk.path, line) } })
 end
 
 ---@param command 'accept'|'reject'
@@ -147,7 +196,7 @@ local function decide(command, selection, message)
   return server.execute(
     selection.root,
     command,
-    vim.tbl_extend('keep', selection, { message = message })
+    vim.tbl_extend('keep', selection, { message = message, visited = vim.tbl_keys(visited) })
   )
 end
 
@@ -176,6 +225,16 @@ end
 function M.accept(selection)
   if decide('accept', selection) then
     move_on(selection)
+  end
+end
+
+---Takes back the latest decision, and returns to its hunk so that the next decision is about it.
+---@param root string
+function M.undo(root)
+  local undone = server.execute(root, 'undo')
+  if undone and undone.hunk and vim.bo.filetype ~= 'ferry-ladder' then
+    server.status(root)
+    reveal(root, undone.hunk)
   end
 end
 

@@ -46,6 +46,9 @@ local VIEWS = {
   ['ferry.comment'] = function(selection)
     require('ferry.review').reject(selection)
   end,
+  ['ferry.undo'] = function(about)
+    require('ferry.review').undo(about.root)
+  end,
   ['ferry.reply'] = function(about)
     require('ferry.escalation').compose(about.root, about.id, 'reply')
   end,
@@ -86,6 +89,7 @@ local function client_for(root)
       review = settings.review,
       dimLaterLevels = settings.dim_later_levels,
       showUncovered = settings.show_uncovered,
+      hunkLenses = not settings.inline,
     },
     handlers = HANDLERS,
     commands = vim.tbl_map(function(view)
@@ -181,9 +185,32 @@ function M.execute(root, command, argument)
     arguments = { vim.tbl_extend('keep', argument or {}, { root = root, quiet = true }) },
   })
   if result and result.message then
-    text.say(result.message)
+    -- A warning is told in full, and stays in the ladder until the next command has an outcome.
+    local tell = result.warning and text.refuse or text.say
+    tell(result.message)
+    state.set_warning(root, result.warning and result.message or nil)
   end
   return result
+end
+
+---Starts a run. If nothing names its agent, the person picks one of those that can be used.
+---@param root string
+---@param last? string Where the run ends.
+function M.start(root, last)
+  local translates = last ~= 'plan' and last ~= 'reduce'
+  local agents = M.ask(root, 'ferry/agents', { root = root })
+  if not agents then
+    return
+  elseif agents.named or not translates or #agents.usable == 0 then
+    M.execute(root, 'start', { ['until'] = last })
+    return
+  end
+  local choices = vim.list_extend(vim.list_slice(agents.usable), { 'none: only make the levels' })
+  vim.ui.select(choices, { prompt = 'Which agent translates?' }, function(_, index)
+    if index then
+      M.execute(root, 'start', { ['until'] = last, agent = agents.usable[index] })
+    end
+  end)
 end
 
 ---Where the project stands at this moment.

@@ -67,8 +67,7 @@ function M.open(root, language, level)
   end)
   local split = current()
   if not split then
-    place.leave_panel()
-    vim.cmd('tab split')
+    place.new_window('tabnew')
     local left = vim.api.nvim_get_current_win()
     vim.cmd('rightbelow vsplit')
     split = { files = {}, index = 1, left = left, right = vim.api.nvim_get_current_win() }

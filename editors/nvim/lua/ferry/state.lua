@@ -11,6 +11,10 @@ M.projects = {}
 ---@type table<string, ferry.Activity?>
 M.activity = {}
 
+---Why the latest decision did not go on as the person would expect.
+---@type table<string, string?>
+M.warnings = {}
+
 ---@class ferry.Update
 ---@field root string
 ---@field review boolean Proposals, or the files that show them, may have changed.
@@ -54,8 +58,10 @@ end
 ---@param project ferry.Project
 function M.set_project(project)
   local old = M.projects[project.root]
-  -- An older `ferry` program sends no omissions.
+  -- An older `ferry` program sends none of these.
   project.omissions = project.omissions or {}
+  project.failing = project.failing or {}
+  project.waived = project.waived or {}
   M.projects[project.root] = project
   announce(old, project)
   local same = old
@@ -73,6 +79,13 @@ function M.add_activity(news)
   news.lines = vim.list_slice(lines, math.max(1, #lines - ACTIVITY_LINES + 1))
   M.activity[news.root] = news
   changed(news.root, false)
+end
+
+---@param root string
+---@param warning string?
+function M.set_warning(root, warning)
+  M.warnings[root] = warning
+  changed(root, false)
 end
 
 ---@param root string

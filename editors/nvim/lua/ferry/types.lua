@@ -12,6 +12,8 @@
 ---@field record? { cases: integer, flaky: integer, weak: integer, coverage: number }
 ---@field levels ferry.Level[]
 ---@field refinement? ferry.Level
+---@field failing table<string, integer?> By level, how many of its own cases `rust/` fails.
+---@field waived table<string, integer?> By level, how many of its cases are waived.
 ---@field task? { id: integer, level: string, stage: string, agent: string }
 ---@field proposals ferry.ProposalSummary[]
 ---@field escalations ferry.Escalation[]
@@ -83,6 +85,7 @@
 ---@field removed string
 ---@field added string
 ---@field kept? boolean
+---@field sent_back? boolean
 
 ---@class ferry.PlacedHunk: ferry.Hunk
 ---@field root string
@@ -96,6 +99,7 @@
 ---@field level string
 ---@field proposal? string
 ---@field hunks? string[]
+---@field visited? string[]
 
 ---@class ferry.Activity
 ---@field root string

@@ -124,10 +124,16 @@ KEYS = {
       review.reject(review.level(root, level))
     end),
   },
-  { key = 'u', label = 'undo', run = execute('undo') },
+  { key = 'u', label = 'undo', run = review.undo },
   { key = 'c', label = 'C diff', run = diff('c') },
   { key = 'd', label = 'Rust diff', run = diff('rust') },
-  { key = 's', label = 'start', run = execute('start') },
+  {
+    key = 's',
+    label = 'start',
+    run = function(root)
+      server.start(root)
+    end,
+  },
   { key = 'p', label = 'pause', run = execute('pause') },
   {
     key = 'q',

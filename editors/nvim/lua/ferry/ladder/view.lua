@@ -51,11 +51,19 @@ local function standing(project, level)
     return { '?', 'FerryEscalation' }, { 'escalated', 'FerryEscalation' }
   elseif project.running and project.task and project.task.level == level.id then
     return MARKS.translating, { project.task.stage, 'FerryWorking' }
+  elseif project.failing[level.id] then
+    return { '✗', 'FerryFailed' }, {
+      ('%d failing'):format(project.failing[level.id]),
+      'FerryFailed',
+    }
+  elseif level.state == 'translating' and not project.running then
+    return mark, { 'needs a run', 'FerryMuted' }
   elseif proposal and level.state == 'in-review' then
     return mark,
       { text.count(proposal.pending, 'hunk'), proposal.ready and mark[2] or 'FerryMuted' }
   end
-  return mark, { '' }
+  local waived = project.waived[level.id]
+  return mark, waived and { ('%d waived'):format(waived), 'FerryOmission' } or { '' }
 end
 
 ---@param page ferry.Page
@@ -94,6 +102,11 @@ local function header(page, project)
     if not project.running then
       page:paragraph({}, 'Press s to have the port judged again.', 'FerryMuted')
     end
+  end
+  local warning = state.warnings[project.root]
+  if warning then
+    page:row()
+    page:paragraph({}, warning, 'FerryEscalation')
   end
   local ending = project.ending
   if ending and ending.why == 'failed' and not project.running then
