@@ -18,7 +18,6 @@ const PATIENCE = Number(process.env.PATIENCE ?? 240) * 1000;
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
-  "comments.openView": "never",
   "editor.minimap.enabled": false,
   "editor.cursorBlinking": "solid",
   "extensions.ignoreRecommendations": true,

@@ -164,6 +164,8 @@ step("the escalation is answered in its thread", async (page) => {
   const thread = page.locator(".review-widget", { hasText: "Accept (recommended)" });
   await thread.waitFor();
   await editor.command("View: Hide Panel");
+  // A button in the header would not be given the words that are typed below.
+  assert.equal(await thread.locator(".head .codicon-thumbsup").count(), 0);
   await thread.getByRole("button", { name: "Answer…" }).click();
   await editor.typeComment("No script of ours calls native.");
   await editor.screenshot("escalation");
@@ -230,7 +232,7 @@ step("the rest is accepted, and the Rust passes", async (page) => {
     assert.ok(builtins.includes("fn stringify("), `${level} lacks the rework`);
   }
   await page.setViewportSize(size);
-  await showing(editor.statusBar, "Ferry done");
+  await showing(editor.statusBar, /Ferry done.*, 3 waived/);
   const check = await ferry("check", "--json");
   assert.equal(check.status, 0, check.stdout + check.stderr);
   // All 78 cases but the 3 that are waived, and the generated ones that were kept.
@@ -315,7 +317,7 @@ function nextProposal(id) {
 
 async function acceptLevel(id) {
   const accepted = editor.row("Ladder", new RegExp(`^${id} .*accepted`));
-  const lost = editor.notification("changed under the click");
+  const lost = editor.notification(/changed under the click|changed since you opened it/);
   await until(`${id} is accepted`, async () => {
     await editor.press(nextProposal(id), "Accept Level");
     await accepted.or(lost).first().waitFor();

@@ -11,6 +11,14 @@ const SAY = `fn main() {
     print!("{}", std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap());
 }
 `;
+const COUNT = `fn main() {
+    let text = std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap();
+    match text.strip_prefix("count ") {
+        Some(rest) => println!("{}", rest.split_whitespace().count()),
+        None => print!("{text}"),
+    }
+}
+`;
 const SCRIPT = [
   {
     stage: "translate",
@@ -57,6 +65,17 @@ step("Set Up This Folder writes ferry.toml and opens it", async (page) => {
   assert.match(fs.readFileSync(file("ferry.toml"), "utf8"), /run = "\{bin\} \{file\}"/);
 });
 
+step("Start offers the usable agents, and with none ends at the ladder", async () => {
+  fs.appendFileSync(file("ferry.toml"), '\n[agents.idle]\ncommand = ["true"]\n');
+  await editor.row("Ladder", "Start the migration").click();
+  await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "idle" }).waitFor();
+  await editor.pick("only make the levels");
+  await editor.row("Ladder", /FL2 flip.*reduced/).waitFor();
+  await until("the run ends", async () => !(await json("status")).running);
+  assert.equal((await json("status")).ending.why, "reached");
+  await editor.command("Notifications: Clear All Notifications");
+});
+
 step("Stop ends the task in hand, and Pause lets it finish", async () => {
   const read = ["fake_acp.py", "script.json"].map((name) => path.join(editor.home, name));
   fs.copyFileSync(new URL("../agents/fake_acp.py", import.meta.url), read[0]);
@@ -69,7 +88,7 @@ command = ${JSON.stringify(["python3", ...read])}\nread = ${JSON.stringify(read)
   const translating = (times) =>
     until("the agent is at work", () => prompts("FL0").length === times);
 
-  await editor.row("Ladder", "Start the migration").click();
+  await pressInLadder("Start or Resume");
   await translating(1);
   await pressInLadder("Stop Now");
   await pressInLadder("Start or Resume");
@@ -104,6 +123,45 @@ step("Reply, Reject and Standing Rule each reach the translator", async () => {
   );
 });
 
+step("a removed file is decided by key, and undo returns to it", async (page) => {
+  await until("it is asked again", async () => (await json("status")).escalations.length > 0);
+  await ferry("stop");
+  const acts = [
+    { write: { "src/main.rs": COUNT } },
+    { run: "rm -f .gitignore" },
+    { report: "done", message: "As the C does." },
+  ];
+  fs.writeFileSync(path.join(editor.home, "script.json"), JSON.stringify([{ level: "FL1", acts }]));
+  await ferry("answer", String((await json("status")).escalations[0].id), "--reject");
+  await ferry("run", "--until", "FL1");
+
+  await editor.row("Proposals", ".gitignore").click();
+  await editor.lens("Accept removing this file").waitFor();
+  await page.keyboard.press("Alt+Y");
+  await editor.row("Proposals", /\.gitignore.*accepted/).waitFor();
+  await editor.activeTab.filter({ hasText: "main.rs" }).waitFor();
+  await editor.screenshot("lenses");
+  await editor.command("Ferry: Undo Last Decision");
+  await editor.activeTab.filter({ hasText: ".gitignore" }).waitFor();
+  await editor.lens("Drop").click();
+  await editor.row("Proposals", /\.gitignore.*dropped/).waitFor();
+});
+
+step("a comment goes to the cursor's line, and an answer with no edit comes back", async (page) => {
+  await editor.activeTab.filter({ hasText: "main.rs" }).waitFor();
+  await editor.lens("Reject").waitFor();
+  await page.locator(".editor.modified .view-line", { hasText: "split_whitespace" }).click();
+  await page.keyboard.press("Alt+N");
+  await editor.typeComment("Are tabs spaces?");
+  await page.getByRole("button", { name: "Send Back" }).click();
+  await until("the translator is told", () =>
+    prompts("FL1").some((it) => it.includes("`src/main.rs:4`: Are tabs spaces?")),
+  );
+  await page.locator(".review-widget", { hasText: /As\sthe\sC\sdoes/ }).waitFor();
+  await editor.row("Proposals", /FL1 count\D*1 of 2 hunks left/).waitFor();
+  await editor.screenshot("answer");
+});
+
 step("Try the Demo opens the replay in a window of its own", async (page) => {
   await ferry("stop");
   const opened = page.context().waitForEvent("page");
@@ -111,7 +169,7 @@ step("Try the Demo opens the replay in a window of its own", async (page) => {
   editor.page = await opened;
   await page.close();
   await editor.page.getByRole("button", { name: /Yes, I trust/ }).click();
-  await editor.show("Ferry");
+  await editor.notification("Ferry is replaying a migration").waitFor();
   await editor.row("Ladder", "FL0 print").waitFor();
   assert.equal(demos().length, 1);
 });

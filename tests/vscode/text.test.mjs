@@ -7,10 +7,14 @@ import {
   bullets,
   codeBlock,
   cost,
+  decisionOn,
   inert,
+  levelLabel,
   literal,
   omissionCount,
   omissionLine,
+  score,
+  stateOf,
 } from "../../editors/vscode/src/text.ts";
 
 const require = createRequire(new URL("../../editors/vscode/", import.meta.url));
@@ -65,4 +69,19 @@ test("spend is money, else tokens, else time", () => {
   assert.equal(cost({ usd: 1.5, tokens: 42_000, seconds: 600 }), "$1.50");
   assert.equal(cost({ usd: 0, tokens: 42_000, seconds: 600 }), "42K tokens");
   assert.equal(cost({ usd: 0, tokens: 0, seconds: 600 }), "10 min");
+});
+
+test("a level's row says what is so", () => {
+  const level = { id: "FL8", state: "translating", cases: 78, passed: 75 };
+  assert.equal(score(level, { waived: { FL8: 3 } }), "75/78 cases, 3 waived");
+  assert.equal(score(level, {}), "75/78 cases");
+  assert.equal(stateOf(level, { running: true }), "translating");
+  assert.equal(stateOf(level, { running: false, failing: { FL6: 2 } }), "needs a run");
+  assert.equal(stateOf({ id: "FL6", state: "accepted" }, { failing: { FL6: 2 } }), "fails 2 cases");
+  assert.equal(levelLabel("FL2", "closures and their upvalues"), "FL2 closures and th…");
+});
+
+test("a dropped hunk is told from one that was sent back", () => {
+  const hunks = [{ kept: null }, { kept: true }, { kept: false }, { kept: false, sent_back: true }];
+  assert.deepEqual(hunks.map(decisionOn), [undefined, "accepted", "dropped", "sent back"]);
 });

@@ -3,12 +3,9 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Projects } from "./projects";
-import type { Hunk, Proposal, ProposedFile, Selection } from "./protocol";
+import type { Hunk, PlacedHunk, Proposal, ProposedFile, Selection } from "./protocol";
 import type { Server } from "./server";
 import { isPending } from "./views/proposals";
-
-/** The most lines of a hunk that stand above a new comment on it. */
-const LINES_ABOVE_COMMENT = 10;
 
 /** A hunk, with what it belongs to. */
 export interface Place {
@@ -19,6 +16,9 @@ export interface Place {
 }
 
 export class DiffEditor {
+  /** The ids of the hunks to which the person has been taken. */
+  readonly visited = new Set<string>();
+
   constructor(
     private readonly server: Server,
     private readonly projects: Projects,
@@ -27,9 +27,7 @@ export class DiffEditor {
   /** Every proposed hunk of a project, in the order of review. */
   places(root: string): Place[] {
     const proposals = this.projects.get(root)?.proposals ?? [];
-    return proposals.flatMap((proposal) =>
-      proposal.files.flatMap((file) => file.hunks.map((hunk) => ({ root, proposal, file, hunk }))),
-    );
+    return proposals.flatMap((proposal) => placesOf(root, proposal));
   }
 
   /** The first pending hunk of `selection`, or else its first. */
@@ -38,22 +36,37 @@ export class DiffEditor {
     return places.find(({ hunk }) => isPending(hunk)) ?? places[0];
   }
 
-  /** A new file opens alone, as half of its diff would be blank. */
+  /** A new or removed file opens alone, as half of its diff would be blank. */
   async open({ proposal, file, hunk }: Place): Promise<void> {
-    const title = `${path.posix.basename(file.file)} (${proposal.level} ${proposal.name})`;
     const options = { selection: new vscode.Range(hunk.new.start, 0, hunk.new.start, 0) };
-    const [base, result] = [vscode.Uri.file(file.base), vscode.Uri.file(file.result)];
-    if (file.change === "added")
-      await vscode.commands.executeCommand("vscode.open", result, options);
-    else await vscode.commands.executeCommand("vscode.diff", base, result, title, options);
+    const shown = vscode.Uri.file(pathOf(file));
+    if (file.change === "modified") {
+      const title = `${path.posix.basename(file.file)} (${proposal.level} ${proposal.name})`;
+      const base = vscode.Uri.file(file.base);
+      await vscode.commands.executeCommand("vscode.diff", base, shown, title, options);
+    } else {
+      await vscode.commands.executeCommand("vscode.open", shown, options);
+    }
+    this.visited.add(hunk.id);
   }
 
-  /** Opens an empty thread under the hunk, with the cursor in it, if its file is the active one. */
+  /** Opens a hunk that the server has just named, and that the views may not know of yet. */
+  async reveal(selection: Selection): Promise<void> {
+    const { root, level } = selection;
+    const proposal = await this.server.request("ferry/proposal", { root, level });
+    const place = placesOf(root, proposal).find((it) => includes(selection, it));
+    if (place) await this.open(place);
+  }
+
+  /**
+   * Opens an empty thread in the hunk, if its file is the active one: on the cursor's line, or on
+   * the hunk's first if the cursor is elsewhere.
+   */
   async startComment({ file, hunk }: Place): Promise<boolean> {
     const editor = vscode.window.activeTextEditor;
-    if (editor?.document.uri.fsPath !== file.result) return false;
-    const { start, end } = hunk.new;
-    const line = Math.max(start, Math.min(end, start + LINES_ABOVE_COMMENT) - 1);
+    if (editor?.document.uri.fsPath !== pathOf(file)) return false;
+    const cursor = editor.selection.active.line;
+    const line = hunk.new.start <= cursor && cursor < hunk.new.end ? cursor : hunk.new.start;
     editor.selection = new vscode.Selection(line, 0, line, 0);
     await vscode.commands.executeCommand("workbench.action.addComment");
     return true;
@@ -61,13 +74,16 @@ export class DiffEditor {
 
   /** The hunk that holds a line of a document. */
   async hunkAt(uri: vscode.Uri, line: number): Promise<Selection | undefined> {
-    const hunks = await this.server.request("ferry/hunks", { uri: uri.toString() });
-    const hunk = hunks.find(
-      ({ range: { start, end } }) => line === start.line || (line > start.line && line < end.line),
-    );
-    return (
-      hunk && { root: hunk.root, level: hunk.level, proposal: hunk.proposal, hunks: [hunk.id] }
-    );
+    const hunk = await this.placedAt(uri, line);
+    return hunk && selectionOf(hunk, hunk.id);
+  }
+
+  /** That line itself, or its hunk where the proposed file does not have the line. */
+  async lineAt(uri: vscode.Uri, line: number): Promise<Selection | undefined> {
+    const hunk = await this.placedAt(uri, line);
+    if (!hunk) return undefined;
+    const isProposed = hunk.side === "result" && hunk.added !== "";
+    return selectionOf(hunk, isProposed ? `${hunk.path}:${line + 1}` : hunk.id);
   }
 
   /** The hunks of the file in the active tab, if that is a proposal's. */
@@ -90,6 +106,19 @@ export class DiffEditor {
       true,
     );
   }
+
+  private async placedAt(uri: vscode.Uri, line: number): Promise<PlacedHunk | undefined> {
+    const hunks = await this.server.request("ferry/hunks", { uri: uri.toString() });
+    return hunks.find(
+      ({ range: { start, end } }) => line === start.line || (line > start.line && line < end.line),
+    );
+  }
+}
+
+function placesOf(root: string, proposal: Proposal): Place[] {
+  return proposal.files.flatMap((file) =>
+    file.hunks.map((hunk) => ({ root, proposal, file, hunk })),
+  );
 }
 
 export function includes({ level, hunks = [] }: Selection, { proposal, hunk }: Place): boolean {
@@ -99,11 +128,20 @@ export function includes({ level, hunks = [] }: Selection, { proposal, hunk }: P
   );
 }
 
-function shows({ input }: vscode.Tab, { base, result }: ProposedFile): boolean {
-  if (input instanceof vscode.TabInputText) return input.uri.fsPath === result;
+/** The view file that has a file's hunks and their lenses. Only the base has a removed file. */
+export function pathOf({ base, result, change }: ProposedFile): string {
+  return change === "removed" ? base : result;
+}
+
+function selectionOf({ root, level, proposal }: PlacedHunk, name: string): Selection {
+  return { root, level, proposal, hunks: [name] };
+}
+
+function shows({ input }: vscode.Tab, file: ProposedFile): boolean {
+  if (input instanceof vscode.TabInputText) return input.uri.fsPath === pathOf(file);
   return (
     input instanceof vscode.TabInputTextDiff &&
-    input.original.fsPath === base &&
-    input.modified.fsPath === result
+    input.original.fsPath === file.base &&
+    input.modified.fsPath === file.result
   );
 }

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { locateBinary } from "./binary";
 import { answerCommands } from "./commands/answer";
-import { tryDemo, walkthrough } from "./commands/help";
+import { tryDemo, walkthrough, welcomeToDemo } from "./commands/help";
 import { reviewCommands } from "./commands/review";
 import { runCommands } from "./commands/run";
 import { showCommands } from "./commands/show";
@@ -11,7 +11,7 @@ import { DiffEditor } from "./diffEditor";
 import { Projects } from "./projects";
 import { Server } from "./server";
 import { provideSnapshots } from "./snapshots";
-import { register, setContext } from "./ui";
+import { attempt, register, setContext } from "./ui";
 import { activity } from "./views/activity";
 import { Cases } from "./views/cases";
 import { markDecidedHunks } from "./views/decided";
@@ -76,6 +76,7 @@ export function activate({
   );
   running = server;
   void server.restart();
+  void attempt(welcomeToDemo);
 }
 
 export async function deactivate(): Promise<void> {

@@ -20,6 +20,10 @@ export interface Status {
   record?: { cases: number; flaky: number; weak: number; coverage: number } | null;
   levels: Level[];
   refinement?: Level | null;
+  /** By level, how many of its own cases `rust/` fails. An older `ferry` program sends none. */
+  failing?: Record<string, number>;
+  /** By level, how many of its cases are waived. */
+  waived?: Record<string, number>;
   task?: { id: number; level: string; stage: string; agent: string } | null;
   proposals: ProposalSummary[];
   escalations: Escalation[];
@@ -115,6 +119,8 @@ export interface Hunk {
   removed: string;
   added: string;
   kept?: boolean | null;
+  /** It went back with a comment, and was not dropped. */
+  sent_back?: boolean;
 }
 
 /** A hunk in an open document. */
@@ -122,6 +128,8 @@ export interface PlacedHunk extends Hunk {
   root: string;
   level: string;
   proposal: string;
+  /** Whether the document holds the hunk's removed text or its added text. */
+  side: "base" | "result";
   range: Range;
 }
 
@@ -156,7 +164,7 @@ export interface AtLevel extends InProject {
   level: string;
 }
 
-/** What a decision is about: hunks by id or by file, or else the whole level. */
+/** What a decision is about: hunks by id, by `FILE:LINE` or by file, or else the whole level. */
 export interface Selection extends AtLevel {
   proposal?: string;
   hunks?: string[];
@@ -169,6 +177,8 @@ export interface Question extends InProject {
 
 export interface Outcome {
   message: string;
+  /** Things did not go on as the person would expect. */
+  warning?: boolean;
 }
 
 export interface Decided extends Outcome {
@@ -183,15 +193,15 @@ export interface View {
 /** Each command's argument and result. */
 export interface Commands {
   "ferry.init": [InProject, View];
-  "ferry.start": [InProject & { until?: string }, Outcome];
+  "ferry.start": [InProject & { until?: string; agent?: string }, Outcome];
   "ferry.pause": [InProject, Outcome];
   "ferry.stop": [InProject, Outcome];
   "ferry.check": [InProject & { level?: string; cases?: string[] }, { job: number }];
   "ferry.refine": [InProject, Outcome];
-  "ferry.accept": [Selection, Decided];
+  "ferry.accept": [Selection & { visited: string[] }, Decided];
   "ferry.reject": [Selection & { message?: string }, Decided];
   "ferry.answer": [Question & { choice: Choice; message: string; standing: boolean }, Outcome];
-  "ferry.undo": [InProject, Outcome];
+  "ferry.undo": [InProject, Outcome & { hunk?: Omit<Selection, "root"> | null }];
   "ferry.rollback": [AtLevel & { redo: boolean }, Outcome];
   "ferry.showDiff": [AtLevel & { language: Language }, { files: Pair[] }];
   "ferry.showCase": [InProject & { case: string }, { expected: string; actual: string }];
@@ -206,6 +216,7 @@ export interface Requests {
   "ferry/proposal": [AtLevel, Proposal];
   "ferry/hunks": [{ uri: string }, PlacedHunk[]];
   "ferry/cases": [InProject, Case[]];
+  "ferry/agents": [InProject, { named: boolean; usable: string[] }];
   "ferry/activity": [InProject, Activity | null];
 }
 

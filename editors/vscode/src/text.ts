@@ -1,6 +1,9 @@
 /** Words for the screen. Whatever an agent or a program wrote passes through here to stay text. */
 
-import type { Level, Omission, Spend, Status } from "./protocol";
+import type { Hunk, Level, Omission, Spend, Status } from "./protocol";
+
+/** How many characters of a level's name a row shows. */
+const LONGEST_NAME = 16;
 
 /** Markdown that reads exactly as `text` does, except that `code` is set as code. */
 export function literal(text: string): string {
@@ -45,10 +48,42 @@ export function dotted(...parts: (string | false | null | undefined)[]): string 
   return parts.filter(Boolean).join(" · ");
 }
 
-/** "40/52 cases" once the level has been judged, and "52 cases" before. */
-export function score(level: Level): string {
+/** "40/52 cases, 3 waived" once the level has been judged, and "52 cases" before. */
+export function score(level: Level, { waived = {} }: Pick<Status, "waived"> = {}): string {
   const cases = count(level.cases, "case");
-  return level.passed == null ? cases : `${level.passed.toLocaleString("en")}/${cases}`;
+  if (level.passed == null) return cases;
+  const excused = waived[level.id];
+  return `${level.passed.toLocaleString("en")}/${cases}${excused ? `, ${excused} waived` : ""}`;
+}
+
+/** How a level stands, in a few words. */
+export function stateOf(
+  { id, state }: Pick<Level, "id" | "state">,
+  { running, failing = {} }: Pick<Status, "running" | "failing">,
+): string {
+  const broken = failing[id];
+  if (broken) return `fails ${count(broken, "case")}`;
+  return state === "translating" && !running ? "needs a run" : state.replace("-", " ");
+}
+
+/** What the person made of a hunk, once it is decided. */
+export function decisionOn({
+  kept,
+  sent_back,
+}: Pick<Hunk, "kept" | "sent_back">): string | undefined {
+  if (kept == null) return undefined;
+  if (kept) return "accepted";
+  return sent_back ? "sent back" : "dropped";
+}
+
+/** A level's id and name, short enough to leave room for what a row says after it. */
+export function levelLabel(id: string, name: string): string {
+  const letters = Array.from(name);
+  if (letters.length <= LONGEST_NAME) return `${id} ${name}`;
+  return `${id} ${letters
+    .slice(0, LONGEST_NAME - 1)
+    .join("")
+    .trimEnd()}…`;
 }
 
 /** "3 omissions", or nothing where the verdict covers everything. */

@@ -1,6 +1,7 @@
 /** Small habits that every view and command shares. */
 
 import * as vscode from "vscode";
+import type { Outcome } from "./protocol";
 import { inert, sentence } from "./text";
 
 /** How long the outcome of a command stays in the status bar, in milliseconds. */
@@ -40,6 +41,12 @@ export function setContext(key: string, value: unknown): void {
 /** Says what a command did, without a notification to dismiss. */
 export function tell(message: string): void {
   vscode.window.setStatusBarMessage(`$(check) ${inert(sentence(message))}`, OUTCOME_SHOWN);
+}
+
+/** Says what came of a command. A warning stays until the person dismisses it. */
+export function report({ message, warning }: Outcome): void {
+  if (warning) void vscode.window.showWarningMessage(inert(`Ferry: ${explain(message)}`));
+  else tell(message);
 }
 
 /** An error and its hint, as one line. */

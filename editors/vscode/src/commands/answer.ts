@@ -5,7 +5,7 @@ import type { Projects } from "../projects";
 import type { Choice, Question } from "../protocol";
 import type { Server } from "../server";
 import { inert } from "../text";
-import { choose, type Handlers, tell } from "../ui";
+import { choose, type Handlers, report } from "../ui";
 import type { Threads } from "../views/threads";
 import { type Given, targetOf } from "../views/tree";
 
@@ -40,16 +40,23 @@ export function answerCommands(server: Server, projects: Projects, threads: Thre
   async function answer(source: Source, choice: Choice, standing = false): Promise<void> {
     const question = await questionOf(source);
     if (!question) return;
-    tell(
-      (
-        await server.execute("ferry.answer", {
-          ...question,
-          choice,
-          message: wordsOf(source),
-          standing,
-        })
-      ).message,
-    );
+    const message = await wordsFor(source, question);
+    if (message === undefined) return;
+    report(await server.execute("ferry.answer", { ...question, choice, message, standing }));
+  }
+
+  /**
+   * Only the buttons under a thread's form are given what is typed there. While the thread is open
+   * it may hold words, so any other button asks for them.
+   */
+  async function wordsFor(source: Source, question: Question): Promise<string | undefined> {
+    if (source && "text" in source) return wordsOf(source);
+    if (!threads.isOpen(question)) return "";
+    return vscode.window.showInputBox({
+      title: "Words for the Agents, If Any",
+      prompt: "What is typed in the thread is sent only by the buttons under it.",
+      ignoreFocusOut: true,
+    });
   }
 
   async function answerForGood(source: Source): Promise<void> {

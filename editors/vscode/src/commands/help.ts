@@ -3,12 +3,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdtemp, open, readFile } from "node:fs/promises";
+import { mkdtemp, open, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { findBinary, reportMissingBinary } from "../binary";
+
+/** A file beside the demo's folder, which tells the window that opens it to show the way. */
+const WELCOME = ".ferry-welcome";
 
 /** The command that opens the walkthrough. */
 export function walkthrough(extension: string): () => Promise<void> {
@@ -44,8 +47,22 @@ export async function tryDemo(): Promise<void> {
     }
     await sleep(100);
   }
+  await writeFile(path.join(parent, WELCOME), "");
   const forceNewWindow = vscode.workspace.workspaceFolders !== undefined;
   await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(folder), {
     forceNewWindow,
   });
+}
+
+/** In the window that the demo has just opened, shows the sidebar and says what to do. */
+export async function welcomeToDemo(): Promise<void> {
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
+  const marker = folder && path.join(path.dirname(folder), WELCOME);
+  if (!marker || !existsSync(marker)) return;
+  await rm(marker, { force: true });
+  await vscode.commands.executeCommand("workbench.view.extension.ferry");
+  void vscode.window.showInformationMessage(
+    "Ferry is replaying a migration. When a level appears under Proposals, click one of its " +
+      "files. Alt+Y accepts a hunk, and Alt+N sends it back with a comment.",
+  );
 }

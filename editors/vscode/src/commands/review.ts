@@ -3,10 +3,10 @@
 import * as vscode from "vscode";
 import { type DiffEditor, includes, type Place } from "../diffEditor";
 import type { Projects } from "../projects";
-import type { Decided, Selection } from "../protocol";
+import type { Decided, InProject, Selection } from "../protocol";
 import type { Server } from "../server";
 import { count, inert } from "../text";
-import { choose, type Handlers, setting, tell } from "../ui";
+import { choose, explain, type Handlers, report, setting, tell } from "../ui";
 import { isPending } from "../views/proposals";
 import { type Given, targetOf } from "../views/tree";
 
@@ -15,7 +15,9 @@ type Act = (selection: Selection) => Promise<void>;
 
 export function reviewCommands(server: Server, projects: Projects, editor: DiffEditor): Handlers {
   const accept: Act = (selection) =>
-    decide(selection, () => server.execute("ferry.accept", selection));
+    decide(selection, () =>
+      server.execute("ferry.accept", { ...selection, visited: [...editor.visited] }),
+    );
   const drop: Act = (selection) =>
     decide(selection, () => server.execute("ferry.reject", selection));
 
@@ -28,13 +30,12 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
       (place) => isPending(place.hunk) && !includes(selection, place),
     );
     const next = rest.find(({ proposal }) => proposal.level === selection.level) ?? rest[0];
-    const { result, message } = await send();
-    if (result === "conflicted") void vscode.window.showWarningMessage(inert(message));
-    else tell(message);
+    const outcome = await send();
+    report(outcome);
     const stayed = here && editor.isAt(here);
     if (stayed && next && setting("advanceAfterDecision")) await editor.open(next);
     const decided = places[start]?.proposal;
-    if (decided && result === "landed") await editor.close(decided);
+    if (decided && outcome.result === "landed") await editor.close(decided);
   }
 
   /** Asks what is wrong: in a thread on a hunk that is in view, and otherwise in a box. */
@@ -42,21 +43,32 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
     const place = editor.find(selection);
     const isHunk = place && selection.hunks?.join() === place.hunk.id;
     if (isHunk && (await editor.startComment(place))) return;
+    await askForComment(selection, "What should the translator change?", "");
+  }
+
+  /** The box comes back with the person's words if the server refuses them. */
+  async function askForComment(selection: Selection, prompt: string, value: string): Promise<void> {
     const message = await vscode.window.showInputBox({
       title: `Send ${selection.level} Back`,
-      prompt: "What should the translator change?",
+      prompt,
+      value,
       ignoreFocusOut: true,
       validateInput: (text) => (text.trim() ? undefined : "A rejection needs a reason."),
     });
-    if (message)
+    if (!message) return;
+    try {
       await decide(selection, () => server.execute("ferry.reject", { ...selection, message }));
+    } catch (error) {
+      // The person has now been told if the proposal has changed, and may send the words anyway.
+      await askForComment({ ...selection, proposal: undefined }, inert(explain(error)), message);
+    }
   }
 
   /** The thread stays if the server refuses, and the person's words with it. */
   async function sendBack({ thread, text }: vscode.CommentReply): Promise<void> {
-    const selection = await editor.hunkAt(thread.uri, thread.range?.end.line ?? 0);
+    const selection = await editor.lineAt(thread.uri, thread.range?.end.line ?? 0);
     if (!selection) throw new Error("this line is no longer part of a hunk");
-    tell((await server.execute("ferry.reject", { ...selection, message: text })).message);
+    report(await server.execute("ferry.reject", { ...selection, message: text }));
     thread.dispose();
   }
 
@@ -64,6 +76,10 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
     const active = vscode.window.activeTextEditor;
     const hunk = active && (await editor.hunkAt(active.document.uri, active.selection.active.line));
     if (!hunk) throw new Error("the cursor is not in a hunk\nhint: run “Ferry: Go to Next Hunk”");
+    if (editor.shown().length === 0) {
+      await editor.reveal(hunk);
+      throw new Error("that file did not show the proposed code\nhint: decide here, where it does");
+    }
     return hunk;
   }
 
@@ -118,6 +134,35 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
     if (place) await editor.open(place);
   }
 
+  /** Takes back the latest decision, and goes back to its hunk. */
+  async function undo(given: Given<InProject>): Promise<void> {
+    const project = await projects.choose(targetOf(given));
+    if (!project) return;
+    const { root } = project;
+    const { message, hunk } = await server.execute("ferry.undo", { root });
+    tell(message);
+    if (hunk) await editor.reveal({ root, ...hunk });
+  }
+
+  let isDeciding = false;
+
+  /**
+   * Ignores a key that is pressed before the last press has been dealt with. It could only mean the
+   * same hunk again, or one that is not on the screen yet. A row names its hunk, so it always counts.
+   */
+  const oneAtATime =
+    (command: (...given: Given<Selection>[]) => Promise<void>) =>
+    async (...given: Given<Selection>[]): Promise<void> => {
+      if (targetOf(given[0])) return command(...given);
+      if (isDeciding) return;
+      isDeciding = true;
+      try {
+        await command(...given);
+      } finally {
+        isDeciding = false;
+      }
+    };
+
   /** A command that acts on the row that it is given, or else on what `find` finds. */
   const on =
     (find: Find, act: Act) =>
@@ -129,15 +174,22 @@ export function reviewCommands(server: Server, projects: Projects, editor: DiffE
       if (selection) await act(selection);
     };
 
-  server.intercept({ "ferry.accept": accept, "ferry.reject": drop, "ferry.comment": comment });
+  server.intercept({
+    "ferry.accept": accept,
+    "ferry.reject": drop,
+    "ferry.comment": comment,
+    "ferry.showHunk": (selection: Selection) => editor.reveal(selection),
+    "ferry.undo": undo,
+  });
   return {
     "ferry.review.open": on(pickedLevel, open),
     "ferry.review.next": () => step(1),
     "ferry.review.previous": () => step(-1),
-    "ferry.hunk.accept": on(hunkAtCursor, accept),
+    "ferry.review.undo": undo,
+    "ferry.hunk.accept": oneAtATime(on(hunkAtCursor, accept)),
     "ferry.hunk.reject": on(hunkAtCursor, comment),
-    "ferry.hunk.drop": on(hunkAtCursor, drop),
-    "ferry.file.accept": on(shownFile, accept),
+    "ferry.hunk.drop": oneAtATime(on(hunkAtCursor, drop)),
+    "ferry.file.accept": oneAtATime(on(shownFile, accept)),
     "ferry.level.accept": on(chosenLevel, accept),
     "ferry.level.reject": on(chosenLevel, comment),
     "ferry.comment.send": sendBack,

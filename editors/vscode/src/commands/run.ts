@@ -11,11 +11,34 @@ import { type Given, targetOf } from "../views/tree";
 
 export function runCommands(server: Server, projects: Projects): Handlers {
   const plainly =
-    (command: "ferry.start" | "ferry.pause" | "ferry.stop" | "ferry.undo" | "ferry.refine") =>
+    (command: "ferry.pause" | "ferry.stop" | "ferry.refine") =>
     async (given: Given<InProject>): Promise<void> => {
       const project = await projects.choose(targetOf(given));
       if (project) tell((await server.execute(command, { root: project.root })).message);
     };
+
+  async function start(given: Given<InProject>): Promise<void> {
+    const project = await projects.choose(targetOf(given));
+    if (project) await launch({ root: project.root });
+  }
+
+  /** Starts a run. If nothing names its agent, the person picks one of those that can be used. */
+  async function launch(run: InProject & { until?: string }): Promise<void> {
+    const { named, usable } = await server.request("ferry/agents", { root: run.root });
+    let agent: string | undefined;
+    if (!named && usable.length > 0) {
+      const items: (vscode.QuickPickItem & { agent?: string })[] = [
+        ...usable.map((name) => ({ label: inert(name), agent: name })),
+        { label: "None", description: "only make the levels" },
+      ];
+      const item = await vscode.window.showQuickPick(items, { title: "Which Agent Translates?" });
+      if (!item) return;
+      agent = item.agent;
+    }
+    const { message } = await server.execute("ferry.start", { ...run, agent });
+    if (named || agent) tell(message);
+    else void vscode.window.showInformationMessage(inert(`Ferry: ${message}`));
+  }
 
   async function setUp(): Promise<void> {
     const folders = (vscode.workspace.workspaceFolders ?? []).filter(
@@ -33,7 +56,7 @@ export function runCommands(server: Server, projects: Projects): Handlers {
 
   async function runUpTo(given: Given<AtLevel>): Promise<void> {
     const at = await chooseLevel(projects, given, "Run Up to Which Level?");
-    if (at) tell((await server.execute("ferry.start", { root: at.root, until: at.level })).message);
+    if (at) await launch({ root: at.root, until: at.level });
   }
 
   async function rollBack(given: Given<AtLevel>): Promise<void> {
@@ -52,14 +75,13 @@ export function runCommands(server: Server, projects: Projects): Handlers {
       tell((await server.execute("ferry.rollback", { ...at, redo: choice === redo })).message);
   }
 
-  server.intercept({ "ferry.rollback": rollBack });
+  server.intercept({ "ferry.rollback": rollBack, "ferry.start": launch });
   return {
     "ferry.project.setUp": setUp,
-    "ferry.run.start": plainly("ferry.start"),
+    "ferry.run.start": start,
     "ferry.run.pause": plainly("ferry.pause"),
     "ferry.run.stop": plainly("ferry.stop"),
     "ferry.run.refine": plainly("ferry.refine"),
-    "ferry.review.undo": plainly("ferry.undo"),
     "ferry.level.runUpTo": runUpTo,
     "ferry.level.rollBack": rollBack,
   };

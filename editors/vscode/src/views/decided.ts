@@ -1,22 +1,25 @@
 /** Marks the hunks of a proposal that the person has decided, where their lenses stood. */
 
 import * as vscode from "vscode";
+import { pathOf } from "../diffEditor";
 import type { Projects } from "../projects";
+import { decisionOn } from "../text";
 
 export function markDecidedHunks(projects: Projects): vscode.Disposable {
   const marks = new Map([
-    [true, mark("✓ accepted", "testing.iconPassed")],
-    [false, mark("✗ rejected", "testing.iconFailed")],
+    ["accepted", mark("✓ accepted")],
+    ["sent back", mark("↩ sent back")],
+    ["dropped", mark("✗ dropped")],
   ]);
   const draw = (): void => {
     const files = projects.all.flatMap(({ proposals }) => proposals.flatMap(({ files }) => files));
     for (const editor of vscode.window.visibleTextEditors) {
-      const hunks = files.find(({ result }) => result === editor.document.uri.fsPath)?.hunks ?? [];
-      for (const [kept, decoration] of marks) {
-        const lines = hunks.filter((hunk) => hunk.kept === kept).map((hunk) => hunk.new.start);
+      const hunks = files.find((file) => pathOf(file) === editor.document.uri.fsPath)?.hunks ?? [];
+      for (const [decision, decoration] of marks) {
+        const own = hunks.filter((hunk) => decisionOn(hunk) === decision);
         editor.setDecorations(
           decoration,
-          lines.map((line) => new vscode.Range(line, 0, line, 0)),
+          own.map((hunk) => new vscode.Range(hunk.new.start, 0, hunk.new.start, 0)),
         );
       }
     }
@@ -28,9 +31,15 @@ export function markDecidedHunks(projects: Projects): vscode.Disposable {
   );
 }
 
-function mark(contentText: string, color: string): vscode.TextEditorDecorationType {
+/** A mark brings its own background, since a diff's line may be green or red in any theme. */
+function mark(words: string): vscode.TextEditorDecorationType {
   return vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
-    after: { contentText, color: new vscode.ThemeColor(color), margin: "0 0 0 2em" },
+    after: {
+      contentText: `\u00a0${words}\u00a0`,
+      color: new vscode.ThemeColor("badge.foreground"),
+      backgroundColor: new vscode.ThemeColor("badge.background"),
+      margin: "0 0 0 2em",
+    },
   });
 }

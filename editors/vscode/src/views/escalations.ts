@@ -24,7 +24,10 @@ export function escalations({ root, status }: Project): Section {
       target,
     };
   };
-  return { rows: status.escalations.map(row), waiting: status.escalations.length };
+  return {
+    rows: status.escalations.map(row),
+    waiting: { amount: status.escalations.length, noun: "escalation" },
+  };
 }
 
 /** What each answer would do, in Markdown. */

@@ -3,7 +3,18 @@
 import type * as vscode from "vscode";
 import type { Project } from "../projects";
 import type { AtLevel, Level, LevelState, Status } from "../protocol";
-import { cost, count, dotted, headline, inert, literal, omissionCount, score } from "../text";
+import {
+  cost,
+  count,
+  dotted,
+  headline,
+  inert,
+  levelLabel,
+  literal,
+  omissionCount,
+  score,
+  stateOf,
+} from "../text";
 import { icon, markdown } from "../ui";
 import { omissionRows } from "./omissions";
 import { click, type Row, type Section } from "./tree";
@@ -44,24 +55,19 @@ export function hasFailed({ running, ending }: Status): boolean {
 function levelRow(status: Status, level: Level): Row<AtLevel> {
   const target = { root: status.root, level: level.id };
   const asks = status.escalations.some((escalation) => escalation.level === level.id);
-  const busy = status.running && (level.state === "translating" || status.task?.level === level.id);
-  const state = asks ? "needs an answer" : level.state.replace("-", " ");
+  const state = asks ? "needs an answer" : stateOf(level, status);
   const hasC = level.c_lines > 0;
   const hasRust = level.passed != null || level.state === "accepted";
   const flags = [level.state, hasC && "has-c", hasRust && "has-rust"];
   return {
     id: `${status.root} ${level.id}`,
-    label: `${level.id} ${level.name}`,
-    description: dotted(state, score(level)),
-    iconPath: asks
-      ? icon("question", "list.warningForeground")
-      : busy
-        ? icon("loading~spin")
-        : ICONS[level.state],
+    label: levelLabel(level.id, level.name),
+    description: dotted(state, score(level, status)),
+    iconPath: asks ? icon("question", "list.warningForeground") : levelIcon(status, level),
     tooltip: markdown(
       `**${literal(`${level.id} ${level.name}`)}** · ${state}`,
       dotted(
-        score(level),
+        score(level, status),
         hasC && `${count(level.c_lines, "line")} of C`,
         level.spend.seconds > 0 && cost(level.spend),
       ),
@@ -71,6 +77,14 @@ function levelRow(status: Status, level: Level): Row<AtLevel> {
     command: hasC ? click("ferry.level.showReduction", target) : undefined,
     target,
   };
+}
+
+function levelIcon(
+  { running, task, failing = {} }: Status,
+  { id, state }: Level,
+): vscode.ThemeIcon {
+  if (running && (state === "translating" || task?.level === id)) return icon("loading~spin");
+  return failing[id] ? icon("error", "testing.iconFailed") : ICONS[state];
 }
 
 /** Says why a port whose levels are all accepted is not done. A click has a run judge it again. */

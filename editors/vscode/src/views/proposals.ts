@@ -4,7 +4,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Project } from "../projects";
 import type { Comment, Hunk, Proposal, ProposedFile, Selection } from "../protocol";
-import { codeBlock, count, dotted, headline, literal } from "../text";
+import { codeBlock, count, decisionOn, dotted, headline, levelLabel, literal } from "../text";
 import { icon, markdown } from "../ui";
 import { click, type Row, type Section } from "./tree";
 
@@ -24,7 +24,7 @@ export function proposals({ root, proposals }: Project): Section {
   return {
     rows: proposals.map((proposal, index) => proposalRow(root, proposal, index === 0)),
     summary: pending > 0 ? `${count(pending, "hunk")} to review` : undefined,
-    waiting: proposals.filter((proposal) => proposal.pending > 0).length,
+    waiting: { amount: proposals.filter((it) => it.pending > 0).length, noun: "proposal" },
   };
 }
 
@@ -41,7 +41,8 @@ function proposalRow(root: string, proposal: Proposal, next: boolean): Row<Selec
   const id = `${root} ${proposal.level} ${next}`;
   return {
     id,
-    label: `${proposal.level} ${proposal.name}`,
+    label: levelLabel(proposal.level, proposal.name),
+    tooltip: `${proposal.level} ${proposal.name}`,
     description: dotted(left, !ready && (next ? "being reworked" : "queued")),
     iconPath: ready ? icon("git-pull-request", "charts.blue") : icon("git-pull-request-draft"),
     contextValue: ready ? "proposal ready" : "proposal queued",
@@ -67,7 +68,7 @@ function fileRow(
   return {
     id,
     label: path.posix.basename(file),
-    description: dotted(folder !== "." && folder, size(hunks)),
+    description: dotted(folder !== "." && folder, size(hunks), only && decisionOn(only)),
     tooltip: `${file}: ${count(hunks.length, "hunk")}`,
     iconPath: verdictIcon(hunks) ?? icon("file-code"),
     contextValue: `${only ? "hunk" : "file"} ${hunks.some(isPending) ? "pending" : "decided"}`,
@@ -87,7 +88,7 @@ function hunkRow(parent: string, proposal: Selection, hunk: Hunk): Row<Selection
   return {
     id: `${parent} ${hunk.id}`,
     label: gist(hunk.added) || gist(hunk.removed) || "(blank lines)",
-    description: dotted(`line ${hunk.new.start + 1}`, size([hunk])),
+    description: dotted(`line ${hunk.new.start + 1}`, size([hunk]), decisionOn(hunk)),
     tooltip: markdown(codeBlock(preview.slice(0, PREVIEW_LINES).join("\n"))),
     iconPath: verdictIcon([hunk]) ?? icon("diff-modified"),
     contextValue: isPending(hunk) ? "hunk pending" : "hunk decided",

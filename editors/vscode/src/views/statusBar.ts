@@ -61,7 +61,7 @@ function standing(status: Status): string {
   // The last score is left out of an outdated port, since it may no longer be true.
   if (status.outdated) return `outdated: ${status.outdated}`;
   const level = levelInHand(status);
-  const cases = level && score(level);
+  const cases = level && score(level, status);
   return status.done ? dotted("done", omissionCount(status), cases) : dotted(level?.id, cases);
 }
 

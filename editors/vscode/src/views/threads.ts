@@ -46,6 +46,12 @@ export class Threads implements vscode.Disposable {
     return [...this.shown.values()].find((it) => it.thread === thread)?.wanted.question;
   }
 
+  /** Whether the file that has an escalation's thread is open, so that words may be typed there. */
+  isOpen({ root, id }: Question): boolean {
+    const uri = this.shown.get(`${root} ${id}`)?.thread.uri.toString();
+    return vscode.workspace.textDocuments.some((document) => document.uri.toString() === uri);
+  }
+
   /** Opens the file that an escalation is about, with its thread unfolded. */
   async reveal({ root, id }: Question): Promise<void> {
     const thread = this.shown.get(`${root} ${id}`)?.thread;

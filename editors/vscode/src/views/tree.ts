@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Project, Projects } from "../projects";
 import type { InProject } from "../protocol";
-import { inert } from "../text";
+import { count, inert } from "../text";
 import { icon } from "../ui";
 
 /** A row. A command in its menu gets the row itself, and reads what it is about from `target`. */
@@ -17,8 +17,8 @@ export interface Section {
   rows: Row[];
   /** Stands beside the view's title, or beside the project's name where there are several. */
   summary?: string;
-  /** How many things wait for the person. */
-  waiting?: number;
+  /** How many things wait for the person, and what one of them is called. */
+  waiting?: { amount: number; noun: string };
   /** The row to scroll to, whenever it becomes another one. */
   current?: Row;
 }
@@ -50,9 +50,11 @@ export function createTree(
   const following = projects.onDidChange(() => {
     const sections = projects.all.map((project) => ({ project, ...draw(project) }));
     const only = sections.length === 1 ? sections[0] : undefined;
-    const waiting = sections.reduce((sum, section) => sum + (section.waiting ?? 0), 0);
+    const waiting = sections.reduce((sum, section) => sum + (section.waiting?.amount ?? 0), 0);
     view.description = inert(only?.summary ?? "");
-    view.badge = { value: waiting, tooltip: `${waiting} waiting for you` };
+    // The activity bar's icon joins the tooltips of all the views, so each names its own things.
+    const noun = sections[0]?.waiting?.noun;
+    view.badge = { value: waiting, tooltip: noun && waiting > 0 ? count(waiting, noun) : "" };
     const next =
       only?.rows ?? sections.filter((section) => section.rows.length > 0).map(projectRow);
     // Redrawing closes the tooltip that the person is reading.
