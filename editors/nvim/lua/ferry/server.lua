@@ -199,9 +199,8 @@ end
 function M.start(root, last)
   local translates = last ~= 'plan' and last ~= 'reduce'
   local agents = M.ask(root, 'ferry/agents', { root = root })
-  if not agents then
-    return
-  elseif agents.named or not translates or #agents.usable == 0 then
+  -- An older `ferry` program has no such request.
+  if not agents or agents.named or not translates or #agents.usable == 0 then
     M.execute(root, 'start', { ['until'] = last })
     return
   end

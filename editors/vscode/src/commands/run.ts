@@ -24,7 +24,10 @@ export function runCommands(server: Server, projects: Projects): Handlers {
 
   /** Starts a run. If nothing names its agent, the person picks one of those that can be used. */
   async function launch(run: InProject & { until?: string }): Promise<void> {
-    const { named, usable } = await server.request("ferry/agents", { root: run.root });
+    // An older `ferry` program has no such request. Starting reports any other failure.
+    const { named, usable } = await server
+      .request("ferry/agents", { root: run.root })
+      .catch(() => ({ named: true, usable: [] }));
     let agent: string | undefined;
     if (!named && usable.length > 0) {
       const items: (vscode.QuickPickItem & { agent?: string })[] = [
