@@ -205,7 +205,7 @@ fn finished_and_then_failing() -> Project {
 fn a_run_starts_from_a_persons_own_fix() {
     let project = finished_and_then_failing();
     let tasks = project.tasks().len();
-    project.replace(MAIN, "split_whitespace()", "split(' ')");
+    project.replace(MAIN, "split_whitespace()", "split(' ').filter(|word| !word.is_empty())");
     project.migrate(0, "none");
     assert_eq!(project.tasks().len(), tasks);
 }
@@ -213,7 +213,8 @@ fn a_run_starts_from_a_persons_own_fix() {
 #[test]
 fn a_rework_that_collides_with_a_persons_edits_is_merged_with_them() {
     let project = finished_and_then_failing();
-    let mended = port(2).replace("split_whitespace()", "split(' ')");
+    let mended =
+        port(2).replace("split_whitespace()", "split(' ').filter(|word| !word.is_empty())");
     project.script(&[writes(2, &mended.replace("//! Does", "//! Theirs. Does"), "done")]);
     project.migrate(3, "each");
     project.replace(MAIN, "//! Does", "//! Mine. Does");
@@ -222,5 +223,8 @@ fn a_rework_that_collides_with_a_persons_edits_is_merged_with_them() {
     project.script(&[json!({ "stage": "translate", "acts": [{ "report": "blocked" }] })]);
     project.migrate(3, "each");
     assert_has(&project.prompts("translator").concat(), &["Resolve the conflict"]);
-    assert_has(&project.in_workdirs(), &["Mine. Does", "Theirs. Does", "split(' ')"]);
+    assert_has(
+        &project.in_workdirs(),
+        &["Mine. Does", "Theirs. Does", "split(' ').filter(|word| !word.is_empty())"],
+    );
 }

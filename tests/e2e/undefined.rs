@@ -52,7 +52,10 @@ fn inputs_that_touch_foreign_memory_raise_no_alarm() {
     project.exits(0, &RUN);
     assert_eq!(kept(&project), [""; 0]);
     let set_aside = omissions(&project.json(&["status"]), "set-aside");
-    assert_has(&set_aside, &["inputs that break the C", "in argument", "in printable", "in bump"]);
+    assert_has(
+        &set_aside,
+        &["inputs that break the C", "in argument", "in printable", "in show", "in bump"],
+    );
 }
 
 #[test]

@@ -79,6 +79,14 @@ pub(crate) fn sanitize(programs: &dyn Programs, case: &Case, seen: &Outcome) -> 
         return Ok(Soundness::Undefined(last_complaint.unwrap_or(crash)));
     }
     if programs.compare(case, seen, &outcome).is_some() {
+        // The disturbed build may be able to name the line.
+        if !outcome.exit.stopped()
+            && let Some(run) = programs.run_disturbed(Disturbance::Surroundings, &patient(case))?
+            && let Some(error) =
+                run.report.filter(|it| !is_exhausted(it)).as_deref().and_then(memory_error)
+        {
+            return Ok(Soundness::Undefined(error));
+        }
         if outcome.exit.stopped()
             || !is_up_to_the_build(programs, case, seen, &outcome, || Ok(run_again()?.outcome))?
         {
@@ -175,14 +183,29 @@ fn is_exhausted(report: &str) -> bool {
 fn memory_error(report: &str) -> Option<String> {
     let mut summaries = report.lines().filter_map(|line| line.strip_prefix("SUMMARY: "));
     if let Some(summary) = summaries.find(|line| !line.starts_with("UndefinedBehavior")) {
+        let kind = summary.split(' ').take(2).collect::<Vec<_>>().join(" ");
         // Where the stack runs out is chance, and would make one bug look like many.
-        return summary.split_inclusive("stack-overflow").next().map(str::to_owned);
+        if kind.ends_with("stack-overflow") {
+            return Some(kind);
+        }
+        // The summary's own place is often in `memcpy` or its like.
+        return Some(match report.lines().find_map(frame_in_project) {
+            Some((function, place)) => format!("{kind} {place} in {function}"),
+            None => summary.to_owned(),
+        });
     }
     // Valgrind starts each line with `==PID==`, and puts the innermost frame on the second.
     let mut lines = report.lines().filter_map(|line| Some(line.split_once("== ")?.1));
     let error = lines.find(|line| line.starts_with("Invalid "))?;
     let frame = lines.next().and_then(|line| line.split_once(": ")).map_or("?", |parts| parts.1);
     Some(format!("valgrind: {error} in {frame}"))
+}
+
+/// The function and the place in a line such as `#1 0x55 in main /ferry/project/a.c:9`.
+fn frame_in_project(line: &str) -> Option<(&str, &str)> {
+    let (_, frame) = line.trim_start().strip_prefix('#')?.split_once(" in ")?;
+    let (function, path) = frame.split_once(' ')?;
+    Some((function, path.split_once("/project/")?.1))
 }
 
 #[cfg(test)]
@@ -199,6 +222,11 @@ mod tests {
         check_memory_error(
             "SUMMARY: AddressSanitizer: stack-overflow run.c:145 in execute",
             Some("AddressSanitizer: stack-overflow"),
+        );
+        check_memory_error(
+            "  #0 0x1 in __interceptor_memcpy ../x.inc:8\n  #1 0x2 in join /w/project/src/a.c:9\n\
+             SUMMARY: AddressSanitizer: heap-buffer-overflow ../x.inc:8 in __interceptor_memcpy",
+            Some("AddressSanitizer: heap-buffer-overflow src/a.c:9 in join"),
         );
         check_memory_error(
             "==7== Invalid read of size 1\n==7==    at 0x1091A2: peek (a.c:9)\n",

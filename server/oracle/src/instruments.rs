@@ -26,7 +26,7 @@ pub(crate) fn variables(inside: &str) -> BTreeMap<String, String> {
         ("GCOV_PREFIX", format!("{inside}/{PROBES}")),
         ("GCOV_PREFIX_STRIP", Path::new(inside).iter().count().to_string()),
         ("ASAN_OPTIONS", format!("{log}:detect_leaks=0:allocator_may_return_null=1")),
-        ("UBSAN_OPTIONS", format!("{log}:print_stacktrace=1")),
+        ("UBSAN_OPTIONS", log.clone()),
     ];
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -103,7 +103,8 @@ impl Summary {
             Warning {
                 message: format!("{} set aside", cases(self.set_aside.len())),
                 details: remarks(&self.set_aside),
-                hint: "mask what varies under [[tests.relax]], raise a `timeout`, or `exclude` the case",
+                hint: "mask what varies under [[tests.relax]], raise a `timeout`, or `exclude` the case; \
+                       a crash or a varying result can also be a bug in the C",
             },
             Warning {
                 message: format!("the set-up looks broken in {}", cases(self.suspect.len())),
