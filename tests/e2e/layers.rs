@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 #[test]
 fn each_layer_of_the_engine_uses_only_those_below_it() {
     let page = read(&root().join("docs/architecture.md"));
-    let section = page.split("\n## ").find(|it| it.starts_with("The engine\n")).unwrap();
+    let section = page
+        .split("\n## ")
+        .find(|it| it.starts_with("The engine\n"))
+        .expect("the page has the section");
     check("engine", &first_column(section));
 }
 
@@ -41,14 +44,15 @@ fn check(package: &str, layers: &[String]) {
     let mut modules = BTreeSet::new();
     let mut faults = Vec::new();
     for file in rust_files(&source) {
-        let path = file.strip_prefix(&source).unwrap().with_extension("");
-        let module = path.iter().next().unwrap().to_str().unwrap().to_owned();
+        let path =
+            file.strip_prefix(&source).expect("the file is in the folder").with_extension("");
+        let module = path.iter().next().unwrap_or_default().to_string_lossy().into_owned();
         if module == "lib" || module == "tests" {
             continue;
         }
         let code = read(&file);
         let depth = path.iter().filter(|part| *part != "mod").count();
-        let before_tests = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let before_tests = code.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
         let mut used = names_after("crate::", &code);
         used.extend(names_after(&"super::".repeat(depth), before_tests));
         let allowed: Vec<_> = layers.iter().take_while(|layer| **layer != module).collect();
@@ -99,8 +103,8 @@ fn first_column(text: &str) -> Vec<String> {
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
+    for entry in fs::read_dir(folder).expect("the folder can be read") {
+        let path = entry.expect("the folder can be read").path();
         // The harness is copied into a port, and is no part of the engine.
         if path.is_dir() && !path.ends_with("harness") {
             files.extend(rust_files(&path));
@@ -113,7 +117,7 @@ fn rust_files(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn read(file: &Path) -> String {
-    fs::read_to_string(file).unwrap()
+    fs::read_to_string(file).expect("the file is text")
 }
 
 fn root() -> &'static Path {

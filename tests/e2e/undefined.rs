@@ -35,7 +35,10 @@ fn claims(status: &str, message: &str) -> Value {
 
 /// The number of the line of `poke.c` that has `code`.
 fn line_with(code: &str) -> usize {
-    1 + include_str!("poke/poke.c").lines().position(|line| line.contains(code)).unwrap()
+    1 + include_str!("poke/poke.c")
+        .lines()
+        .position(|line| line.contains(code))
+        .expect("a line has it")
 }
 
 /// The stdin of each case that was kept.
