@@ -32,11 +32,13 @@ pub struct Findings {
     pub waiting: usize,
     /// How many differed in a way that is waived.
     pub waived: usize,
+    /// How many were excused, since the C is undefined on them.
+    pub excused: usize,
     /// A shrunk divergence for each cause, with the number of cases that were put down to it.
     pub divergences: Vec<(Divergence, usize)>,
     /// One for each place at which the C broke.
     pub bugs_in_c: Vec<BugInC>,
-    /// How many more divergences will be shrunk. Past that they are only counted.
+    /// How many more divergences will be shrunk before the findings are full.
     shrinks_left: usize,
     /// Each divergence is taken for a cause of its own.
     apart: bool,
@@ -63,7 +65,8 @@ impl Findings {
         self.agreed + self.diverged
     }
 
-    /// Judges cases as they are, and returns those on which the Rust agrees.
+    /// Judges cases as they are until the findings are full, and returns those on which the Rust
+    /// agrees.
     pub fn run(
         &mut self,
         cases: &[Case],
@@ -74,6 +77,9 @@ impl Findings {
         for (case, verdict) in
             cases.iter().zip(ferry_pool::try_map(cases, |case| judge.judge(case))?)
         {
+            if self.is_full() {
+                break;
+            }
             agreed.extend(matches!(verdict, Verdict::Agrees).then(|| case.clone()));
             self.add(case, verdict, judge, mutator)?;
         }
@@ -88,21 +94,28 @@ impl Findings {
         mutator: &Mutator,
     ) -> Result<()> {
         self.executed += 1;
+        let verdict = match verdict {
+            Verdict::Diverges(found) if self.attribute(&found, mutator) => {
+                self.diverged += 1;
+                return Ok(());
+            }
+            Verdict::Diverges(found) => shrink(judge, &mutator.names, *found)?,
+            other => other,
+        };
         match verdict {
             Verdict::Agrees => self.agreed += 1,
             Verdict::Waits => self.waiting += 1,
             Verdict::Waived => self.waived += 1,
             Verdict::Unusable => {}
-            Verdict::BugInC(report) => self.add_bug(BugInC { case: case.clone(), report }),
-            Verdict::Diverges(found) => {
+            Verdict::BugInC(report) => {
+                self.excused += 1;
+                self.add_bug(BugInC { case: case.clone(), report });
+            }
+            Verdict::Diverges(small) => {
                 self.diverged += 1;
-                if !self.attribute(&found, mutator) && self.shrinks_left > 0 {
-                    self.shrinks_left -= 1;
-                    match shrink(judge, &mutator.names, *found)? {
-                        None => self.diverged -= 1,
-                        Some(small) if self.attribute(&small, mutator) => {}
-                        Some(small) => self.divergences.push((small, 1)),
-                    }
+                self.shrinks_left = self.shrinks_left.saturating_sub(1);
+                if !self.attribute(&small, mutator) {
+                    self.divergences.push((*small, 1));
                 }
             }
         }

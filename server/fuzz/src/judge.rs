@@ -199,6 +199,14 @@ impl Judge<'_> {
         self.judge_against(case, &self.outcome(Build::Level, &patient(case))?)
     }
 
+    /// As [`Judge::judge_patiently`], with the checks that are too slow for any case but one that is
+    /// about to be shown.
+    pub(crate) fn confirm(&self, case: &Case) -> Result<Verdict> {
+        let verdict = self.judge_patiently(case)?;
+        let Verdict::Diverges(found) = &verdict else { return Ok(verdict) };
+        Ok(self.objection_when(Disturbance::Valgrind, case, &found.expected)?.unwrap_or(verdict))
+    }
+
     /// `seen` is what one build of the C did with the case.
     pub(crate) fn judge_against(&self, case: &Case, seen: &Outcome) -> Result<Verdict> {
         if seen.exit.stopped() || seen.exit == BROKEN_PIPE {

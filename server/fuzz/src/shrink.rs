@@ -23,12 +23,23 @@ const STOPPED_TRIES: usize = 20;
 /// A run on a large case counts as one more try for each so many bytes.
 const BYTES_PER_TRY: usize = 32 << 10;
 
-/// `None` if the case turns out not to diverge every time.
-pub(crate) fn shrink(
-    judge: &Judge<'_>,
-    names: &Names,
-    found: Divergence,
-) -> Result<Option<Divergence>> {
+/// The verdict on the smallest form of `found`. It is no divergence if the case turns out not to
+/// diverge every time, or to be undefined.
+pub(crate) fn shrink(judge: &Judge<'_>, names: &Names, found: Divergence) -> Result<Verdict> {
+    let small = judge.confirm(&smallest(judge, names, &found, false)?)?;
+    if matches!(small, Verdict::Diverges(_)) {
+        return Ok(small);
+    }
+    let whole = judge.confirm(&found.case)?;
+    if !matches!(whole, Verdict::Diverges(_)) {
+        return Ok(whole);
+    }
+    // A cut has led to an input that is excused, so this time each one is judged in full.
+    let small = judge.confirm(&smallest(judge, names, &found, true)?)?;
+    Ok(if matches!(small, Verdict::Diverges(_)) { small } else { whole })
+}
+
+fn smallest(judge: &Judge<'_>, names: &Names, found: &Divergence, is_wary: bool) -> Result<Case> {
     let mut shrinker = Shrinker {
         judge,
         exits_differ: found.expected.exit != found.actual.exit,
@@ -37,6 +48,7 @@ pub(crate) fn shrink(
         tried: HashSet::new(),
         left: TRIES,
         uses_traces: true,
+        is_wary,
     };
     // The instrumented programs run faster, but need not show what the real ones did.
     shrinker.uses_traces = !found.case.caller.one_pipe
@@ -56,12 +68,7 @@ pub(crate) fn shrink(
             break;
         }
     }
-    for case in [&shrinker.best, &found.case] {
-        if let Verdict::Diverges(confirmed) = judge.judge_patiently(case)? {
-            return Ok(Some(*confirmed));
-        }
-    }
-    Ok(None)
+    Ok(shrinker.best)
 }
 
 struct Shrinker<'a> {
@@ -72,6 +79,8 @@ struct Shrinker<'a> {
     tried: HashSet<Digest>,
     left: usize,
     uses_traces: bool,
+    /// A smaller case counts only if nothing excuses it.
+    is_wary: bool,
 }
 
 impl Shrinker<'_> {
@@ -130,7 +139,9 @@ impl Shrinker<'_> {
         if self.is_spent() || !self.tried.insert(input_digest(&case)) {
             return Ok(false);
         }
-        let diverges = self.diverges(&case)?;
+        let diverges = self.diverges(&case)?
+            && (!self.is_wary
+                || matches!(self.judge.judge_patiently(&case)?, Verdict::Diverges(_)));
         if diverges {
             self.best = case;
         }

@@ -243,7 +243,9 @@ impl Programs for Mock {
         } else if has("later") && build == Build::Level {
             outcome.exit = Exit::Code(99);
         }
-        let report = (has("overflow") && build == Build::Sanitized).then(|| "SUMMARY: oops".into());
+        let report = ((has("overflow") || (case.name == "fragile" && !has("fragile")))
+            && build == Build::Sanitized)
+            .then(|| "SUMMARY: oops".into());
         let counters =
             self.lines(case)?.0["sum.c"].iter().map(|&line| (line as usize, 1)).collect();
         Ok(Run { outcome, counters, report })
@@ -354,6 +356,20 @@ fn a_divergence_loses_the_settings_that_do_not_matter() {
         findings.run(&[odd], &judge, &mutator).unwrap();
         let shrunk = &findings.divergences[0].0.case;
         assert_eq!((shrunk.env.len(), shrunk.caller.describe()), (0, Vec::new()));
+    });
+}
+
+#[test]
+fn shrinking_does_not_slip_onto_an_input_that_is_excused() {
+    let silent = |_: &[u8]| Outcome { stdout: Vec::new(), ..lengths(b"") };
+    with_judge(silent, &[], |judge| {
+        let case = with_stdin("one\nfragile two\nthree\n");
+        let case = Case { name: "fragile".into(), ..case };
+        let mutator = Mutator::new(names(), Dictionary::default(), &[]);
+        let mut findings = Findings::new(5);
+        findings.run(&[case], &judge, &mutator).unwrap();
+        let shown = findings.divergences[0].0.case.stdin.0.as_bstr();
+        assert!(shown.contains_str("fragile") && shown.len() < 12, "{shown}");
     });
 }
 

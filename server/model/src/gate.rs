@@ -117,6 +117,10 @@ pub struct Verdict {
     /// How it did on generated cases, if it got that far and any could be generated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
+    /// How many more were generated and excused, since the C is undefined on them or a waiver
+    /// covers them.
+    #[serde(default)]
+    pub excused: usize,
     /// Quirks of the C that hold the level up, such as `error text`, and that a person may relax.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub quirks: Vec<String>,
@@ -146,6 +150,7 @@ impl Verdict {
             preliminary: false,
             tolerated: Vec::new(),
             unseen: None,
+            excused: 0,
             quirks: Vec::new(),
             speed: None,
             seconds: BTreeMap::new(),
@@ -176,6 +181,9 @@ impl fmt::Display for Verdict {
             None => {
                 write!(f, "passes the gates with {}", count(self.passed, "case"))?;
                 self.unseen.iter().try_for_each(|unseen| write!(f, " and {unseen}"))?;
+                if self.excused > 0 {
+                    write!(f, ", with {} more excused", self.excused)?;
+                }
                 if let Some(speed) = &self.speed {
                     write!(f, ", in {:.2} times the C's time", speed.time)?;
                 }

@@ -55,6 +55,8 @@ pub struct Fuzzed {
     pub waiting: usize,
     /// How many differ in a way that is waived.
     pub waived: usize,
+    /// How many were excused, since the C is undefined on them.
+    pub excused: usize,
     /// One for each cause. Each is now a permanent case.
     pub divergences: Vec<Diverged>,
     /// Inputs that break the C itself.
@@ -224,6 +226,7 @@ fn conclude(
         compared,
         waiting: findings.waiting,
         waived: findings.waived,
+        excused: findings.excused,
         divergences,
         bugs_in_c: bugs_in_c.collect(),
         corpus: corpus.len(),
@@ -248,7 +251,9 @@ impl fmt::Display for Fuzzed {
             unreached_before: before, unreached, seconds, compared, waiting, waived, ..
         } = self;
         write!(f, "{} in {seconds:.0} s: {compared} compared", count(self.executed, "input"))?;
-        for (number, what) in [(waiting, "for a higher level"), (waived, "waived")] {
+        for (number, what) in
+            [(waiting, "for a higher level"), (waived, "waived"), (&self.excused, "undefined")]
+        {
             if *number > 0 {
                 write!(f, ", {number} {what}")?;
             }

@@ -178,6 +178,7 @@ impl Generated<'_> {
             judgement.found.add(&mut found.case, level, Some(draw.round));
             failing.push(found);
         }
+        judgement.excused = findings.excused + findings.waived;
         judgement.unseen = (unseen.compared > 0).then_some(unseen);
         Ok((failing, findings.diverged))
     }

@@ -82,6 +82,7 @@ pub(crate) struct Judgement {
     pub untested: Vec<String>,
     pub tolerated: Vec<Finding>,
     pub unseen: Option<Unseen>,
+    pub excused: usize,
     pub quirks: Vec<String>,
     pub speed: Option<Speed>,
     /// The cases that the checks turned up.
@@ -145,6 +146,7 @@ impl Judgement {
             preliminary: false,
             tolerated: self.tolerated.clone(),
             unseen: self.unseen,
+            excused: self.excused,
             quirks: self.quirks.clone(),
             speed: self.speed.clone(),
             seconds: self.seconds.clone(),
