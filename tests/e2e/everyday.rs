@@ -113,7 +113,12 @@ fn no_everyday_act_makes_done_untrue_or_loses_an_edit() {
     for seed in seeds {
         let mut game = Game::new(seed);
         let outcome = catch_unwind(AssertUnwindSafe(|| game.play()));
-        assert!(outcome.is_ok(), "FERRY_SEED={seed} failed after:\n{}", game.transcript.join("\n"));
+        assert!(
+            outcome.is_ok(),
+            "FERRY_SEED={seed} failed after:\n{}\n\n{}",
+            game.transcript.join("\n"),
+            game.project.run_in(&game.project.root, &["log"]).stdout
+        );
     }
 }
 
