@@ -74,3 +74,14 @@ fn a_fault_past_a_large_buffer_is_found() {
     let fault = "if text.len() - rest.len() > 100_000 { break; }";
     assert_has(&found_with(fault), &["--- stdin (", " bytes)"]);
 }
+
+#[test]
+fn the_programs_fork_for_each_input_under_any_sandbox() {
+    for kind in ["landlock", "none"] {
+        let project = project_with("");
+        project.append("ferry.toml", &format!("[sandbox]\nkind = '{kind}'\n"));
+        let log = project.exits(0, &["-v", "fuzz", "--c-only", "--seconds", "1"]).stderr;
+        assert_has(&log, &[&format!("the sandbox is {kind}"), "the program serves"]);
+        assert!(!log.contains("does not serve"), "{log}");
+    }
+}

@@ -108,6 +108,16 @@ impl<'a> Tokens<'a> {
         starts.map(statement).collect()
     }
 
+    /// From this token to the next like it in the same statement and brackets.
+    pub(crate) fn period(&self, start: usize) -> Option<Range<usize>> {
+        let mut end = self.after(start);
+        while self.bytes(end) != self.bytes(start) {
+            self.kind(end).filter(|kind| !matches!(kind, Kind::End | Kind::Close))?;
+            end = self.after(end);
+        }
+        Some(start..end)
+    }
+
     /// The end of the literal, name, call, subscript or bracketed group that starts here.
     pub(crate) fn operand(&self, start: usize) -> Option<usize> {
         let is_group = |index: usize| {

@@ -75,7 +75,8 @@ impl Dice<'_> {
         let blank: &[u8] = if self.percent(10) { b"\n" } else { b" " };
         match self.rng.u32(..20) {
             0..7 => {
-                let other = self.expression(host, depth)?;
+                let other =
+                    if self.percent(20) { self.twin(inner) } else { self.expression(host, depth)? };
                 let [left, right] =
                     if self.percent(50) { [inner, &other] } else { [&other, inner] };
                 let joined = bstr::join(blank, [left, self.pick(&book.operators)?, right]);
@@ -128,8 +129,16 @@ impl Dice<'_> {
         })
     }
 
+    /// The same value, or a string that differs only at its end.
+    fn twin(&mut self, value: &[u8]) -> Vec<u8> {
+        match value {
+            [start @ .., b'"'] if self.percent(70) => [start, &self.odd_literal()[1..]].concat(),
+            _ => value.to_vec(),
+        }
+    }
+
     pub(super) fn atom(&mut self, host: &Tokens<'_>) -> Option<Vec<u8>> {
-        match self.rng.u32(..24) {
+        match self.rng.u32(..25) {
             0..6 => self.plain(),
             6..11 => self.rng.choice(self.names(host)).map(<[u8]>::to_vec),
             11..14 => Some(self.number()),
@@ -143,6 +152,11 @@ impl Dice<'_> {
                 let statement = host.slice(&run).trim_end_with(|end| end == ';' || end == '\n');
                 let is_plain = !self.mutator.dictionary.is_keyword(host.bytes(run.start));
                 is_plain.then(|| [b"(", statement, b")"].concat())
+            }
+            24 => {
+                // No literal gives NaN or a negative zero.
+                let values = ["(1e999 - 1e999)", "(0 * -1)", "1e999"];
+                Some(self.pick(&values)?.as_bytes().to_vec())
             }
             21 => {
                 let family = self.pick(&self.mutator.book.operands)?;

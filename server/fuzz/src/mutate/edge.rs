@@ -59,6 +59,7 @@ impl<'a> Dice<'a> {
             (8, (Role::Code, Self::every_plain_value)),
             (4, (Role::Code, Self::plain_operands)),
             (4, (Role::Code, Self::odd_string)),
+            (4, (Role::Code, Self::break_syntax)),
             (2, (Role::Code, Self::rebind)),
             (1, (Role::Code, Self::respace)),
             (2, (Role::Code, Self::short_statement)),

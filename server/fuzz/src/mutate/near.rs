@@ -108,7 +108,7 @@ impl Dice<'_> {
         }
         let host = Tokens::new(&part.text);
         let statement = Tokens::new(old);
-        let new = match self.rng.u32(..32) {
+        let new = match self.rng.u32(..35) {
             0..10 if guard.is_some() && old.len() <= MAX_STATEMENT => {
                 let mut copies = Vec::new();
                 for _ in 0..self.rng.usize(4..20) {
@@ -123,10 +123,10 @@ impl Dice<'_> {
             0..7 => self.refill(&statement, &host)?,
             7..10 => self.break_syntax(&statement)?,
             10..13 => self.refill(&statement, &host)?,
-            13..16 | 28.. => self.deepen(&statement)?,
+            13..16 | 28..32 => self.deepen(&statement)?,
             16 => break_lines(&statement),
             17..22 => self.add_statements(&statement, &host, guard)?,
-            22..24 => self.break_syntax(&statement)?,
+            22..24 | 32.. => self.break_syntax(&statement)?,
             24 => self.change_piece(old)?,
             _ => self.change_code(old)?,
         };
@@ -211,12 +211,13 @@ impl Dice<'_> {
     }
 
     /// Drops a token, adds one that the program knows, or ends the statement early.
-    fn break_syntax(&mut self, statement: &Tokens<'_>) -> Option<Vec<u8>> {
+    pub(super) fn break_syntax(&mut self, statement: &Tokens<'_>) -> Option<Vec<u8>> {
         let dictionary = &self.mutator.dictionary;
         let span = self.pick(&statement.list)?.span.clone();
-        let known = match self.rng.u32(..5) {
+        let known = match self.rng.u32(..6) {
             0 => statement.bytes(self.rng.usize(..statement.list.len())),
             1 | 2 => self.pick(&dictionary.keywords)?,
+            3 => self.pick(&[b"x", b"(", b"[", b"-"])?.as_slice(),
             _ => self.pick(&dictionary.phrases)?,
         };
         let blank: &[u8] = if self.percent(30) { b"\n" } else { b" " };
@@ -224,7 +225,7 @@ impl Dice<'_> {
         Some(match self.rng.u32(..8) {
             0 | 1 => splice(statement.text, span, blank),
             2 => line(&statement.text[..span.end]),
-            3 => splice(statement.text, span.start..statement.text.len(), &new),
+            3 | 6 => splice(statement.text, span.start..statement.text.len(), &new),
             4 | 5 => splice(statement.text, span, &new),
             _ => splice(statement.text, span.start..span.start, &new),
         })

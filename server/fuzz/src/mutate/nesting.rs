@@ -21,11 +21,12 @@ impl Dice<'_> {
     pub(super) fn deepen(&mut self, tokens: &Tokens<'_>) -> Option<Vec<u8>> {
         let ways: &[Way<Self, Tokens<'_>, Layer>] = &[
             (2, Self::own_layer),
-            (3, Self::period),
+            (2, Self::period),
+            (2, Self::chain),
             (1, Self::stutter),
             (2, Self::assignment),
             (4, Self::block_layer),
-            (4, Self::operator_layer),
+            (6, Self::operator_layer),
             (3, Self::suffix_layer),
             (4, Self::value_layer),
         ];
@@ -60,21 +61,20 @@ impl Dice<'_> {
 
     /// From a keyword or a sign to where it comes again, as in `if x {} else `.
     fn period(&mut self, tokens: &Tokens<'_>) -> Option<Layer> {
-        let period = |start: usize| {
-            let mut end = tokens.after(start);
-            while tokens.bytes(end) != tokens.bytes(start) {
-                tokens.kind(end).filter(|kind| !matches!(kind, Kind::End | Kind::Close))?;
-                end = tokens.after(end);
-            }
-            Some(start..end)
-        };
         let is_link = |&index: &usize| {
             tokens.kind(index) == Some(Kind::Sign)
                 || self.mutator.dictionary.is_keyword(tokens.bytes(index))
         };
-        let periods: Vec<_> = (0..tokens.list.len()).filter(is_link).filter_map(period).collect();
+        let periods: Vec<_> =
+            (0..tokens.list.len()).filter(is_link).filter_map(|at| tokens.period(at)).collect();
         let run = self.rng.choice(periods)?;
         Some(Layer { before: tokens.slice(&run).to_vec(), run, after: Vec::new() })
+    }
+
+    /// The same from any case, where it starts a statement.
+    fn chain(&mut self, tokens: &Tokens<'_>) -> Option<Layer> {
+        let before = self.pick(&self.mutator.book.links)?.clone();
+        Some(Layer { before, run: self.rng.choice(tokens.statements())?, after: Vec::new() })
     }
 
     /// Any few tokens.

@@ -37,6 +37,8 @@ pub(super) struct Phrasebook {
     pub(super) suffixes: Vec<Vec<Vec<u8>>>,
     /// Short statements, by their first token.
     pub(super) statements: Vec<Vec<Vec<u8>>>,
+    /// Starts of statements that lead to their own keyword again, as `if x {} else` does.
+    pub(super) links: Vec<Vec<u8>>,
     /// The strings and numbers of the scripts.
     pub(super) literals: Vec<Vec<u8>>,
     /// The signals that cases send.
@@ -131,6 +133,9 @@ impl Phrasebook {
         for tokens in texts {
             for run in tokens.statements() {
                 let first = context(tokens, run.start, dictionary);
+                if let Some(link) = tokens.period(run.start).filter(|_| !first.1.is_empty()) {
+                    self.links.push(tokens.slice(&link).to_vec());
+                }
                 if first.0 == Kind::Word && tokens.slice(&run).len() <= MAX_OPERAND {
                     statements.entry(first).or_default().insert(tokens.slice(&run).to_vec());
                 }
@@ -165,6 +170,7 @@ impl Phrasebook {
         self.suffixes = suffixes.into_values().map(Vec::from_iter).collect();
         distinct(&mut self.operators);
         self.statements = statements.into_values().map(Vec::from_iter).collect();
+        distinct(&mut self.links);
         distinct(&mut self.prefixes);
         distinct(&mut self.literals);
     }

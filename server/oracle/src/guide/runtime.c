@@ -348,11 +348,13 @@ HOOK int __wrap_main(int argc, char **argv, char **envp) {
     const char *path = getenv("FERRY_GUIDE_MAP");
     if (!path)
         return __real_main(argc, argv, envp);
-    int serves = getenv("FERRY_GUIDE_SERVE") != NULL;
-    /* With fixed addresses, a table that hashes pointers runs the same way in every server. */
-    int persona = personality(0xFFFFFFFF);
-    if (serves && !(persona & ADDR_NO_RANDOMIZE) && personality(persona | ADDR_NO_RANDOMIZE) != -1)
+    const char *serves = getenv("FERRY_GUIDE_SERVE");
+    /* With fixed addresses, a table that hashes pointers runs the same way in every server. This is
+     * tried only once, since the kernel drops the wish when root without capabilities starts a program. */
+    if (serves && !*serves && personality(personality(0xFFFFFFFF) | ADDR_NO_RANDOMIZE) != -1) {
+        setenv("FERRY_GUIDE_SERVE", "again", 1);
         execv("/proc/self/exe", argv);
+    }
     int fd = open(path, O_RDWR);
     void *shared = mmap(NULL, sizeof *map, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);

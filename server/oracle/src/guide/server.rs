@@ -73,7 +73,9 @@ impl Server {
         let replies = watcher.stdout.take()?;
         let mut server = Self { watcher, replies, cwd: confinement.cwd, is_waiting: false };
         server.is_waiting = server.words(SILENCE).is_ok_and(|words| words == [READY]);
-        if !server.is_waiting {
+        if server.is_waiting {
+            tracing::debug!("the program serves cases by forking");
+        } else {
             tracing::info!("the program does not serve, so each case starts it afresh");
         }
         server.is_waiting.then_some(server)
