@@ -228,3 +228,15 @@ fn a_rework_that_collides_with_a_persons_edits_is_merged_with_them() {
         &["Mine. Does", "Theirs. Does", "split(' ').filter(|word| !word.is_empty())"],
     );
 }
+
+#[test]
+fn reordering_after_an_undo_keeps_a_persons_edit() {
+    let project = Project::queued();
+    project.exits(0, &["accept", "FL0"]);
+    project.write(MAIN, &format!("// Mine.\n{}", project.read(MAIN)));
+    project.exits(0, &["accept", "FL1"]);
+    project.exits(0, &["undo"]);
+    project.write("ferry.plan.toml", &plan([0, 2, 1]));
+    project.migrate(0, "none");
+    assert_has(&project.read(MAIN), &["// Mine."]);
+}

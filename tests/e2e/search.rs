@@ -46,7 +46,7 @@ fn project_with(fault: &str) -> Project {
     let program = "[program]\nname = 'sum'\nbuild = 'cc -o sum sum.c'\nbinary = 'sum'\n";
     let tests = "[[tests]]\nfiles = '*.t'\nrun = '{bin}'\nstdin = '{file}'\n";
     project.write("ferry.toml", &format!("{program}{tests}"));
-    fs::create_dir_all(project.root.join("rust/src")).unwrap();
+    fs::create_dir_all(project.root.join("rust/src")).expect("the project is writable");
     project.write("rust/Cargo.toml", "[package]\nname = 'sum'\nedition = '2024'\n");
     project.write("rust/src/main.rs", &PORT.replace("FAULT", fault));
     project

@@ -3,6 +3,7 @@
 pub(crate) mod drift;
 mod reduce;
 mod shrunk;
+pub(crate) mod stack;
 pub(crate) mod trees;
 mod waivers;
 mod words;
@@ -61,6 +62,9 @@ pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     let state = events.state()?;
     let known = state.levels.iter().map(|level| (level.id, &level.name, level.cases));
     if !known.eq(planned.rungs.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
+        if !state.levels.iter().map(|it| it.id).eq(planned.rungs.iter().map(|it| it.id)) {
+            stack::straighten(events)?;
+        }
         events.append(Event::Planned { levels: planned.rungs.clone() })?;
     }
     let mut found = Found::default();

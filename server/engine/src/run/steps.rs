@@ -2,21 +2,22 @@
 
 use ferry_model::config::{Config, ReviewMode, Roles};
 use ferry_model::event::Event;
-use ferry_model::review::{Author, Comment};
+use ferry_model::review::Author;
 use ferry_model::state::State;
 use ferry_model::task::Status;
 use ferry_model::workflow::{Policy, Step};
 use ferry_model::{Error, Files, LevelId, Result, TreeId};
-use ferry_store::{Merged, Repo, merge};
+use ferry_store::Repo;
 
 use crate::gates::claim::{Claim, Tried};
 use crate::gates::requirements::Target;
 use crate::judging;
+use crate::levels::stack::restack;
 use crate::project::observe::Observer;
 use crate::review::{self, landing};
 use crate::roles::adversary;
 use crate::session::Session;
-use crate::tasks::{Next, Start, commit_rust, unless_overtaken};
+use crate::tasks::{Next, Start, unless_overtaken};
 
 /// The policy of `ferry.toml`, with these agents.
 pub(super) fn policy(config: &Config, roles: Roles) -> Policy {
@@ -105,23 +106,6 @@ fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()>
         session.events.append(Event::CauseNamed { level, cause })?;
     }
     session.events.append(Event::ClaimTried { level, upheld, evidence }).map(drop)
-}
-
-fn restack(repo: &Repo, state: &State, level: LevelId, base: TreeId) -> Result<Event> {
-    let work = state.work(level)?;
-    let (old, below, own) = match &work.displaced {
-        Some(rework) => (&rework.base, &work.tree, &rework.tree),
-        None => (&work.base, &base, &work.tree),
-    };
-    let Merged { files, conflicts } =
-        merge(&repo.read(old)?, &repo.read(below)?, &repo.read(own)?)?;
-    let tree = repo.write(&files)?;
-    commit_rust(repo, state, level, &tree, "Restack on the level below")?;
-    let text = "The code under this level has changed here too, by a person's wish or hand. Resolve \
-                the conflict, keeping that change (`below`) and what this level adds.";
-    let comment = |anchor| Comment { anchor: Some(anchor), ..Comment::new(Author::Ferry, text) };
-    let conflicts = conflicts.into_iter().map(comment).collect();
-    Ok(Event::Restacked { level, base, tree, conflicts })
 }
 
 /// The crate that a level starts from: `base`, made into a crate if it is none yet.

@@ -20,14 +20,15 @@ use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::task::{Fault, FaultKind, Reply, Spend, Task};
 use ferry_model::workflow::Assignment;
-use ferry_model::{Digest, Error, ErrorKind, Files, LevelId, Result, TreeId};
+use ferry_model::{Digest, Error, ErrorKind, Files, Result, TreeId};
 use ferry_sandbox::Sandbox;
-use ferry_store::{Repo, folder};
+use ferry_store::folder;
 
 pub(crate) use self::prompt::{Prompt, cue, handed_out};
 pub(crate) use self::request::{Answer, Ask, Examined, Rounds};
 use self::watcher::Watcher;
 use self::workdir::Workdir;
+use crate::levels::stack::commit_rust;
 use crate::project::events::EventSink;
 use crate::project::observe::Observer;
 
@@ -290,16 +291,4 @@ pub(crate) fn unless_overtaken(
         }
         outcome => outcome,
     }
-}
-
-/// Commits `tree` on the level's branch of Rust.
-pub(crate) fn commit_rust(
-    repo: &Repo,
-    state: &State,
-    level: LevelId,
-    tree: &TreeId,
-    message: &str,
-) -> Result<()> {
-    let below = state.below(level).map(|below| format!("rust/{}", below.id)).unwrap_or_default();
-    repo.commit(&format!("rust/{level}"), &below, tree, message)
 }
