@@ -31,12 +31,18 @@ pub(super) fn wrapper(is_optimised: bool) -> (String, String) {
     let runtime = guide::compiling_runtime("cc", r#""$runtime""#);
     let level = u8::from(is_optimised);
     let name = format!("guided-{level}-{}", Digest::of_all([&runtime, LINKER_OPTIONS]).short());
-    // Without optimisation rustc checks for overflow by default, which the real build does not.
+    // Cargo's `metadata` depends on the project's folder, and would move the code and so change a
+    // draw. Without optimisation rustc checks for overflow by default, unlike the real build.
     let text = format!(
         r#"#!/bin/sh
 runtime=$CARGO_TARGET_DIR/{name}.o
 {runtime}rustc=$1
 shift
+for word; do
+    shift
+    case $word in metadata=*) word=metadata=guided ;; esac
+    set -- "$@" "$word"
+done
 exec "$rustc" -C debug-assertions=off "$@" -C opt-level={level} -C strip=debuginfo \
     -C passes=sancov-module -C llvm-args=-sanitizer-coverage-level=3 \
     -C llvm-args=-sanitizer-coverage-trace-pc -C llvm-args=-sanitizer-coverage-trace-compares \
