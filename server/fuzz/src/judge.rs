@@ -219,6 +219,15 @@ impl Judge<'_> {
         if self.programs.reached_cut(&self.outcome(Build::Level, case)?) {
             return Ok(Verdict::Waits);
         }
+        // A waived feature differs on every input that uses it, so this spares many reruns.
+        let known_lines = if self.waived.is_empty() || seen.exit.crashed() {
+            None
+        } else {
+            Some(self.programs.lines(&patient(case))?)
+        };
+        if known_lines.as_ref().is_some_and(|lines| self.waived.overlaps(lines)) {
+            return Ok(Verdict::Waived);
+        }
         if let Some(objection) = self.objection(case, seen)? {
             return Ok(objection);
         }
@@ -229,10 +238,9 @@ impl Judge<'_> {
         if !self.is_steady(case, seen, &actual)? {
             return Ok(Verdict::Unusable);
         }
-        let lines = self.programs.lines(&patient(case))?;
+        let lines = known_lines.map_or_else(|| self.programs.lines(&patient(case)), Ok)?;
         let quirk = self.quirk(seen, &actual, &lines);
-        if self.waived.overlaps(&lines)
-            || (self.relax_quirks && quirk.is_some())
+        if (self.relax_quirks && quirk.is_some())
             || self.programs.meets_waived_condition(&patient(case), seen)?
         {
             return Ok(Verdict::Waived);

@@ -71,7 +71,7 @@ impl Check for Generated<'_> {
     }
 
     fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
-        judgement.unverified = !self.untested.is_empty();
+        self.note_untested(&Coverage::default(), judgement);
         let has_cases = self.draw.is_some() || !self.requirements.kept.is_empty();
         let (true, Some(rust)) = (has_cases, &judgement.artifacts) else { return Ok(None) };
         let mut comparison = Comparison::new(self.oracle, self.requirements, rust)?;
@@ -106,12 +106,7 @@ impl Check for Generated<'_> {
             }
         }
         if judgement.unverified && failing.is_empty() {
-            let reached = self.oracle.lines_run_by_any(&passing)?;
-            let sources = &self.oracle.recording.summary.sources;
-            let mut untested = self.untested.iter().filter(|it| !half_run(it, &reached)).peekable();
-            judgement.unverified = untested.peek().is_some();
-            let holding = |lines: &Coverage| functions_holding(&lines.without(&reached), sources);
-            judgement.untested = untested.flat_map(holding).collect();
+            self.note_untested(&self.oracle.lines_run_by_any(&passing)?, judgement);
         }
         judgement.failing.extend(failing.iter().map(|found| found.case.name.clone()));
         judgement.transient |= failing.iter().any(|found| found.actual.exit.stopped());
@@ -121,6 +116,15 @@ impl Check for Generated<'_> {
 }
 
 impl Generated<'_> {
+    /// Notes what is still untested, given the lines that passing generated cases have `reached`.
+    fn note_untested(&self, reached: &Coverage, judgement: &mut Judgement) {
+        let sources = &self.oracle.recording.summary.sources;
+        let untested: Vec<_> = self.untested.iter().filter(|it| !half_run(it, reached)).collect();
+        let holding = |lines: &Coverage| functions_holding(&lines.without(reached), sources);
+        judgement.unverified = !untested.is_empty();
+        judgement.untested = untested.into_iter().flat_map(holding).collect();
+    }
+
     /// Only a level has a translator to send a divergence back to.
     fn has_rounds(&self, draw: &Draw<'_>) -> bool {
         let rounds = self.requirements.allowances.settings.rounds;

@@ -5,6 +5,7 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use ferry_agents::Watch;
+use ferry_model::LevelId;
 use ferry_model::escalation::{Answer, Choice, Subject};
 use ferry_model::review::Author;
 use ferry_model::task::{Report, Stage, Status};

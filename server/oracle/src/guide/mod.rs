@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit};
@@ -107,6 +108,8 @@ struct Station {
     refused_by: Option<Digest>,
     map: Map,
     slot: Slot,
+    /// The thread that used it last.
+    user: ThreadId,
 }
 
 impl Tracer {
@@ -147,9 +150,15 @@ impl Tracer {
         command: Option<Vec<Vec<u8>>>,
         tracing: Tracing,
     ) -> Result<Trace> {
-        let idle = self.idle().pop();
+        let idle = {
+            // The station that this thread used last has its server on this thread's core.
+            let mut idle = self.idle();
+            let own = idle.iter().position(|station| station.user == thread::current().id());
+            own.or(idle.len().checked_sub(1)).map(|index| idle.swap_remove(index))
+        };
         let mut station = idle.map_or_else(|| self.new_station(), Ok)?;
-        let Station { server, refused_by, map, slot } = &mut station;
+        station.user = thread::current().id();
+        let Station { server, refused_by, map, slot, .. } = &mut station;
         let artifacts = &program.artifacts;
         if !slot.holds(artifacts) {
             *server = None;
@@ -197,7 +206,7 @@ impl Tracer {
     fn new_station(&self) -> Result<Station> {
         let slot = self.runner.new_slot()?;
         let map = Map::create(slot.root()).cannot("make the map of a trace")?;
-        Ok(Station { server: None, refused_by: None, map, slot })
+        Ok(Station { server: None, refused_by: None, map, slot, user: thread::current().id() })
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Station>> {

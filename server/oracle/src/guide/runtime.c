@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -209,6 +210,7 @@ enum { ENDED, TIMED_OUT, WROTE_TOO_MUCH };
 /* The strings that follow are the folder, the arguments and the variables. Then comes stdin. */
 struct request {
     uint32_t argument_count, variable_count, strings_length, stdin_length, processor_ms, clock_ms, umask;
+    uint32_t core;
 };
 
 /* stdout and stderr follow. */
@@ -304,6 +306,19 @@ static char **enter(const struct request *request, char *strings, int pipes[3][2
     return arguments;
 }
 
+/* The asking thread waits for the answer, so its core is free. A run that stays there is spared the
+ * interrupts between cores, which can cost as much as a short program. */
+static void move_to(uint32_t core) {
+    static uint32_t present = -1;
+    cpu_set_t cores;
+    if (core == present || core >= CPU_SETSIZE)
+        return;
+    CPU_ZERO(&cores);
+    CPU_SET(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+    present = core;
+}
+
 /* Answers requests on stdin until it closes. Only the children return, with their arguments. */
 static char **serve(int *argument_count) {
     static char strings[MAX_STRINGS];
@@ -318,6 +333,7 @@ static char **serve(int *argument_count) {
         if (request.argument_count > MAX_WORDS || request.strings_length > MAX_STRINGS ||
             request.stdin_length > MAX_STREAM)
             _exit(1);
+        move_to(request.core);
         transfer(0, strings, request.strings_length);
         transfer(0, streams[0], request.stdin_length);
         int pipes[3][2];

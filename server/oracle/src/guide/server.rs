@@ -140,6 +140,7 @@ impl Server {
             milliseconds(job.timeout),
             milliseconds(job.timeout * PATIENCE),
             job.caller.umask.unwrap_or(DEFAULT_UMASK),
+            rustix::thread::sched_getcpu() as u32,
         ];
         [header.map(u32::to_ne_bytes).as_flattened(), &strings, &job.stdin].concat()
     }
