@@ -60,7 +60,7 @@ impl<'a> Oracle<'a> {
         thread::scope(|scope| {
             // Their errors come up again when they are first used.
             scope.spawn(|| self.traced());
-            scope.spawn(|| self.try_build_once(&Overlay::new(), Flavor::Disturbed));
+            scope.spawn(|| self.disturbed());
             self.sanitized()
         })
     }
@@ -116,7 +116,8 @@ impl<'a> Oracle<'a> {
         let parts = changes
             .iter()
             .flat_map(|(path, text)| [path.as_bytes(), text.as_deref().unwrap_or_default()]);
-        let key = Digest::of_all(parts.chain([self.recording.summary.fingerprint.as_ref()]));
+        let fingerprint = self.recording.summary.fingerprint.as_ref();
+        let key = Digest::of_all(parts.chain([fingerprint, flavor.linked_source().as_bytes()]));
         // The build lies in the recording, so that it goes when the recording is replaced.
         let path = self.recording.source().with_file_name(format!("{flavor:?}-{key}"));
         if let Ok(saved) = Artifacts::load(&path) {

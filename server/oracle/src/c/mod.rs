@@ -55,6 +55,17 @@ pub enum Flavor {
     Guided,
 }
 
+impl Flavor {
+    /// The C of Ferry's own that goes into such a build, and so into the key of a saved one.
+    pub fn linked_source(self) -> &'static str {
+        match self {
+            Self::Disturbed => include_str!("disturb.c"),
+            Self::Guided => crate::guide::RUNTIME,
+            Self::Plain | Self::Quick | Self::Coverage | Self::Sanitized => "",
+        }
+    }
+}
+
 /// A build that made its binary.
 #[derive(Debug)]
 pub struct Build {

@@ -47,7 +47,7 @@ pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Re
             "#ifndef __ASSEMBLER__\n__asm__(\".ident \\\"{MARK}\" FERRY_CALL \"\\\"\");\n#endif\n"
         );
         fs::write(workspace.join("mark.h"), mark)?;
-        fs::write(workspace.join("disturb.c"), include_str!("disturb.c"))?;
+        fs::write(workspace.join("disturb.c"), Flavor::Disturbed.linked_source())?;
         compilers.iter().try_for_each(|(name, real)| {
             let script = script(&quote(&inside), real, flavor);
             files::write(&workspace.join("shims").join(name), script.as_bytes(), true)

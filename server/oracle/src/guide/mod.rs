@@ -25,6 +25,9 @@ use self::server::Server;
 use crate::slot::Slot;
 use crate::{Artifacts, Runner, cases};
 
+/// The C that is linked into both programs.
+pub(crate) const RUNTIME: &str = include_str!("runtime.c");
+
 /// The variable that tells the runtime where the map is.
 const MAP_VARIABLE: &str = "FERRY_GUIDE_MAP";
 
@@ -36,10 +39,9 @@ pub(crate) const LINKER_OPTIONS: &str = "--wrap=main,--wrap=strcmp,--wrap=strcas
 /// Lines of a shell script that have `compiler` make the runtime at `object`, unless it is there.
 /// Both must be quoted.
 pub(crate) fn compiling_runtime(compiler: &str, object: &str) -> String {
-    let source = include_str!("runtime.c");
     format!(
         "[ -e {object} ] || {{ {compiler} -O1 -fPIC -w -x c -c - -o {object}.$$ && \
-         mv {object}.$$ {object}; }} <<'END_OF_RUNTIME'\n{source}END_OF_RUNTIME\n"
+         mv {object}.$$ {object}; }} <<'END_OF_RUNTIME'\n{RUNTIME}END_OF_RUNTIME\n"
     )
 }
 
