@@ -189,7 +189,8 @@ impl Shrinker<'_> {
 /// What shrinking lowers: the bytes of input, and the ways in which the call is no ordinary one.
 fn weight(case: &Case) -> usize {
     let caller = &case.caller;
-    size(case) + case.files.len() + case.env.len() + caller.describe().len() + caller.pauses.len()
+    let variables: usize = case.env.values().map(|value| 1 + value.len()).sum();
+    size(case) + case.files.len() + variables + caller.describe().len() + caller.pauses.len()
 }
 
 /// `case` without one variable, one setting of its caller, or one file, for each of those.
@@ -208,6 +209,7 @@ fn plainer(case: &Case, names: &Names) -> Vec<Case> {
         add(&|plain| _ = plain.files.remove(path));
     }
     for name in case.env.keys() {
+        add(&|plain| _ = plain.env.insert(name.clone(), "1".to_owned()));
         add(&|plain| _ = plain.env.remove(name));
     }
     let caller = &case.caller;

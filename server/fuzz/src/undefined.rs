@@ -205,7 +205,9 @@ fn memory_error(report: &str) -> Option<String> {
 fn frame_in_project(line: &str) -> Option<(&str, &str)> {
     let (_, frame) = line.trim_start().strip_prefix('#')?.split_once(" in ")?;
     let (function, path) = frame.split_once(' ')?;
-    Some((function, path.split_once("/project/")?.1))
+    // A frame with no source is given as the program's path and an offset, in parentheses.
+    let (_, place) = path.split_once("/project/").filter(|_| !path.ends_with(')'))?;
+    Some((function, place))
 }
 
 #[cfg(test)]
@@ -224,7 +226,7 @@ mod tests {
             Some("AddressSanitizer: stack-overflow"),
         );
         check_memory_error(
-            "  #0 0x1 in __interceptor_memcpy ../x.inc:8\n  #1 0x2 in join /w/project/src/a.c:9\n\
+            "  #0 0x1 in memcpy (/w/project/a.out+0x8)\n  #1 0x2 in join /w/project/src/a.c:9\n\
              SUMMARY: AddressSanitizer: heap-buffer-overflow ../x.inc:8 in __interceptor_memcpy",
             Some("AddressSanitizer: heap-buffer-overflow src/a.c:9 in join"),
         );

@@ -81,7 +81,7 @@ impl Timing {
             Some(format!(
                 "waits for more input after {}, before \"{}\" has arrived on {stream}",
                 count(due.stdin, "byte"),
-                show(missing.lines_with_terminator().next()?, 60),
+                first_line(missing)?,
             ))
         })
     }
@@ -98,10 +98,15 @@ impl Timing {
             Some(format!(
                 "with 2>&1, stderr line {} comes {place} stdout's \"{}\", expected {wanted} it",
                 line + 1,
-                show(passed.lines_with_terminator().next()?, 60),
+                first_line(passed)?,
             ))
         })
     }
+}
+
+/// The start of `text`, to stand between quotation marks.
+fn first_line(text: &[u8]) -> Option<String> {
+    Some(show(&[text.lines().next()?, b"\n"].concat(), 60))
 }
 
 /// How much of stdin a port may take, where the C took `read` bytes.

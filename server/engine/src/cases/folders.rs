@@ -98,11 +98,7 @@ fn main_input(case: &Case) -> PathBuf {
 }
 
 fn write_input(dir: &Path, case: &Case) -> Result<()> {
-    let command = match case.cwd.as_str() {
-        "" => format!("{}\n", case.command),
-        cwd => format!("cd {} && {}\n", quote(cwd), case.command),
-    };
-    folder::write(&dir.join("command"), command.as_bytes())?;
+    folder::write(&dir.join("command"), script(case).as_bytes())?;
     folder::write(&dir.join("stdin"), &case.stdin.0)?;
     let clauses = case.caller.describe();
     if !clauses.is_empty() {
@@ -112,4 +108,33 @@ fn write_input(dir: &Path, case: &Case) -> Result<()> {
         folder::write(&dir.join("files").join(path), &bytes.0)?;
     }
     Ok(())
+}
+
+/// The case's command as a shell script, with as much of its call as a shell can arrange.
+fn script(case: &Case) -> String {
+    let mut lines = Vec::new();
+    lines.extend(case.caller.umask.map(|umask| format!("umask {umask:03o}")));
+    for (name, value) in &case.env {
+        lines.push(format!("export {}={}", quote(name), quote(value)));
+    }
+    lines.extend(case.caller.unset.iter().map(|name| format!("unset {}", quote(name))));
+    lines.push(match case.cwd.as_str() {
+        "" => case.command.clone(),
+        cwd => format!("cd {} && {}", quote(cwd), case.command),
+    });
+    lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_command_sets_what_the_case_sets() {
+        let mut case = Case::new("a", "sum");
+        case.env.insert("MODE".into(), "a b".into());
+        case.caller.unset.insert("HOME".into());
+        case.caller.umask = Some(0o77);
+        assert_eq!(script(&case), "umask 077\nexport MODE='a b'\nunset HOME\nsum\n");
+    }
 }

@@ -191,7 +191,7 @@ fn quoted(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes[..bytes.len().min(8 * MAX_QUOTED)].utf8_chunks() {
         for letter in chunk.valid().split_inclusive(|_| true) {
-            if printable(letter) == letter {
+            if printable(letter) == letter && !letter.contains(looks_like_nothing) {
                 text += letter;
             } else {
                 text += &hex(letter.as_bytes());
@@ -200,6 +200,12 @@ fn quoted(bytes: &[u8]) -> String {
         text += &hex(chunk.invalid());
     }
     clip(&text, MAX_QUOTED)
+}
+
+/// Whether a character outside ASCII would pass for a plain space, or for no character at all.
+fn looks_like_nothing(letter: char) -> bool {
+    (letter.is_whitespace() && !letter.is_ascii())
+        || matches!(letter, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}')
 }
 
 fn popularity(oracle: Oracle<'_>, cases: &[&RecordedCase]) -> Result<Popularity> {
@@ -269,5 +275,6 @@ mod tests {
     #[test]
     fn an_odd_byte_is_not_shown_as_an_escape() {
         assert_eq!(quoted(b"/\\\0$/ \xC3\xA9\xFF\x1B\n"), "/\\⟨00⟩$/ é⟨FF⟩⟨1B⟩\n");
+        assert_eq!(quoted("\u{FEFF} \u{A0}7".as_bytes()), "⟨EF⟩⟨BB⟩⟨BF⟩ ⟨C2⟩⟨A0⟩7");
     }
 }

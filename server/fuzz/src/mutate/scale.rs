@@ -12,6 +12,9 @@ use crate::token::{Kind, Tokens};
 /// The buffers of libc, of Rust's `std`, and of a pipe.
 const BUFFERS: [usize; 5] = [1024, 4096, 8192, 65536, 65536];
 
+/// From this size, time or memory that grows with the square of the input meets its limit.
+const HUGE: usize = MAX_SCALED_BYTES / 4;
+
 impl Mutator {
     /// `parent` with one input of up to [`MAX_SCALED_BYTES`].
     pub(crate) fn enlarge(&self, parent: &Case, donors: &[Case], seed: u64) -> Option<Case> {
@@ -27,9 +30,8 @@ impl Mutator {
 
 impl Dice<'_> {
     fn large_length(&mut self) -> Option<usize> {
-        // At this size, time or memory that grows with the square of the input meets its limit.
-        if self.percent(6) {
-            return Some(self.rng.usize(MAX_SCALED_BYTES / 4..=MAX_SCALED_BYTES));
+        if self.percent(10) {
+            return Some(self.rng.usize(HUGE..=MAX_SCALED_BYTES));
         }
         let constants = self.mutator.dictionary.constants.iter().map(|&it| it as usize);
         let sizes: Vec<_> = constants.filter(|it| (512..MAX_SCALED_BYTES).contains(it)).collect();
@@ -46,7 +48,10 @@ impl Dice<'_> {
         let tokens = Tokens::new(&old);
         let missing = length.checked_sub(old.len())?;
         let mut text = Vec::with_capacity(length + old.len());
-        match self.rng.u32(..10) {
+        // The largest inputs are there to show growth, which takes many different items.
+        let is_huge = length >= HUGE && part.role != Role::Code;
+        let way = if is_huge && self.percent(70) { 4 } else { self.rng.u32(..10) };
+        match way {
             0..3 => {
                 // One token is long, and so is its line.
                 let is_text =
