@@ -60,7 +60,7 @@ fn code_that_changed_under_an_open_file_is_not_accepted_unseen() {
     let mut editor = Client::start(&project);
     let mut guided = Client::start(&project);
     for client in [&mut editor, &mut guided] {
-        client.open(PROPOSED);
+        client.open_as(PROPOSED, &fl1());
         client.execute("showStatus", json!({ "quiet": true }));
     }
     for bad in [&["--at", "src/main.rs", "-m", "x"][..], &["--at", "src/main.rs:1", "-m", " "]] {
