@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """One long `ferry fuzz`: its false alarms, the C that it reaches, and its rate against bare spawns.
 
-With a faithful port every divergence is a false alarm or a real bug. An example has its own port, and
-so does a folder with `c/` and `port/`. With none, the C is compared with itself. The bare loop runs the project's cases one after another, before and after the search.
+With a faithful port every divergence is a false alarm or a real bug. An example has its own port,
+and so does a folder with `c/` and `port/`. With none, the C is compared with itself. The bare loop
+runs the project's cases one after another, before and after the search.
 """
 
 import os
