@@ -45,7 +45,9 @@ fn project_with(fault: &str) -> Project {
     project.write("one.t", "12 30\n7\n");
     let program = "[program]\nname = 'sum'\nbuild = 'cc -o sum sum.c'\nbinary = 'sum'\n";
     let tests = "[[tests]]\nfiles = '*.t'\nrun = '{bin}'\nstdin = '{file}'\n";
-    project.write("ferry.toml", &format!("{program}{tests}"));
+    // The port reads all of stdin where the C stops early, and a search would find that first.
+    let relax = "[[tests.relax]]\nignore = ['stdin-read']\n";
+    project.write("ferry.toml", &format!("{program}{tests}{relax}"));
     fs::create_dir_all(project.root.join("rust/src")).expect("the project is writable");
     project.write("rust/Cargo.toml", "[package]\nname = 'sum'\nedition = '2024'\n");
     project.write("rust/src/main.rs", &PORT.replace("FAULT", fault));
