@@ -155,3 +155,26 @@ fn a_finished_migration_says_what_its_release_did_not_see_and_check_sees_it() {
     assert_has(&said, &["new is a folder, expected absent"]);
     assert!(project.is_done());
 }
+
+/// The format of the database at `path`, which SQLite keeps in four bytes of its header.
+fn format_of(project: &Project, path: &str) -> u8 {
+    std::fs::read(project.root.join(path)).expect("the database is there")[63]
+}
+
+/// `FL0` is accepted, one hunk of `FL1` is too, and `FL2` waits for review.
+#[test]
+fn a_review_in_format_2_goes_on_where_it_was() {
+    let project = stored_project("format-2");
+    assert_eq!(format_of(&project, ".ferry/journal.db"), 2);
+    assert_eq!(project.states(), "accepted in-review in-review");
+    assert_eq!(format_of(&project, ".ferry/journal.db"), 3);
+    assert_eq!(format_of(&project, ".ferry/repo/journal-copy.db"), 3);
+    assert_eq!(project.json(&["status"])["undo"], "deciding 1 hunk of FL1");
+
+    let tasks = project.tasks();
+    project.exits(0, &["accept", "FL1"]);
+    project.exits(0, &["accept", "FL2"]);
+    assert_eq!(project.read(MAIN), port(2));
+    assert_eq!(project.tasks(), tasks);
+    assert!(project.is_done());
+}

@@ -95,12 +95,26 @@ impl Journal {
         Ok(Arc::clone(&open.state))
     }
 
-    /// Whether the journal is in an earlier format, and waits for [`Self::upgrade`].
-    pub fn needs_upgrade(&self) -> Result<bool> {
-        Ok(database::format(&self.lock().db)? < FORMAT)
+    /// The format that the journal is in.
+    pub fn format(&self) -> Result<u32> {
+        Ok(database::format(&self.lock().db)?)
     }
 
-    /// Brings the journal to the present format, with what its format kept elsewhere.
+    /// Whether the journal is in an earlier format, and waits for [`Self::upgrade`] or
+    /// [`Self::raise_format`].
+    pub fn needs_upgrade(&self) -> Result<bool> {
+        Ok(self.format()? < FORMAT)
+    }
+
+    /// Brings the journal to the present format from one that only lacks some kinds of event.
+    pub fn raise_format(&self) -> Result<()> {
+        let open = &mut *self.lock();
+        open.db.pragma_update(None, "user_version", FORMAT).map_err(unusable)?;
+        open.update_copy();
+        Ok(())
+    }
+
+    /// Brings a journal of format 1 to the present format, with what that format kept elsewhere.
     pub fn upgrade(&self, imported: Imported) -> Result<()> {
         self.append(Event::Upgraded { imported: Box::new(imported) }).map(drop)
     }

@@ -116,7 +116,7 @@ pub fn describe(event: &Event) -> String {
         Event::Requested { task, key } => format!("task {task} is for the request {}", key.short()),
         Event::Withdrawn { id } => format!("escalation {id} needs no answer any more"),
         Event::Checkpointed { .. } => "saved how far the refinement has come".to_owned(),
-        Event::Upgraded { .. } => "upgraded the journal to format 2".to_owned(),
+        Event::Upgraded { .. } => "upgraded the journal from format 1".to_owned(),
     }
 }
 

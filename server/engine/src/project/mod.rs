@@ -6,7 +6,7 @@ pub(crate) mod events;
 pub(crate) mod layout;
 pub mod observe;
 pub(crate) mod unsaved;
-mod upgrade;
+pub(crate) mod upgrade;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

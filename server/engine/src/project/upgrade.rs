@@ -1,4 +1,5 @@
-//! Bringing a journal of format 1 up to date. That format kept some state in side files and in its cache.
+//! Bringing an earlier journal up to date. Format 1 kept some state in side files and in its cache.
+//! Format 2 only lacks some kinds of event.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -6,7 +7,7 @@ use std::path::Path;
 
 use ferry_model::case::KeptCase;
 use ferry_model::event::{Basis, Ending, Event, Imported};
-use ferry_model::{Context, Result};
+use ferry_model::{Context, Error, Result};
 use ferry_oracle::Dependencies;
 
 use super::layout::Turn;
@@ -22,7 +23,24 @@ pub(super) fn if_needed(project: &Project) -> Result<()> {
     if !journal.needs_upgrade()? || project.is_running() {
         return Ok(());
     }
-    tracing::info!("upgrading the journal from format 1");
+    let format = journal.format()?;
+    tracing::info!("upgrading the journal from format {format}");
+    if format == 1 { from_format_1(project) } else { journal.raise_format() }
+}
+
+/// Refuses to go on while a run of an earlier Ferry is using the journal, since that run would take
+/// a new kind of event for damage.
+pub(crate) fn ensure_done(project: &Project) -> Result<()> {
+    if_needed(project)?;
+    if project.journal.needs_upgrade()? {
+        let error = Error::refused("a run of an earlier Ferry is going on, and cannot do that");
+        return Err(error.hint("end it with `ferry stop`, and try again"));
+    }
+    Ok(())
+}
+
+fn from_format_1(project: &Project) -> Result<()> {
+    let Project { journal, paths, .. } = project;
     let store = |path: &Path| read(path)?.map(|text| journal.put_text(&text)).transpose();
     let kept = kept_cases(project)?;
     journal.upgrade(Imported {
