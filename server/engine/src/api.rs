@@ -10,6 +10,7 @@ use ferry_model::task::Report;
 use ferry_model::{Files, LevelId, Result, workflow};
 
 use crate::checks::{Candidate, Checked};
+use crate::commands::debug::{self, DebugOptions, Debuggee};
 use crate::commands::fuzz::{FuzzOptions, Fuzzed};
 use crate::commands::task::Offer;
 use crate::commands::{check, demo, fuzz, gc, task};
@@ -244,6 +245,11 @@ impl Session<'_> {
     /// the corpus and looks for bugs in the C.
     pub fn fuzz(&self, candidate: Option<&Candidate>, options: FuzzOptions) -> Result<Fuzzed> {
         fuzz::search(self, candidate, options)
+    }
+
+    /// Builds the Rust or the C for a debugger, ready to run one case.
+    pub fn debuggee(&self, options: DebugOptions) -> Result<Debuggee<'_>> {
+        debug::prepare(self, options)
     }
 
     /// Writes the level's C to `dir`, which must be empty or new, with a `ferry.toml` that names

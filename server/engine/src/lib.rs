@@ -48,6 +48,11 @@ pub mod check {
     pub use crate::checks::{Candidate, Checked};
 }
 
+/// A case under a debugger.
+pub mod debug {
+    pub use crate::commands::debug::{DebugOptions, Debuggee};
+}
+
 /// A search for inputs on which the C and the Rust differ.
 pub mod fuzz {
     pub use crate::commands::fuzz::{Bug, Diverged, FuzzOptions, Fuzzed};

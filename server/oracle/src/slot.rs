@@ -30,7 +30,7 @@ pub(crate) const PROJECT: &str = "project";
 const BIN: &str = "bin";
 
 /// The workspace's folder that is `$HOME` and `$TMPDIR`.
-const TMP: &str = "tmp";
+pub(crate) const TMP: &str = "tmp";
 
 /// The `TERM` of a case that asks for a terminal.
 const TERM: &str = "xterm";

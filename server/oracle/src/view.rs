@@ -356,7 +356,7 @@ impl View {
     }
 }
 
-fn now() -> i64 {
+pub(crate) fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed()
 }
 

@@ -12,6 +12,9 @@ use crate::{Confinement, SYSTEM_PATH};
 /// Where every workspace is shown, so that paths repeat from run to run.
 pub(crate) const WORKSPACE: &str = "/ferry";
 
+/// Where a console is shown.
+pub(crate) const CONSOLE: &str = "/dev/console";
+
 /// The user and group that root appears as.
 const NOBODY: &str = "65534";
 
@@ -46,6 +49,9 @@ pub(crate) fn command(bwrap: &Path, confinement: &Confinement) -> Command {
     }
     // The kernel goes by the real user, so root could otherwise write to /proc/sys.
     command.args(["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"]);
+    if let Some(console) = &confinement.console {
+        command.arg("--dev-bind").arg(console).arg(CONSOLE);
+    }
     if let Some(workspace) = &confinement.workspace {
         let tmp = workspace.join("tmp");
         for (folder, shown) in [(workspace, WORKSPACE), (&tmp, "/tmp"), (&tmp, "/dev/shm")] {

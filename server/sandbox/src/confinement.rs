@@ -27,6 +27,9 @@ pub struct Confinement {
     /// A folder that it may change, and finds at [`Sandbox::inside`](crate::Sandbox::inside).
     /// The `tmp` in it, which must exist, is then the temporary folder.
     pub workspace: Option<PathBuf>,
+    /// A [`Console`](crate::Console) that it may use, and finds at
+    /// [`Sandbox::console_inside`](crate::Sandbox::console_inside). Jobs' output is shown there too.
+    pub console: Option<PathBuf>,
     /// Whether it may use the network.
     pub network: bool,
     /// Its whole environment, but for `TMPDIR` and a default `PATH`. This can hold keys, so it

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -61,6 +61,15 @@ pub(crate) enum Mechanism {
     Bubblewrap(PathBuf),
     Landlock,
     None,
+}
+
+impl Mechanism {
+    pub(crate) fn console_inside(&self, console: &Path) -> PathBuf {
+        match self {
+            Self::Bubblewrap(_) => bubblewrap::CONSOLE.into(),
+            Self::Landlock | Self::None => console.into(),
+        }
+    }
 }
 
 /// The helpers' first argument. Any further ones are the program; with none, the supervisor serves jobs.

@@ -11,6 +11,7 @@
 
 mod bubblewrap;
 mod confinement;
+mod console;
 mod feed;
 mod helper;
 mod process_tree;
@@ -30,6 +31,7 @@ use ferry_model::config::{SandboxConfig, SandboxKind};
 use ferry_model::{Error, Result};
 
 pub use confinement::{Confinement, Job, Limits, Output, SYSTEM_PATH};
+pub use console::Console;
 pub use helper::run_helper_if_asked;
 pub use session::Session;
 
@@ -107,6 +109,11 @@ impl Sandbox {
             Mechanism::Bubblewrap(_) => bubblewrap::WORKSPACE.into(),
             Mechanism::Landlock | Mechanism::None => workspace.into(),
         }
+    }
+
+    /// Where a confined process finds its [`Confinement::console`].
+    pub fn console_inside(&self, console: &Path) -> PathBuf {
+        self.mechanism.console_inside(console)
     }
 
     /// A command for a long-lived program: add arguments and streams, and spawn it from any thread.

@@ -60,6 +60,7 @@ impl Rules {
         let read = shown(&confinement.read).chain(["/proc".into()]);
         let write = shown(&confinement.write)
             .chain(confinement.workspace.clone())
+            .chain(confinement.console.clone())
             .chain(DEVICES.map(PathBuf::from))
             .chain([tmp.into()]);
 

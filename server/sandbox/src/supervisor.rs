@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use ferry_model::caller::{Caller, DEFAULT_UMASK, Sink};
 use ferry_model::case::Exit;
 use ferry_model::effects::Pause;
+use ferry_model::text::printable;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::Mode;
+use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Rlimit};
 use tempfile::TempDir;
@@ -50,6 +51,8 @@ pub(crate) struct Supervisor {
     tmp: PathBuf,
     /// The temporary folder, if the supervisor had to make one itself.
     made_tmp: Option<TempDir>,
+    /// Where output is shown as it comes.
+    console: Option<File>,
 }
 
 impl Supervisor {
@@ -74,7 +77,11 @@ impl Supervisor {
         };
         let rules = (mechanism == Mechanism::Landlock).then(|| Rules::new(&confinement, &tmp));
         let rules = rules.transpose().map_err(io::Error::other)?;
-        Ok(Self { confinement, rules, lifeline, tmp, made_tmp })
+        // The terminal must not become the supervisor's own, or no job could take it.
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let open = |path| rustix::fs::open(mechanism.console_inside(path), flags, Mode::empty());
+        let console = confinement.console.as_deref().map(open).transpose()?.map(File::from);
+        Ok(Self { confinement, rules, lifeline, tmp, made_tmp, console })
     }
 
     /// Runs one program on the supervisor's own streams, and gives its status as a shell would.
@@ -182,7 +189,12 @@ impl Supervisor {
             for (output, _) in
                 streams.outputs.iter_mut().zip(has_output).filter(|(_, ready)| *ready)
             {
+                let known = output.bytes.len();
                 output.read()?;
+                if let Some(mut console) = self.console.as_ref() {
+                    let news = printable(&String::from_utf8_lossy(&output.bytes[known..]));
+                    console.write_all(news.as_bytes())?;
+                }
             }
             while let Reaped::Child(process) = process_tree::reap() {
                 if process.pid == child.id() {

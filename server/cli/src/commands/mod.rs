@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod control;
+mod debug;
 mod demo;
 mod doctor;
 mod fuzz;
@@ -68,6 +69,8 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Search for inputs on which the C and the Rust differ.
     Fuzz(fuzz::Fuzz),
+    /// Run a case with a debugger attached to the Rust or the C.
+    Debug(debug::DebugCase),
     /// Count the unsafe constructs in a crate. Needs no ferry.toml.
     Metrics(metrics::Metrics),
     /// Make unsafe Rust safer, starting from c2rust's output or from a crate.
@@ -109,6 +112,7 @@ impl Command {
             Self::Task(task) => task.run(context),
             Self::Check(check) => check.run(context),
             Self::Fuzz(fuzz) => fuzz.run(context),
+            Self::Debug(debug) => debug.run(context),
             Self::Metrics(metrics) => metrics.run(context),
             Self::Refine(refine) => refine.run(context),
             Self::Try(command) => command.run(context),

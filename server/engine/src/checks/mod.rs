@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use ferry_agents::{Request, Response};
-use ferry_model::case::Case;
+use ferry_model::case::{Case, Outcome};
 use ferry_model::gate::{Finding, Verdict};
 use ferry_model::text::count;
 use ferry_model::{Error, Files, LevelId, Result};
@@ -153,6 +153,16 @@ pub(crate) fn serve(
             side_by_side::run(session, candidate, &args, stdin, files)
         }
     }
+}
+
+/// A case, and what the C does with it.
+pub(crate) fn case_and_result(session: &Session<'_>, name: &str) -> Result<(Case, Outcome)> {
+    let oracle = session.oracle();
+    if let Some(kept) = session.project.state()?.kept.get(name) {
+        return Ok((kept.case.clone(), oracle.outcome_of_c(&kept.case)?));
+    }
+    let recorded = oracle.case(name)?;
+    Ok((recorded.watched().into_owned(), session.recording.expected_when_watched(recorded)?))
 }
 
 /// The candidate's files, and what they are held to.

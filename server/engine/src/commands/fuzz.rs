@@ -273,7 +273,7 @@ impl fmt::Display for Fuzzed {
     }
 }
 
-fn unbuilt(findings: &[Finding]) -> Error {
+pub(super) fn unbuilt(findings: &[Finding]) -> Error {
     let why = findings.first().map(|finding| format!(": {finding}")).unwrap_or_default();
     Error::usage(format!("the crate does not build{why}")).hint("`ferry check` shows every error")
 }

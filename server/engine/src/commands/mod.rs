@@ -1,6 +1,7 @@
 //! The commands that stand beside a run.
 
 pub(crate) mod check;
+pub(crate) mod debug;
 pub mod demo;
 pub mod doctor;
 pub(crate) mod fuzz;

@@ -73,6 +73,13 @@ impl Cargo {
         rust::guided(&self.sandbox, self.toolchain()?, krate, is_optimised)
     }
 
+    /// The crate's program for a debugger.
+    pub(crate) fn debuggable(&self, files: &Files, policy: &Policy) -> Result<Build> {
+        self.on_disk(files, policy, |krate| {
+            rust::debuggable(&self.sandbox, self.toolchain()?, krate)
+        })
+    }
+
     /// Runs the crate's own tests.
     pub(crate) fn test(&self, files: &Files) -> Result<Tested> {
         let _alone = self.paths.wait_for(Turn::Build)?;

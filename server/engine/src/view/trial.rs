@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use ferry_model::case::{Case, Outcome};
+use ferry_model::case::Outcome;
 use ferry_model::{Error, LevelId, Result, hunk};
 use ferry_oracle::compare;
 
 use super::{Crate, Place, Snapshot, Viewer, cases};
-use crate::checks::{self, Candidate, Checked};
+use crate::checks::{self, Candidate, Checked, case_and_result};
 use crate::levels::trees::Language;
 use crate::project::observe::Observer;
 use crate::session::Session;
@@ -84,6 +84,20 @@ impl Viewer {
         self.write_case(name, &expected, &actual, &diff)
     }
 
+    /// The folder in which a person reads a level's program, written if need be. With no level,
+    /// that is the newest Rust there is, or the project's own C.
+    pub fn sources(&self, language: Language, level: Option<LevelId>) -> Result<Candidate> {
+        let root = &self.project.paths.root;
+        match (language, level) {
+            (Language::Rust, _) => Ok(self.candidate(level)?.0),
+            (Language::C, None) => Ok(Candidate { dir: root.clone(), level }),
+            (Language::C, Some(id)) => {
+                self.show_level(language, id)?;
+                Ok(Candidate { dir: root.join(Place::Reduced(id, String::new()).path()), level })
+            }
+        }
+    }
+
     fn write_case(
         &self,
         name: &str,
@@ -110,16 +124,6 @@ impl Viewer {
         };
         Ok((Candidate { dir: self.project.paths.root.join(place.path()), level }, snapshot))
     }
-}
-
-/// A case, and what the C does with it.
-fn case_and_result(session: &Session<'_>, name: &str) -> Result<(Case, Outcome)> {
-    let oracle = session.oracle();
-    if let Some(kept) = session.project.state()?.kept.get(name) {
-        return Ok((kept.case.clone(), oracle.outcome_of_c(&kept.case)?));
-    }
-    let recorded = oracle.case(name)?;
-    Ok((recorded.watched().into_owned(), session.recording.expected_when_watched(recorded)?))
 }
 
 impl Snapshot {

@@ -53,6 +53,9 @@ pub enum Flavor {
     /// No optimisation, and hooks that report to a [`Tracer`](crate::Tracer). Without one it runs
     /// like any other build.
     Guided,
+    /// No optimisation, debug information, and the hook that [`Runner::debug`](crate::Runner::debug)
+    /// needs.
+    Debug,
 }
 
 impl Flavor {
@@ -61,6 +64,7 @@ impl Flavor {
         match self {
             Self::Disturbed => include_str!("disturb.c"),
             Self::Guided => crate::guide::RUNTIME,
+            Self::Debug => crate::debug::RUNTIME,
             Self::Plain | Self::Quick | Self::Coverage | Self::Sanitized => "",
         }
     }

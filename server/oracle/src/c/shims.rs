@@ -11,7 +11,8 @@ use regex::Regex;
 
 use super::Flavor;
 use crate::shell::quote;
-use crate::{files, guide};
+use crate::slot::PROJECT;
+use crate::{debug, files, guide};
 
 /// Precedes the number of a call in whatever that call compiled, so that a binary tells which calls
 /// went into it.
@@ -104,6 +105,9 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let flags = match (flavor, is_clang) {
         (Flavor::Plain, _) => String::new(),
         (Flavor::Quick, _) => "-O0 -g0 -fno-lto".to_owned(),
+        (Flavor::Debug, _) => {
+            format!("-O0 -g3 -fno-lto -w -fdebug-prefix-map={workspace}/{PROJECT}=.")
+        }
         (Flavor::Coverage, false) => format!("{count} -fno-lto -w"),
         (Flavor::Coverage, true) => format!("{count} -fno-lto -w -Xclang '-coverage-version=B11*'"),
         // Linked as two libraries, GCC's sanitizers ignore `log_path` in one of them.
@@ -120,6 +124,7 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let more_arguments = match flavor {
         Flavor::Disturbed => disturbing(workspace, &real),
         Flavor::Guided => guiding(workspace, &real),
+        Flavor::Debug => debugging(workspace, &real),
         _ => String::new(),
     };
     format!(
@@ -150,6 +155,24 @@ for word; do
 done
 if [ $links = yes ]; then
 {compile}set -- "$@" -Wl,{runtime},{options},--wrap=memcpy
+fi
+"#
+    )
+}
+
+/// The lines of a shim that keep the debug information, and link `debug.c` into a program.
+fn debugging(workspace: &str, real: &str) -> String {
+    let runtime = format!("{workspace}/debug.o");
+    let compile = guide::compiling(debug::RUNTIME, real, &runtime);
+    format!(
+        r#"links=yes
+for word; do
+    shift
+    case $word in -s | -Wl,-s | -Wl,--strip-*) continue ;; -c | -S | -r | -shared) links=no ;; esac
+    set -- "$@" "$word"
+done
+if [ $links = yes ]; then
+{compile}set -- "$@" -Wl,{runtime}
 fi
 "#
     )

@@ -39,9 +39,14 @@ pub(crate) const LINKER_OPTIONS: &str = "--wrap=main,--wrap=strcmp,--wrap=strcas
 /// Lines of a shell script that have `compiler` make the runtime at `object`, unless it is there.
 /// Both must be quoted.
 pub(crate) fn compiling_runtime(compiler: &str, object: &str) -> String {
+    compiling(RUNTIME, compiler, object)
+}
+
+/// The same for any `source`.
+pub(crate) fn compiling(source: &str, compiler: &str, object: &str) -> String {
     format!(
         "[ -e {object} ] || {{ {compiler} -O1 -fPIC -w -x c -c - -o {object}.$$ && \
-         mv {object}.$$ {object}; }} <<'END_OF_RUNTIME'\n{RUNTIME}END_OF_RUNTIME\n"
+         mv {object}.$$ {object}; }} <<'END_OF_RUNTIME'\n{source}END_OF_RUNTIME\n"
     )
 }
 

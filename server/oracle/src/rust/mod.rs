@@ -2,6 +2,7 @@
 
 mod cargo;
 mod coverage;
+mod debuggable;
 mod diagnostics;
 mod guided;
 mod manifest;
@@ -20,6 +21,7 @@ use ferry_model::{Context, Result};
 use ferry_sandbox::Sandbox;
 
 pub use coverage::coverage;
+pub use debuggable::debuggable;
 pub use guided::guided;
 pub use testing::{Tested, test};
 pub use toolchain::Toolchain;
@@ -115,6 +117,7 @@ enum Wrapper {
     Rustc,
     NoWarnings,
     Clippy,
+    Debuggable,
     Coverage,
     Guided { is_optimised: bool },
 }
@@ -176,6 +179,7 @@ impl<'a> CargoBuild<'a> {
             Wrapper::Coverage => {
                 calling("counting", r#""$@" -C instrument-coverage -C opt-level=1 -C strip=none"#)
             }
+            Wrapper::Debuggable => debuggable::wrapper(),
             Wrapper::Guided { is_optimised } => guided::wrapper(is_optimised),
         };
         let script = root.join(script);
