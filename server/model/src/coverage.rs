@@ -54,6 +54,11 @@ impl Coverage {
     }
 }
 
+/// How often one run called each function, by file and name.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Calls(pub BTreeMap<String, BTreeMap<String, u64>>);
+
 /// A source or header of the project that goes into the binary.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {

@@ -15,6 +15,7 @@ pub(crate) fn collect_garbage(project: &Project) -> Result<u64> {
     let paths = &project.paths;
     let _no_run = paths.run_lock()?;
     let _no_build = paths.wait_for(Turn::Build)?;
+    let _no_counting = paths.wait_for(Turn::CountingBuild)?;
     let size = || {
         let entries = walkdir::WalkDir::new(paths.everything()).into_iter().flatten();
         entries.filter_map(|entry| entry.metadata().ok()).map(|it| it.len()).sum::<u64>()

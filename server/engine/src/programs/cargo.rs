@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use ferry_model::case::Case;
 use ferry_model::gate::Finding;
 use ferry_model::{Files, Result};
-use ferry_oracle::rust::{self, Build, Crate, Policy, Tested, Toolchain};
+use ferry_oracle::rust::{self, Build, Counting, Crate, Policy, Tested, Toolchain};
 use ferry_oracle::{Artifacts, Runner};
 use ferry_sandbox::Sandbox;
 use ferry_store::folder;
@@ -56,6 +56,16 @@ impl Cargo {
         self.on_disk(files, policy, |krate| {
             rust::coverage(&self.sandbox, self.toolchain()?, krate, runner, cases)
         })
+    }
+
+    /// The crate's program, built to count what it runs; `None` if it does not build. This has a
+    /// folder of its own, so that it never keeps the gates waiting.
+    pub(crate) fn counting(&self, files: &Files, policy: &Policy) -> Result<Option<Counting>> {
+        let _alone = self.paths.wait_for(Turn::CountingBuild)?;
+        let (dir, target) = self.paths.counting_crate_and_target();
+        folder::replace(&dir, files)?;
+        let krate = Crate { dir: &dir, target: &target, name: &self.program, policy };
+        rust::counting(&self.sandbox, self.toolchain()?, krate)
     }
 
     /// The crate's program with instruments for a search; `None` if it does not build so. This has

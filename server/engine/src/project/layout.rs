@@ -56,6 +56,7 @@ pub(crate) struct RunLock {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Turn {
     Build,
+    CountingBuild,
     GuidedBuild,
     Record,
     Upgrade,
@@ -196,6 +197,11 @@ impl Paths {
         (self.build().join("guided/crate"), self.build().join("guided/target"))
     }
 
+    /// The same for the build that counts what each case runs.
+    pub(crate) fn counting_crate_and_target(&self) -> (PathBuf, PathBuf) {
+        (self.build().join("counting/crate"), self.build().join("counting/target"))
+    }
+
     /// Where a crate is written for `cargo test`, and the folder around that which cargo uses.
     pub(crate) fn tested_crate_and_build(&self) -> (PathBuf, PathBuf) {
         (self.build().join("test/crate"), self.build().join("test"))
@@ -231,6 +237,7 @@ impl Paths {
     pub(crate) fn wait_for(&self, turn: Turn) -> Result<Lock> {
         Lock::wait(&self.own(match turn {
             Turn::Build => "build.lock",
+            Turn::CountingBuild => "counting.lock",
             Turn::GuidedBuild => "guided.lock",
             Turn::Record => "record.lock",
             Turn::Upgrade => "upgrade.lock",

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ferry_model::coverage::{Coverage, Function};
+use ferry_model::coverage::{Calls, Coverage, Function};
 
 /// What the counters of one binary mean.
 #[derive(Debug, Default)]
@@ -168,6 +168,26 @@ impl Hits {
         }))
     }
 
+    /// How often each function was called.
+    pub fn calls(&self) -> Calls {
+        let mut calls = Calls::default();
+        for (routine, counters) in &self.routines {
+            let routine = &self.notes.routines[*routine];
+            let Some((file, function)) = &routine.definition else { continue };
+            let mut entered = 0;
+            routine.flow(counters, |arc, count| {
+                if arc.from == 0 && count > 0 {
+                    entered += count.unsigned_abs();
+                }
+            });
+            if entered > 0 {
+                let in_file = calls.0.entry(self.notes.files[*file].clone()).or_default();
+                *in_file.entry(function.name.clone()).or_default() += entered;
+            }
+        }
+        calls
+    }
+
     /// Each branch counter that is not zero, as its index in the binary and its count. This is
     /// much cheaper than [`Self::lines`].
     pub fn counters(&self) -> impl Iterator<Item = (usize, u64)> {
@@ -179,16 +199,24 @@ impl Hits {
 }
 
 impl Routine {
-    /// As much flows out of a block as into it, which settles the arcs that have no counter.
     fn blocks_run(&self, counters: &[i64]) -> Vec<bool> {
         let mut ran = vec![false; self.blocks];
+        self.flow(counters, |arc, count| {
+            if count > 0 {
+                (ran[arc.from], ran[arc.to]) = (true, true);
+            }
+        });
+        ran
+    }
+
+    /// Tells `each` how often every arc was taken. As much flows out of a block as into it, which
+    /// settles the arcs that have no counter.
+    fn flow(&self, counters: &[i64], mut each: impl FnMut(&format::Arc, i64)) {
         let mut surplus = vec![0_i64; self.blocks];
         let mut take = |surplus: &mut [i64], arc: &format::Arc, count: i64| {
             surplus[arc.from] = surplus[arc.from].wrapping_sub(count);
             surplus[arc.to] = surplus[arc.to].wrapping_add(count);
-            if count > 0 {
-                (ran[arc.from], ran[arc.to]) = (true, true);
-            }
+            each(arc, count);
         };
         for (arc, &count) in self.counted.iter().zip(counters) {
             take(&mut surplus, arc, count);
@@ -198,7 +226,6 @@ impl Routine {
                 if arc.from == *leaf { surplus[*leaf] } else { surplus[*leaf].wrapping_neg() };
             take(&mut surplus, arc, count);
         }
-        ran
     }
 }
 

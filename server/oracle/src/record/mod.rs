@@ -178,6 +178,7 @@ fn conclude(
         origin,
         expected: Some(expected),
         coverage: Some(coverage),
+        calls,
         weak,
         elapsed,
         watch,
@@ -208,6 +209,7 @@ fn conclude(
         unsteady,
         expected,
         coverage,
+        calls,
         watch,
     })
 }

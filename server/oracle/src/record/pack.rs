@@ -8,7 +8,7 @@ use std::path::Path;
 
 use ferry_model::Digest;
 use ferry_model::case::{Bytes, Exit, Outcome};
-use ferry_model::coverage::Coverage;
+use ferry_model::coverage::{Calls, Coverage};
 use ferry_model::effects::Effects;
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +84,14 @@ impl Pack {
     }
 
     pub(super) fn coverage(&self, span: &Span) -> io::Result<Coverage> {
+        Ok(serde_json::from_slice(&self.read(span)?)?)
+    }
+
+    pub(super) fn add_calls(&mut self, calls: &Calls) -> io::Result<Span> {
+        self.add(&serde_json::to_vec(calls)?)
+    }
+
+    pub(super) fn calls(&self, span: &Span) -> io::Result<Calls> {
         Ok(serde_json::from_slice(&self.read(span)?)?)
     }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::config::{Aspect, Program};
-use ferry_model::coverage::Coverage;
+use ferry_model::coverage::{Calls, Coverage};
 use ferry_model::{Context, Digest, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,9 @@ pub struct RecordedCase {
     pub unsteady: BTreeSet<Aspect>,
     pub(super) expected: PackedOutcome,
     pub(super) coverage: Span,
+    /// An earlier release recorded none.
+    #[serde(default)]
+    pub(super) calls: Option<Span>,
     /// Set if a closer look at the C's streams showed something that a port must keep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) watch: Option<Watch>,
@@ -163,6 +166,11 @@ impl Recording {
     /// The lines that the C ran.
     pub fn coverage(&self, case: &RecordedCase) -> Result<Coverage> {
         self.readable(self.pack.coverage(&case.coverage))
+    }
+
+    /// How often the C called each function, unless an earlier release made the recording.
+    pub fn calls(&self, case: &RecordedCase) -> Result<Option<Calls>> {
+        self.readable(case.calls.as_ref().map(|span| self.pack.calls(span)).transpose())
     }
 
     /// The project as the user had it.

@@ -17,7 +17,7 @@ use super::recording::Watch;
 use super::{Origin, Progress, SLOWDOWN, effects, split};
 use crate::cases::{self, Expectation, Found, Relaxations};
 use crate::usage::Usage;
-use crate::{Artifacts, Run, Runner, Timing, compare};
+use crate::{Artifacts, Hits, Run, Runner, Timing, compare};
 
 const SAVE: &str = "save the recording";
 
@@ -28,6 +28,7 @@ pub(super) struct Trial {
     expectation: Expectation,
     pub(super) expected: Option<PackedOutcome>,
     pub(super) coverage: Option<Span>,
+    pub(super) calls: Option<Span>,
     pub(super) elapsed: Duration,
     pub(super) weak: bool,
     pub(super) set_aside: Option<String>,
@@ -46,6 +47,7 @@ impl Trial {
             expectation,
             expected: None,
             coverage: None,
+            calls: None,
             elapsed: Duration::ZERO,
             weak: false,
             set_aside: None,
@@ -145,6 +147,8 @@ impl Passes<'_> {
                 trial.unsteady_aspects = dropped.aspects;
                 trial.expected = Some(pack.add_outcome(&expected).cannot(SAVE)?);
             }
+            let calls = run.hits.as_ref().map(Hits::calls).unwrap_or_default();
+            trial.calls = Some(pack.add_calls(&calls).cannot(SAVE)?);
             let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();
             trial.coverage = Some(pack.add_coverage(&lines).cannot(SAVE)?);
             total.merge(&lines);

@@ -20,7 +20,7 @@ use ferry_model::gate::Finding;
 use ferry_model::{Context, Result};
 use ferry_sandbox::Sandbox;
 
-pub use coverage::coverage;
+pub use coverage::{Counting, Region, counting, coverage};
 pub use debuggable::debuggable;
 pub use guided::guided;
 pub use testing::{Tested, test};
