@@ -15,6 +15,7 @@ mod machine;
 mod mcp;
 mod migration;
 mod project;
+mod reach;
 mod recovery;
 mod reference;
 mod report;

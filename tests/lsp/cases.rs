@@ -66,3 +66,24 @@ fn a_kept_divergence_is_marked_on_its_input_until_the_rust_is_mended() {
     later.hear("window/showMessage", |it| it["message"] == "1 of 1 case pass");
     later.marks(input, "divergence", 0);
 }
+
+#[test]
+fn an_input_is_found_for_a_line_and_is_no_divergence_where_it_agrees() {
+    let project = Project::new().reduced();
+    project.write("rust/Cargo.toml", "[package]\nname = \"hi\"\nedition = \"2024\"\n");
+    let arm = "Some(_) if std::env::args_os().count() > 2 => {\n            welcome();\n        }\n        Some(_) =>";
+    let main = fl1().replace("Some(_) =>", arm);
+    project.write("rust/src/main.rs", &main);
+    let line = main.lines().position(|line| line.trim() == "welcome();").unwrap();
+    let path = project.path("rust/src/main.rs");
+    let mut editor = Client::start(&project);
+
+    let past_the_end =
+        json!({ "command": "ferry.reach", "arguments": [{ "path": path, "line": 99 }] });
+    assert!(editor.refusal(&past_the_end).contains("has no line 100"));
+    editor.execute("reach", json!({ "path": path, "line": line, "seconds": 300 }));
+    let told = editor.hear("window/showMessage", |it| it["message"].to_string().contains("found"));
+    let found = format!("runs src/main.rs:{}. The Rust does what the C does on it.", line + 1);
+    assert!(told["message"].as_str().unwrap().contains(&found), "{told}");
+    assert_eq!(told["type"], 3);
+}

@@ -12,6 +12,7 @@ use ferry_model::{Files, LevelId, Result, workflow};
 use crate::checks::{Candidate, Checked};
 use crate::commands::debug::{self, DebugOptions, Debuggee};
 use crate::commands::fuzz::{FuzzOptions, Fuzzed};
+use crate::commands::reach::{self, Goal, Reach};
 use crate::commands::task::Offer;
 use crate::commands::{check, demo, fuzz, gc, task};
 use crate::levels::trees::{self, Language};
@@ -245,6 +246,12 @@ impl Session<'_> {
     /// the corpus and looks for bugs in the C.
     pub fn fuzz(&self, candidate: Option<&Candidate>, options: FuzzOptions) -> Result<Fuzzed> {
         fuzz::search(self, candidate, options)
+    }
+
+    /// Searches for `time` for an input that runs a line, and then asks the adversary. What is found
+    /// is kept as a case, so call [`Project::follow_up`] then.
+    pub fn reach(&self, goal: &Goal, time: Duration) -> Result<Reach> {
+        reach::find(self, goal, time)
     }
 
     /// Builds the Rust or the C for a debugger, ready to run one case.

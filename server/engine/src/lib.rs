@@ -58,6 +58,12 @@ pub mod fuzz {
     pub use crate::commands::fuzz::{Bug, Diverged, FuzzOptions, Fuzzed};
 }
 
+/// Finding an input that runs a line of the Rust.
+pub mod reach {
+    pub use crate::commands::reach::{DEFAULT_SECONDS, Finder, Goal, MAX_SECONDS, Reach, Reaching};
+    pub use crate::gates::pursuit::RustLine;
+}
+
 /// The journal in words.
 pub mod log {
     pub use crate::output::describe::{describe, is_bookkeeping};

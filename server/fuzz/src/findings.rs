@@ -42,6 +42,8 @@ pub struct Findings {
     shrinks_left: usize,
     /// Each divergence is taken for a cause of its own.
     apart: bool,
+    /// Divergences are neither shrunk nor held.
+    only_counts: bool,
 }
 
 impl Findings {
@@ -53,6 +55,11 @@ impl Findings {
     /// The same for inputs that were each written to show something else, and so are not grouped.
     pub fn apart(most: usize) -> Self {
         Self { apart: true, ..Self::new(most) }
+    }
+
+    /// Findings that only count divergences, and so are never full.
+    pub fn counting() -> Self {
+        Self { only_counts: true, ..Self::new(usize::MAX) }
     }
 
     /// Whether there is no room for another divergence, so that a search may as well stop.
@@ -95,7 +102,7 @@ impl Findings {
     ) -> Result<()> {
         self.executed += 1;
         let verdict = match verdict {
-            Verdict::Diverges(found) if self.attribute(&found, mutator) => {
+            Verdict::Diverges(found) if self.only_counts || self.attribute(&found, mutator) => {
                 self.diverged += 1;
                 return Ok(());
             }

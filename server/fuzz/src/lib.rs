@@ -12,6 +12,7 @@ mod findings;
 mod judge;
 mod mutate;
 mod part;
+mod reach;
 mod search;
 mod shell;
 mod shrink;
@@ -27,6 +28,7 @@ pub use judge::{
 };
 pub use mutate::Mutator;
 pub use part::{MAX_BYTES, Names, size};
+pub use reach::smallest_reaching;
 pub use search::Search;
 pub use undefined::{Disturbance, Soundness, examine, places_in};
 

@@ -1,4 +1,4 @@
-//! Makes a diverging case as small as it can be while it still diverges.
+//! Makes a case as small as it can be while it still diverges, or has some other property.
 
 use std::collections::HashSet;
 
@@ -39,51 +39,70 @@ pub(crate) fn shrink(judge: &Judge<'_>, names: &Names, found: Divergence) -> Res
     Ok(if matches!(small, Verdict::Diverges(_)) { small } else { whole })
 }
 
+/// The smallest form of `case` for which `holds` is true.
+pub(crate) fn smallest_that(
+    judge: &Judge<'_>,
+    names: &Names,
+    case: &Case,
+    holds: &dyn Fn(&Case) -> Result<bool>,
+) -> Result<Case> {
+    Shrinker::new(judge, case, Wanted::Property(holds)).finish(names)
+}
+
 fn smallest(judge: &Judge<'_>, names: &Names, found: &Divergence, is_wary: bool) -> Result<Case> {
-    let mut shrinker = Shrinker {
-        judge,
-        exits_differ: found.expected.exit != found.actual.exit,
-        actual_exit: found.actual.exit,
-        best: found.case.clone(),
-        tried: HashSet::new(),
-        left: TRIES,
-        uses_traces: true,
-        is_wary,
-    };
+    let exit = (found.expected.exit != found.actual.exit).then_some(found.actual.exit);
+    let mut shrinker = Shrinker::new(judge, &found.case, Wanted::Divergence { exit, is_wary });
     // The instrumented programs run faster, but need not show what the real ones did.
     shrinker.uses_traces = !found.case.caller.one_pipe
         && !found.actual.exit.stopped()
         && !found.actual.exit.crashed()
-        && shrinker.diverges(&found.case)?;
-    loop {
-        let before = weight(&shrinker.best);
-        shrinker.drop_settings(names)?;
-        shrinker.drop_arguments(names)?;
-        for cuts in [lines, structures, tokens, bytes] {
-            for index in 0..names.dissect(&shrinker.best).parts.len() {
-                shrinker.cut(|case| names.dissect(case).parts.into_iter().nth(index), cuts)?;
-            }
-        }
-        if weight(&shrinker.best) == before {
-            break;
-        }
-    }
-    Ok(shrinker.best)
+        && shrinker.diverges(&found.case, exit)?;
+    shrinker.finish(names)
+}
+
+/// What a smaller case must still do.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    Divergence {
+        /// How the Rust ends, unless it ends as the C does.
+        exit: Option<Exit>,
+        /// A smaller case counts only if nothing excuses it.
+        is_wary: bool,
+    },
+    Property(&'a dyn Fn(&Case) -> Result<bool>),
 }
 
 struct Shrinker<'a> {
     judge: &'a Judge<'a>,
-    exits_differ: bool,
-    actual_exit: Exit,
+    wanted: Wanted<'a>,
     best: Case,
     tried: HashSet<Digest>,
     left: usize,
     uses_traces: bool,
-    /// A smaller case counts only if nothing excuses it.
-    is_wary: bool,
 }
 
-impl Shrinker<'_> {
+impl<'a> Shrinker<'a> {
+    fn new(judge: &'a Judge<'a>, case: &Case, wanted: Wanted<'a>) -> Self {
+        let best = case.clone();
+        Self { judge, wanted, best, tried: HashSet::new(), left: TRIES, uses_traces: true }
+    }
+
+    fn finish(mut self, names: &Names) -> Result<Case> {
+        loop {
+            let before = weight(&self.best);
+            self.drop_settings(names)?;
+            self.drop_arguments(names)?;
+            for cuts in [lines, structures, tokens, bytes] {
+                for index in 0..names.dissect(&self.best).parts.len() {
+                    self.cut(|case| names.dissect(case).parts.into_iter().nth(index), cuts)?;
+                }
+            }
+            if weight(&self.best) == before {
+                return Ok(self.best);
+            }
+        }
+    }
+
     /// Makes the call an ordinary one, a setting at a time.
     fn drop_settings(&mut self, names: &Names) -> Result<()> {
         for index in (0..plainer(&self.best, names).len()).rev() {
@@ -131,7 +150,7 @@ impl Shrinker<'_> {
         self.left == 0 || self.judge.programs.out_of_time()
     }
 
-    /// Takes `case` as the best so far if it diverges as the first did.
+    /// Takes `case` as the best so far if it does what is wanted.
     fn accept(&mut self, case: Option<Case>) -> Result<bool> {
         let Some(case) = case.filter(|case| weight(case) < weight(&self.best)) else {
             return Ok(false);
@@ -139,16 +158,24 @@ impl Shrinker<'_> {
         if self.is_spent() || !self.tried.insert(input_digest(&case)) {
             return Ok(false);
         }
-        let diverges = self.diverges(&case)?
-            && (!self.is_wary
-                || matches!(self.judge.judge_patiently(&case)?, Verdict::Diverges(_)));
-        if diverges {
+        let is_wanted = match self.wanted {
+            Wanted::Divergence { exit, is_wary } => {
+                self.diverges(&case, exit)?
+                    && (!is_wary
+                        || matches!(self.judge.judge_patiently(&case)?, Verdict::Diverges(_)))
+            }
+            Wanted::Property(holds) => {
+                self.spend(Exit::Code(0));
+                holds(&case)?
+            }
+        };
+        if is_wanted {
             self.best = case;
         }
-        Ok(diverges)
+        Ok(is_wanted)
     }
 
-    fn diverges(&mut self, case: &Case) -> Result<bool> {
+    fn diverges(&mut self, case: &Case, exit: Option<Exit>) -> Result<bool> {
         let expected = self.outcome(Side::C, case)?;
         self.spend(expected.exit);
         if expected.exit.stopped()
@@ -161,7 +188,7 @@ impl Shrinker<'_> {
         if actual.exit.stopped() {
             self.spend(actual.exit);
         }
-        let alike = if self.exits_differ { self.actual_exit } else { expected.exit };
+        let alike = exit.unwrap_or(expected.exit);
         Ok(actual.exit == alike && !self.judge.same(case, &expected, &actual))
     }
 

@@ -399,3 +399,36 @@ fn a_search_keeps_only_what_is_new() {
         assert!(search.findings.divergences.is_empty());
     });
 }
+
+/// What is kept of an input, if the code that is wanted runs on any `x`.
+fn reaching(port: fn(&[u8]) -> Outcome, case: &Case) -> (Vec<u8>, Verdict) {
+    with_judge(port, &[], |judge| {
+        let mutator = Mutator::new(names(), Dictionary::default(), &[]);
+        let reaches = |case: &Case| Ok(case.stdin.0.contains(&b'x'));
+        let (small, verdict) =
+            smallest_reaching(&judge, &mutator, case, &reaches).expect("the mock cannot fail");
+        (small.stdin.0, verdict)
+    })
+}
+
+#[test]
+fn an_input_shrinks_while_it_reaches_the_code_and_keeps_its_difference() {
+    let (small, verdict) = reaching(lengths, &with_stdin("one\ntwo x three\nfour\n"));
+    assert!(small.trim() == b"x" && matches!(verdict, Verdict::Agrees), "{small:?} {verdict:?}");
+
+    let odd = Case { stdin: Bytes(b"one\nx\ntwo\n\xFF\n".into()), ..case("sum", &[]) };
+    let (small, verdict) = reaching(lossy, &odd);
+    assert!(matches!(verdict, Verdict::Diverges(_)), "{verdict:?}");
+    assert!(small.contains(&b'x') && small.contains(&0xFF) && small.len() <= 4, "{small:?}");
+}
+
+#[test]
+fn an_input_that_reaches_the_code_needs_a_sound_c_even_where_the_rust_agrees() {
+    assert!(matches!(reaching(lengths, &with_stdin("x overflow")).1, Verdict::BugInC(_)));
+    assert!(matches!(reaching(lengths, &with_stdin("x later")).1, Verdict::Waits));
+
+    let fragile = Case { name: "fragile".into(), ..with_stdin("one\nx\nfragile\n") };
+    let (small, verdict) = reaching(lengths, &fragile);
+    assert!(matches!(verdict, Verdict::Agrees), "{verdict:?}");
+    assert!(small.contains_str("fragile") && !small.contains_str("one"), "{small:?}");
+}

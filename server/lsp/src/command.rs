@@ -25,6 +25,11 @@ pub(crate) enum Command {
         level: Option<LevelId>,
         cases: Option<Vec<String>>,
     },
+    Reach {
+        path: PathBuf,
+        line: usize,
+        seconds: Option<u64>,
+    },
     MoveToLevel {
         level: LevelId,
         function: String,
@@ -108,12 +113,13 @@ pub(crate) struct Action {
 impl Command {
     pub(crate) const PREFIX: &str = "ferry.";
 
-    pub(crate) const NAMES: [&str; 25] = [
+    pub(crate) const NAMES: [&str; 26] = [
         "ferry.init",
         "ferry.start",
         "ferry.pause",
         "ferry.stop",
         "ferry.check",
+        "ferry.reach",
         "ferry.moveToLevel",
         "ferry.refine",
         "ferry.accept",
@@ -145,6 +151,7 @@ impl Command {
     pub(crate) fn path(&self) -> Option<&Path> {
         match self {
             Self::Send { path, .. }
+            | Self::Reach { path, .. }
             | Self::ShowAtLevel { path, .. }
             | Self::ShowCounterpart { path, .. } => Some(path),
             _ => None,

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
+use std::time::Duration;
 
 use ferry_engine::RunOptions;
+use ferry_engine::reach::Goal;
 use ferry_model::LevelId;
 
 use crate::sync::lock;
@@ -21,6 +23,8 @@ pub(crate) enum Job {
     Start(RunOptions),
     /// Run the gates for a person.
     Check { id: u64, level: Option<LevelId>, cases: Vec<String>, quiet: bool },
+    /// Look for an input that runs a line.
+    Reach { goal: Goal, time: Duration },
     /// Write a case's view files. Dropping `done` tells the receiver that they are there.
     Compare { case: String, done: mpsc::Sender<()> },
 }

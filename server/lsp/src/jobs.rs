@@ -46,6 +46,19 @@ fn run(editor: &Editor, migration: &Migration, job: Job) -> Result<()> {
         },
         Job::Start(_) if project.is_running() => Ok(()),
         Job::Start(options) => project.detach(&options).map(drop),
+        Job::Reach { goal, time } => {
+            let reach = ferry_engine::Session::open(project, &observer)?.reach(&goal, time)?;
+            if reach.found.is_some() {
+                // This job's own worker takes it, so no other has to be started.
+                let _ = migration.jobs.push(Job::Recheck);
+            }
+            if reach.ok() {
+                editor.show_info(reach.summary());
+            } else {
+                editor.show_warning(reach.summary());
+            }
+            Ok(())
+        }
         Job::Compare { case, done } => {
             let result = migration.viewer.compare_case(&case, &observer);
             drop(done);

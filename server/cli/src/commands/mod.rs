@@ -10,6 +10,7 @@ mod fuzz;
 mod init;
 mod lsp;
 mod metrics;
+mod reach;
 mod record;
 mod refine;
 mod report;
@@ -69,6 +70,8 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Search for inputs on which the C and the Rust differ.
     Fuzz(fuzz::Fuzz),
+    /// Find an input that runs a line of the Rust, and keep it as a case.
+    Reach(reach::Reach),
     /// Run a case with a debugger attached to the Rust or the C.
     Debug(debug::DebugCase),
     /// Count the unsafe constructs in a crate. Needs no ferry.toml.
@@ -112,6 +115,7 @@ impl Command {
             Self::Task(task) => task.run(context),
             Self::Check(check) => check.run(context),
             Self::Fuzz(fuzz) => fuzz.run(context),
+            Self::Reach(reach) => reach.run(context),
             Self::Debug(debug) => debug.run(context),
             Self::Metrics(metrics) => metrics.run(context),
             Self::Refine(refine) => refine.run(context),

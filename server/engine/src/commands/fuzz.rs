@@ -10,7 +10,7 @@ use ferry_model::case::{BreakingInput, Case};
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::text::{count, printable};
-use ferry_model::{Error, Files, Result};
+use ferry_model::{Error, Files, LevelId, Result};
 use ferry_oracle::{Artifacts, Guided};
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ use crate::project::observe::Observer;
 use crate::session::Session;
 
 /// How long the C may take on an input. Most endless loops run out of fuel long before.
-const TIMEOUT: Duration = Duration::from_millis(40);
+pub(super) const TIMEOUT: Duration = Duration::from_millis(40);
 
 /// After how many divergences a search stops.
 const MAX_DIVERGENCES: usize = 20;
@@ -169,8 +169,7 @@ pub(crate) fn search(
 fn build<'a>(session: &'a Session<'_>, state: &State, candidate: &Candidate) -> Result<Built<'a>> {
     let mut level = candidate.level;
     if level.is_none() && candidate.dir == session.project.paths.rust() {
-        let in_rust = state.live().first().filter(|it| it.is_in_rust() && !state.is_top(it.id));
-        level = in_rust.map(|it| it.id);
+        level = level_in_rust(state);
     }
     let (files, mut requirements) =
         checks::load(session, &Candidate { level, ..candidate.clone() })?;
@@ -183,6 +182,12 @@ fn build<'a>(session: &'a Session<'_>, state: &State, candidate: &Candidate) -> 
     let build = build?;
     let rust = build.binary.ok_or_else(|| unbuilt(&build.findings))?;
     Ok(Built { requirements, files, rust, guided: guided? })
+}
+
+/// The highest accepted level, unless that is the whole program.
+pub(crate) fn level_in_rust(state: &State) -> Option<LevelId> {
+    let in_rust = state.live().first().filter(|it| it.is_in_rust() && !state.is_top(it.id));
+    in_rust.map(|it| it.id)
 }
 
 /// Keeps what the search found, and sums it up.

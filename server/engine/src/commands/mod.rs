@@ -7,4 +7,5 @@ pub mod doctor;
 pub(crate) mod fuzz;
 pub(crate) mod gc;
 pub mod init;
+pub(crate) mod reach;
 pub(crate) mod task;

@@ -8,6 +8,7 @@ pub(crate) mod claim;
 pub(crate) mod comparison;
 pub(crate) mod generated;
 pub(crate) mod given;
+pub(crate) mod pursuit;
 pub(crate) mod refinement;
 pub(crate) mod requirements;
 pub(crate) mod speed;

@@ -2,6 +2,7 @@
 
 pub(crate) mod adversary;
 mod inputs;
+pub(crate) mod line_seeker;
 pub(crate) mod materials;
 pub(crate) mod planner;
 pub(crate) mod seeds;

@@ -29,7 +29,7 @@ pub struct CaseStatus {
     pub state: CaseState,
     /// A program that does nothing passes it.
     pub weak: bool,
-    /// It is a divergence that was kept.
+    /// It is a generated case that was kept.
     pub generated: bool,
     /// Why it fails, or was set aside.
     pub message: Option<String>,

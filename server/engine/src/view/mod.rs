@@ -5,6 +5,7 @@ mod cases;
 mod counterpart;
 mod draft;
 mod files;
+mod goal;
 mod news;
 pub mod pages;
 mod place;

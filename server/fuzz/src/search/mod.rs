@@ -5,6 +5,7 @@
 
 mod breed;
 mod corpus;
+mod leads;
 mod screen;
 
 use std::collections::{HashMap, HashSet};
@@ -14,6 +15,7 @@ use ferry_model::case::Case;
 use ferry_model::{Digest, Result};
 
 use self::corpus::Corpus;
+use self::leads::Leads;
 use self::screen::{Screened, screen};
 use crate::draw::{Sample, input_digest};
 use crate::findings::Findings;
@@ -49,6 +51,8 @@ pub struct Search<'a> {
     /// The cases that made the C do something new. `None` in a draw, which saves no corpus and so
     /// need not prove each one sound.
     kept: Option<Vec<Case>>,
+    /// Set if the caller looks for a case that runs some code.
+    leads: Option<Leads>,
     tried: HashSet<Digest>,
     /// How often each target has been aimed at.
     shots: HashMap<Target, usize>,
@@ -115,6 +119,16 @@ impl<'a> Search<'a> {
         self.kept.as_deref().unwrap_or_default()
     }
 
+    /// Has the search note, from now on, the cases that may have run Rust which no other has.
+    pub fn collect_leads(&mut self) {
+        self.leads.get_or_insert_default();
+    }
+
+    /// Those that have been noted since the last call.
+    pub fn take_leads(&mut self) -> Vec<Case> {
+        self.leads.as_mut().map(Leads::take).unwrap_or_default()
+    }
+
     /// Runs cases from elsewhere as they are, and keeps those that add something. Returns those on
     /// which the Rust agrees.
     pub fn run_known(&mut self, cases: &[Case]) -> Result<Vec<Case>> {
@@ -164,6 +178,7 @@ impl<'a> Search<'a> {
             rng: Rng::with_seed(seed),
             corpus: Corpus::new(),
             kept: None,
+            leads: None,
             tried: HashSet::new(),
             shots: HashMap::new(),
             attempts: HashMap::new(),
@@ -309,6 +324,9 @@ impl<'a> Search<'a> {
             }
         }
         let new = self.corpus.count(&screened.features);
+        if let Some(leads) = self.leads.as_mut().filter(|_| !waits) {
+            leads.consider(case, &screened.features, !new.is_empty());
+        }
         if let Some(kept) = &mut self.kept
             && (screened.is_vetted || diverges)
             && size(case) <= MAX_BYTES

@@ -73,6 +73,7 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
         Command::Check { level, cases } => {
             Ok(steer::check(context, level, cases.unwrap_or_default()))
         }
+        Command::Reach { path, line, seconds } => steer::reach(context, &path, line, seconds),
         Command::MoveToLevel { level, function, file } => {
             steer::move_to_level(context, level, &function, file.as_deref())
         }

@@ -1,8 +1,10 @@
 //! The commands that set work going, and end it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ferry_engine::init::{self, Known};
+use ferry_engine::reach::{DEFAULT_SECONDS, MAX_SECONDS};
 use ferry_engine::{Project, RunOptions, Until};
 use ferry_model::config::{self, ReviewMode};
 use ferry_model::{Error, LevelId, Result};
@@ -70,6 +72,25 @@ pub(super) fn check(
     let id = context.migration.jobs.next_check_id();
     context.submit(Job::Check { id, level, cases, quiet: context.options.quiet });
     CommandResult::Job { job: id }
+}
+
+pub(super) fn reach(
+    context: &Context<'_>,
+    path: &Path,
+    line: usize,
+    seconds: Option<u64>,
+) -> Result<CommandResult> {
+    let seconds = seconds.unwrap_or(DEFAULT_SECONDS);
+    if seconds > MAX_SECONDS {
+        let error = Error::usage(format!("a search cannot last {seconds} seconds"));
+        return Err(error.hint(format!("give at most {MAX_SECONDS}")));
+    }
+    let (migration, place) = context.session.locate(path)?;
+    let number = u32::try_from(line).unwrap_or(u32::MAX).saturating_add(1);
+    let goal = migration.viewer.goal(&place, number, None)?;
+    let message = format!("looking for an input that runs {}", goal.line);
+    context.submit(Job::Reach { goal, time: Duration::from_secs(seconds) });
+    Ok(CommandResult::message(message))
 }
 
 pub(super) fn move_to_level(
