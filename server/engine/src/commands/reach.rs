@@ -230,6 +230,8 @@ fn ask_adversary(
         ferry_agents::check(name, &session.config, &session.sandbox, &project.agent_environment())?;
     }
 
+    // A task needs a level, which decides what C its agent gets. The top one has the whole program.
+    let level = level.or(state.levels.last().map(|top| top.id)).unwrap_or(LevelId::new(0));
     // A decision starts the next run by itself only if the last one ended waiting for it.
     let ending =
         state.ending.clone().filter(|it| *it == Ending::Waiting).unwrap_or(Ending::Reached);
@@ -240,7 +242,7 @@ fn ask_adversary(
         events
             .step(&format!("asking the adversary for an input that runs {}", seeker.pursuit.line));
         let none = |why: &str, ending| Ok((Err(why.to_owned()), ending));
-        match seeker.ask(level.unwrap_or(LevelId::new(0)), agents) {
+        match seeker.ask(level, agents) {
             Ok(Some(witness)) => Ok((Ok(witness), ending.clone())),
             Ok(None) => {
                 none("The adversary found none either; `ferry log` has its words.", ending.clone())
