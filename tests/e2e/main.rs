@@ -2,6 +2,7 @@
 
 mod agents;
 mod bad_input;
+mod conversation;
 mod debug;
 mod demo;
 mod detached;

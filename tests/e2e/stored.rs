@@ -177,4 +177,11 @@ fn a_review_in_format_2_goes_on_where_it_was() {
     assert_eq!(project.read(MAIN), port(2));
     assert_eq!(project.tasks(), tasks);
     assert!(project.is_done());
+
+    // That format did not say how a hunk was decided.
+    let review = &project.json(&["report"])["review"];
+    let hunks = |level: usize, how: &str| review[level][how]["hunks"].as_u64();
+    assert!(hunks(0, "not_recorded") > Some(0) && hunks(0, "rest_of_level") == Some(0));
+    assert_eq!([hunks(1, "not_recorded"), hunks(1, "rest_of_level")], [Some(1); 2]);
+    assert_has(&project.read(".ferry/report.html"), &["did not record how a hunk was decided"]);
 }

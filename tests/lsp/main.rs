@@ -4,6 +4,7 @@
 
 mod cases;
 mod client;
+mod conversation;
 mod decisions;
 mod documents;
 mod payloads;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ferry_model::task::{Reply, Report, Spend, Status, Task};
+use ferry_model::task::{Reply, Report, Spend, Stage, Status, Task};
 use ferry_model::{Context, Files, Result};
 use serde::{Deserialize, Serialize};
 use similar::TextMergeConfig;
@@ -14,6 +14,9 @@ use crate::tape::{self, Step};
 use crate::{Agent, Finished, Job, Tape, Watch};
 
 const STRAYED: &str = "This is a replay, and the run has left the recording";
+
+const NO_ANSWER: &str =
+    "This is a replay, and its recording has no answer to that. A live agent can answer it.";
 
 /// The file in the agent's home that holds the latest [`Choice`].
 const NOTE: &str = ".ferry-replay";
@@ -56,6 +59,9 @@ impl Replay {
         // Of steps that tie, the earlier ones led nowhere, and playing one would do so for ever.
         if let Some((index, step)) = asked().rfind(|(_, step)| step.before == now) {
             return Choice { task, step: Some(index), merge: false, reply: step.reply.clone() };
+        }
+        if stage == Stage::Answer {
+            return say(None, Status::Blocked, NO_ANSWER.to_owned());
         }
         if !stage.writes() {
             return say(None, Status::Done, format!("{STRAYED}: nobody has read this code."));

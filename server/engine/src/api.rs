@@ -22,6 +22,8 @@ use crate::project::observe::{Observer, Progress};
 use crate::project::{Project, events};
 use crate::refine::{self, Search};
 use crate::review::{self, Decided, Review, Selection, Undone, plan_file, undo};
+use crate::review::{Asked, LevelRecord, SinceReview, Summary, Thread};
+use crate::review::{record, since, summary, threads};
 use crate::run::{RunOptions, control, follow_up};
 use crate::session::Session;
 use crate::status::{self, Status};
@@ -59,6 +61,28 @@ impl Project {
         review::of(&self.repo, &*self.state()?, level, None)
     }
 
+    /// The summary of the level's proposal.
+    pub fn summary(&self, level: LevelId) -> Result<Summary> {
+        summary::of(self, &*self.state()?, level)
+    }
+
+    /// What has changed in the level's proposal since the person last reviewed it, also as a
+    /// unified diff.
+    pub fn since_review(&self, level: LevelId) -> Result<(SinceReview, String)> {
+        let since = since::required(&self.repo, &*self.state()?, level)?;
+        since.diff(&self.repo).map(|diff| (since, diff))
+    }
+
+    /// The questions on `level`, or on every level, with their answers.
+    pub fn threads(&self, level: Option<LevelId>) -> Result<Vec<Thread>> {
+        threads::list(&self.repo, &*self.state()?, level)
+    }
+
+    /// What was decided hunk by hunk and what in bulk, level by level.
+    pub fn review_record(&self) -> Result<Vec<LevelRecord>> {
+        record::of(self)
+    }
+
     /// Whether a run with these options would have a translator.
     pub fn has_translator(&self, options: &RunOptions) -> Result<bool> {
         options.has_translator(self)
@@ -91,6 +115,16 @@ impl Project {
     /// Sends the level or the selected hunks back with `message`. Without one, the hunks are dropped.
     pub fn reject(&self, selection: &Selection, message: &str) -> Result<Decided> {
         review::reject(self, selection, message)
+    }
+
+    /// Asks the translator about a line, a hunk or the whole level, and rejects nothing.
+    pub fn ask(&self, selection: &Selection, message: &str) -> Result<Asked> {
+        threads::ask(self, selection, message)
+    }
+
+    /// Makes the selected hunks pending again, and leaves every other decision.
+    pub fn reopen(&self, selection: &Selection) -> Result<Undone> {
+        undo::reopen(self, selection)
     }
 
     /// Answers an escalation, once. With `standing`, the answer becomes a rule.

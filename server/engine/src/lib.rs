@@ -28,6 +28,7 @@ mod run;
 mod session;
 pub mod status;
 mod tasks;
+mod text;
 pub mod view;
 
 pub use cases::index;

@@ -8,6 +8,12 @@ pub fn plain(text: &str) -> String {
     words.replace('\\', r"\\").replace('<', r"\<").replace("](", r"]\(").replace("]:", r"]\:")
 }
 
+/// `text` as a quotation that keeps its lines, and in which it can make no link, image or tag.
+pub(crate) fn quoted(text: &str) -> String {
+    let lines: Vec<String> = text.trim().lines().map(|line| format!("> {}", plain(line))).collect();
+    lines.join("\n")
+}
+
 /// `text` as a block that it cannot end, with control characters made visible.
 pub fn fenced(language: &str, text: &str) -> String {
     fenced_verbatim(language, &printable(text.trim_end()))
@@ -27,6 +33,7 @@ mod tests {
     #[test]
     fn an_agents_words_stay_text() {
         assert_eq!(plain("see\n![x](u) \\<img>"), r"see ![x]\(u) \\\<img>");
+        assert_eq!(quoted("a\n\n<b>\n"), "> a\n> \n> \\<b>");
         assert_eq!(fenced("text", "```\n# out\n"), "````text\n```\n# out\n````");
     }
 

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_model::budget::{Estimate, Scope};
+use ferry_model::config::Config;
 use ferry_model::escalation::{Choice, Escalation, Subject};
 use ferry_model::event::{Ending, Record};
+use ferry_model::gate::Verdict;
 use ferry_model::state::{Level, State};
 use ferry_model::task::{Role, Spend, Task};
 use ferry_model::text::count;
@@ -141,7 +143,7 @@ pub(crate) fn of(project: &Project, state: &State) -> Result<Status> {
         task: state.task.as_ref().map(|open| open.task.clone()),
         escalations: state.open_escalations().map(open).collect(),
         waivers: waivers(state),
-        omissions: all_omissions(project, state),
+        omissions: Omissions::load(project, state).with(omissions::last_pass(state)),
         spend: state.spent(Scope::Total),
         spend_by_role: roles.into_iter().map(|it| (it, state.spent(Scope::Role(it)))).collect(),
         estimate: state.estimate(),
@@ -180,15 +182,28 @@ pub(crate) fn waivers(state: &State) -> Vec<Waiver> {
     state.granted().filter(excuses).map(waiver).collect()
 }
 
-fn all_omissions(project: &Project, state: &State) -> Vec<Omission> {
-    let config = project.config().ok();
-    let summary = Summary::load(&project.paths.recording()).ok().flatten();
-    let mut all = omissions::of_project(state, config.as_ref(), summary.as_ref());
-    if let (Some(verdict), Some(config)) = (omissions::last_pass(state), &config) {
-        all.extend(omissions::by_verdict(verdict, config));
+/// What no verdict on the project covers. It is read once, for any number of verdicts.
+pub(crate) struct Omissions {
+    of_project: Vec<Omission>,
+    config: Option<Config>,
+}
+
+impl Omissions {
+    pub(crate) fn load(project: &Project, state: &State) -> Self {
+        let config = project.config().ok();
+        let summary = Summary::load(&project.paths.recording()).ok().flatten();
+        Self { of_project: omissions::of_project(state, config.as_ref(), summary.as_ref()), config }
     }
-    all.sort_by_key(|omission| omission.kind);
-    all
+
+    /// Those, and what a `verdict` that passes let through or could not measure.
+    pub(crate) fn with(&self, verdict: Option<&Verdict>) -> Vec<Omission> {
+        let mut all = self.of_project.clone();
+        if let (Some(verdict), Some(config)) = (verdict, &self.config) {
+            all.extend(omissions::by_verdict(verdict, config));
+        }
+        all.sort_by_key(|omission| omission.kind);
+        all
+    }
 }
 
 /// What the migration is doing or waiting for, in one sentence.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ferry_engine::Language;
 use ferry_engine::review::Selection;
-use ferry_model::LevelId;
 use ferry_model::config::ReviewMode;
 use ferry_model::escalation::Choice;
+use ferry_model::{Digest, LevelId};
 use serde::{Deserialize, Serialize};
 
 /// A command and its argument. On the wire its name starts with `ferry.`.
@@ -45,6 +45,11 @@ pub(crate) enum Command {
         message: Option<String>,
     },
     Comment(Selection),
+    Ask {
+        #[serde(flatten)]
+        selection: Selection,
+        message: Option<String>,
+    },
     Answer {
         id: u32,
         choice: Choice,
@@ -59,7 +64,12 @@ pub(crate) enum Command {
         choice: Option<Choice>,
         standing: Option<bool>,
     },
-    Undo,
+    /// With `hunks`, it takes back the decision on those, and otherwise the latest.
+    Undo {
+        level: Option<LevelId>,
+        proposal: Option<Digest>,
+        hunks: Option<Vec<String>>,
+    },
     Rollback {
         level: LevelId,
         redo: Option<bool>,
@@ -67,6 +77,12 @@ pub(crate) enum Command {
     ShowStatus,
     ShowDiff {
         language: Language,
+        level: LevelId,
+    },
+    ShowSummary {
+        level: LevelId,
+    },
+    ShowSinceReview {
         level: LevelId,
     },
     ShowHunk(Selection),
@@ -113,7 +129,7 @@ pub(crate) struct Action {
 impl Command {
     pub(crate) const PREFIX: &str = "ferry.";
 
-    pub(crate) const NAMES: [&str; 26] = [
+    pub(crate) const NAMES: [&str; 29] = [
         "ferry.init",
         "ferry.start",
         "ferry.pause",
@@ -125,6 +141,7 @@ impl Command {
         "ferry.accept",
         "ferry.reject",
         "ferry.comment",
+        "ferry.ask",
         "ferry.answer",
         "ferry.reply",
         "ferry.send",
@@ -132,6 +149,8 @@ impl Command {
         "ferry.rollback",
         "ferry.showStatus",
         "ferry.showDiff",
+        "ferry.showSummary",
+        "ferry.showSinceReview",
         "ferry.showHunk",
         "ferry.showAtLevel",
         "ferry.showCounterpart",
@@ -141,6 +160,9 @@ impl Command {
         "ferry.showReport",
         "ferry.showSearch",
     ];
+
+    /// Takes back the latest decision.
+    pub(crate) const UNDO: Self = Self::Undo { level: None, proposal: None, hunks: None };
 
     /// Starts a run that stops after `until`, or goes to the end.
     pub(crate) fn start(until: Option<LevelId>) -> Self {

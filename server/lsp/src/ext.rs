@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use ferry_engine::check::Checked;
 use ferry_engine::observe::Progress;
-use ferry_engine::review::{Decided, Selection};
+use ferry_engine::review::{Asked, Decided, MessageKind, Selection, Speaker};
 use ferry_engine::status::{LevelStatus, Omission, OpenEscalation, Waiver};
 use ferry_engine::view::{self, CaseStatus, FileChange};
 use ferry_model::budget::Estimate;
@@ -209,6 +209,16 @@ pub(crate) struct Proposal {
     pub diff: FilePath,
     pub files: Vec<ProposedFile>,
     pub comments: Vec<Comment>,
+    #[serde(rename = "summary")]
+    pub summary_page: FilePath,
+    /// Absent unless the proposal has changed since the person last reviewed it.
+    pub since_review: Option<SinceReview>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct SinceReview {
+    pub diff: FilePath,
+    pub files: Vec<Pair>,
 }
 
 /// One file before and after a level.
@@ -236,6 +246,8 @@ pub(crate) struct Hunk {
     pub kept: Option<bool>,
     /// It went back with a comment, and was not dropped.
     pub sent_back: bool,
+    /// It is new or has changed since the person last reviewed the level.
+    pub changed_since_review: bool,
 }
 
 /// A hunk, with the lines that it has in one document.
@@ -265,6 +277,13 @@ pub(crate) struct Comment {
     /// Absent, like `location`, for a comment on the whole level.
     pub file: Option<String>,
     pub location: Option<Location>,
+    pub kind: MessageKind,
+    pub speaker: Speaker,
+    /// The speaker's own words, with nothing of Ferry's around them.
+    pub body: String,
+    pub awaiting: bool,
+    /// Set for questions and their answers.
+    pub thread: Option<u64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -344,6 +363,12 @@ pub(crate) enum CommandResult {
         hunk: Option<Selection>,
     },
     Answered(FollowUp),
+    Asked {
+        #[serde(flatten)]
+        follow_up: FollowUp,
+        #[serde(flatten)]
+        asked: Asked,
+    },
     Decided {
         #[serde(flatten)]
         follow_up: FollowUp,

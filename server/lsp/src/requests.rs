@@ -77,7 +77,7 @@ impl<'a> AnnotatedDocument<'a> {
         let wants_all = only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::EMPTY));
         let wants_fixes = only.is_some_and(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
 
-        let comment = self.comment_on(asked.start);
+        let on_line = self.comment_or_ask(asked.start).unwrap_or_default();
         let mut candidates: Vec<(&Action, Option<&Mark>)> = Vec::new();
         if wants_all || wants_fixes {
             for mark in self.annotations.marks.iter().filter(|mark| touches(&mark.lines)) {
@@ -87,7 +87,7 @@ impl<'a> AnnotatedDocument<'a> {
         if wants_all {
             let offers = self.annotations.offers.iter().filter(|(lines, _)| touches(lines));
             candidates.extend(offers.map(|(_, action)| (action, None)));
-            candidates.extend(comment.iter().map(|action| (action, None)));
+            candidates.extend(on_line.iter().map(|action| (action, None)));
         }
         let mut seen = Vec::new();
         let mut actions = Vec::new();
@@ -151,9 +151,9 @@ impl<'a> AnnotatedDocument<'a> {
         Some(self.documents.current_position(&self.file.migration, spot))
     }
 
-    /// The action that comments on `line`, in a file that a proposal has. It is made on request,
-    /// since every line has its own.
-    fn comment_on(&self, line: usize) -> Option<Action> {
+    /// The actions that comment on `line` and ask about it, in a file that a proposal has. They are
+    /// made on request, since every line has its own.
+    fn comment_or_ask(&self, line: usize) -> Option<Vec<Action>> {
         let Place::Result(level, file) = &self.file.place else { return None };
         let proposal = self.snapshot.proposal_at(&self.file.place)?;
         let number = line + 1;
@@ -161,8 +161,13 @@ impl<'a> AnnotatedDocument<'a> {
         let selection = Selection { level: *level, proposal: proposal.proposal.clone(), hunks };
         // The empty line after the last line break is no line of the file.
         let is_in_file = self.text().start_of(line) < self.text().as_str().len();
-        (is_in_file && *level != LevelId::REFINE)
-            .then(|| Command::Comment(selection).titled(format!("Comment on line {number}…")))
+        (is_in_file && *level != LevelId::REFINE).then(|| {
+            vec![
+                Command::Comment(selection.clone()).titled(format!("Comment on line {number}…")),
+                Command::Ask { selection, message: None }
+                    .titled(format!("Ask about line {number}…")),
+            ]
+        })
     }
 
     fn text(&self) -> &Text {

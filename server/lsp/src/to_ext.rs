@@ -3,7 +3,9 @@
 use ferry_engine::Language;
 use ferry_engine::check::Checked;
 use ferry_engine::status::OpenEscalation;
-use ferry_engine::view::{Activity, CaseStatus, LevelCrate, Pair, Place, Snapshot, Spot, Text};
+use ferry_engine::view::{
+    Activity, CaseStatus, LevelCrate, Pair, Place, Remark, Snapshot, Spot, Text,
+};
 use ferry_model::Result;
 use ferry_model::escalation::Escalation;
 use ferry_model::hunk::Hunk;
@@ -67,17 +69,32 @@ pub(crate) fn proposal(
             .map(|(it, kept)| hunk(snapshot, proposal, it, kept))
             .collect(),
     };
-    let comments = proposal.comments.iter().map(|(comment, spot)| ext::Comment {
-        author: comment.author,
-        text: comment.text.clone(),
-        file: comment.anchor.as_ref().map(|anchor| anchor.file.clone()),
-        location: spot.as_ref().and_then(|spot| location(documents, migration, spot)),
+    let since_review = proposal.since.as_ref().map(|_| ext::SinceReview {
+        diff: path(migration, &Place::SinceReview(proposal.level)),
+        files: proposal.pairs_since_review().iter().map(|it| pair(migration, it)).collect(),
     });
     ext::Proposal {
         summary: summary(snapshot, proposal),
         diff: path(migration, &Place::Diff(Language::Rust, proposal.level)),
         files: proposal.pairs().iter().map(file).collect(),
-        comments: comments.collect(),
+        comments: proposal.remarks.iter().map(|it| comment(documents, migration, it)).collect(),
+        summary_page: path(migration, &Place::Summary(proposal.level)),
+        since_review,
+    }
+}
+
+fn comment(documents: &Documents, migration: &Migration, remark: &Remark) -> ext::Comment {
+    let comment = remark.as_comment();
+    ext::Comment {
+        author: comment.author,
+        text: comment.text,
+        file: comment.anchor.map(|anchor| anchor.file),
+        location: remark.spot.as_ref().and_then(|spot| location(documents, migration, spot)),
+        kind: remark.message.kind,
+        speaker: remark.message.speaker,
+        body: remark.message.text.clone(),
+        awaiting: remark.message.awaiting,
+        thread: remark.thread,
     }
 }
 
@@ -158,7 +175,12 @@ pub(crate) fn path(migration: &Migration, place: &Place) -> FilePath {
 }
 
 fn hunk(snapshot: &Snapshot, proposal: &LevelCrate, hunk: &Hunk, kept: Option<bool>) -> ext::Hunk {
-    ext::Hunk { hunk: hunk.clone(), kept, sent_back: snapshot.is_sent_back(proposal.level, hunk) }
+    ext::Hunk {
+        hunk: hunk.clone(),
+        kept,
+        sent_back: snapshot.is_sent_back(proposal.level, hunk),
+        changed_since_review: proposal.since.as_ref().is_some_and(|since| since.has_changed(hunk)),
+    }
 }
 
 fn summary(snapshot: &Snapshot, proposal: &LevelCrate) -> ext::ProposalSummary {

@@ -9,7 +9,7 @@ use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
 use crate::escalation::{Answer, Cause, Escalation};
 use crate::gate::Verdict;
-use crate::review::{Author, Comment, Proposal};
+use crate::review::{Author, Closing, Comment, Manner, Proposal};
 use crate::task::{Reply, Spend, Task};
 use crate::{Digest, LevelId, TreeId};
 
@@ -66,12 +66,36 @@ pub enum Event {
     Proposed { level: LevelId, proposal: Proposal },
     /// A tree search made the crate safer; `verdict` is the result's.
     Refined { base: TreeId, verdict: Verdict },
-    /// A person kept or dropped hunks. They land when the last one is decided.
-    HunksDecided { level: LevelId, proposal: Digest, hunks: Vec<String>, kept: bool },
+    /// A person kept or dropped hunks. They land when the last one is decided. A journal of format
+    /// 2 or earlier has no `manner`.
+    HunksDecided {
+        level: LevelId,
+        proposal: Digest,
+        hunks: Vec<String>,
+        kept: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        manner: Option<Manner>,
+    },
+    /// A person made these hunks pending again, and withdrew the `comments` that sent them back.
+    HunksReopened { level: LevelId, proposal: Digest, hunks: Vec<String>, comments: Vec<Comment> },
+    /// A person asked the translator something about a proposal, and rejected nothing. A reply
+    /// names the event that began its `thread`.
+    Asked { level: LevelId, proposal: Digest, question: Comment, thread: Option<u64> },
+    /// No agent could answer the question at this place in the journal.
+    Unanswered { question: u64, why: String },
     /// A person sent the level, or these hunks of it, back to the translator.
     Rejected { level: LevelId, proposal: Digest, hunks: Vec<String>, comments: Vec<Comment> },
-    /// The proposal went into `rust/`, which held `before` and now holds `tree`.
-    Accepted { level: LevelId, proposal: Digest, before: TreeId, tree: TreeId, by: Author },
+    /// The proposal went into `rust/`, which held `before` and now holds `tree`. There is no
+    /// `closing` if every hunk was decided ahead, nor in a journal of format 2 or earlier.
+    Accepted {
+        level: LevelId,
+        proposal: Digest,
+        before: TreeId,
+        tree: TreeId,
+        by: Author,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        closing: Option<Closing>,
+    },
     /// A person's own edits made `rust/` hold `tree`.
     Edited { tree: TreeId },
     /// A person listed a C function under `level`. The texts are the plan before and after.

@@ -86,6 +86,33 @@ pub enum Author {
 
 crate::text::display_as_in_json!(Author);
 
+/// How hunks came to be decided.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Manner {
+    /// A person named this hunk alone.
+    Hunk,
+    /// A person named several hunks at once.
+    List,
+    /// A person decided all that was pending in a file.
+    File,
+    /// A person decided all that was pending in the level.
+    Rest,
+    /// Nobody read it, since review was turned off.
+    Unreviewed,
+}
+
+/// The decision on a level's last pending hunks, which lands it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Closing {
+    /// The hunks, by id.
+    pub hunks: Vec<String>,
+    /// They are kept, and not dropped.
+    pub kept: bool,
+    /// How they were named.
+    pub manner: Manner,
+}
+
 /// A place in the crate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {

@@ -50,6 +50,8 @@ pub enum Stage {
     Probe,
     /// Make one function of an unsafe crate safer.
     Refine,
+    /// Answer a person's question about a proposal, and change nothing.
+    Answer,
 }
 
 impl Stage {
@@ -57,7 +59,7 @@ impl Stage {
     pub fn role(self) -> Role {
         match self {
             Self::Design => Role::Designer,
-            Self::Translate | Self::Investigate | Self::Cleanup => Role::Translator,
+            Self::Translate | Self::Investigate | Self::Cleanup | Self::Answer => Role::Translator,
             Self::Review => Role::Reviewer,
             Self::Advise => Role::Manager,
             Self::Plan => Role::Planner,
@@ -69,12 +71,12 @@ impl Stage {
 
     /// Whether the step is a round of a level's translation.
     pub fn is_round(self) -> bool {
-        !matches!(self, Self::Plan | Self::Simplify | Self::Probe | Self::Refine)
+        !matches!(self, Self::Plan | Self::Simplify | Self::Probe | Self::Refine | Self::Answer)
     }
 
     /// Whether the agent may write in its folder.
     pub fn writes(self) -> bool {
-        !matches!(self, Self::Review | Self::Advise)
+        !matches!(self, Self::Review | Self::Advise | Self::Answer)
     }
 }
 

@@ -62,6 +62,17 @@ fn a_run_that_strays_is_told_so() {
 }
 
 #[test]
+fn a_question_is_told_that_the_recording_has_no_answer() {
+    let mut project = Project::new();
+    let main = project.write("project/.ferry/work/translator/rust/src/main.rs", "first");
+    let mut replay = Replay::new(recording(&project.job.task));
+    project.job.task.stage = Stage::Answer;
+    let reply = replay.work(&project.job, &mut watch(|_| true)).unwrap().unwrap().reply;
+    assert!(reply.status().is_some() && reply.message().contains("has no answer"), "{reply}");
+    assert_eq!(fs::read_to_string(main).unwrap(), "first");
+}
+
+#[test]
 fn a_task_that_was_killed_is_played_the_same_way_again() {
     let project = Project::new();
     let main = "project/.ferry/work/translator/rust/src/main.rs";

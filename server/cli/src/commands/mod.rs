@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod control;
+mod conversation;
 mod debug;
 mod demo;
 mod doctor;
@@ -48,7 +49,9 @@ pub(crate) enum Command {
     Stop,
     /// Show what a level adds, in C or in Rust.
     Diff(show::Diff),
-    /// Write the ladder, sizes, cases, speed and spend as one HTML page.
+    /// Sum up a proposal: the translator's account, the review, the gates and what is waived.
+    Summary(show::Summary),
+    /// Write the ladder, the review, sizes, cases, speed and spend as one HTML page.
     Report(report::Report),
     /// Write a level as a tree that builds alone, or the levels as a git history.
     #[command(subcommand)]
@@ -57,8 +60,12 @@ pub(crate) enum Command {
     Accept(review::Accept),
     /// Send a level or some of its hunks back to the translator.
     Reject(review::Reject),
-    /// Take back the latest decision.
-    Undo,
+    /// Ask the translator about a proposal, without rejecting anything.
+    Ask(conversation::Ask),
+    /// Show your questions and the translator's answers.
+    Threads(conversation::Threads),
+    /// Take back the latest decision, or the one on a chosen hunk.
+    Undo(review::Undo),
     /// Go back to the end of a level, and discard the Rust of those above it.
     Rollback(review::Rollback),
     /// Answer an escalation.
@@ -105,11 +112,14 @@ impl Command {
             Self::Pause => control::pause(context),
             Self::Stop => control::stop(context),
             Self::Diff(diff) => diff.run(context),
+            Self::Summary(summary) => summary.run(context),
             Self::Report(report) => report.run(context),
             Self::Export(export) => export.run(context),
             Self::Accept(accept) => accept.run(context),
             Self::Reject(reject) => reject.run(context),
-            Self::Undo => review::undo(context),
+            Self::Ask(ask) => ask.run(context),
+            Self::Threads(threads) => threads.run(context),
+            Self::Undo(undo) => undo.run(context),
             Self::Rollback(rollback) => rollback.run(context),
             Self::Answer(answer) => answer.run(context),
             Self::Task(task) => task.run(context),

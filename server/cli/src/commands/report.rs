@@ -24,8 +24,10 @@ impl Report {
             Session::open(&context.project()?, &context.console)?.measure_coverage()?;
         }
         let wanted = self.file.map(|file| context.dir.join(file));
-        let file = context.project_as_it_is()?.write_report(wanted.as_deref())?;
-        context.console.report(&json!({ "file": file }), format_args!("wrote {}", file.display()));
+        let project = context.project_as_it_is()?;
+        let file = project.write_report(wanted.as_deref())?;
+        let result = json!({ "file": file, "review": project.review_record()? });
+        context.console.report(&result, format_args!("wrote {}", file.display()));
         Ok(Exit::Success)
     }
 }

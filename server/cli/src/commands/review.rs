@@ -21,7 +21,7 @@ pub(crate) struct Accept {
     #[arg(long = "hunk", value_name = "HUNK")]
     hunks: Vec<String>,
     /// Refuse unless the proposal still has this hash.
-    #[arg(long, value_name = "HASH", value_parser = |text: &str| serde_json::from_value::<Digest>(text.into()))]
+    #[arg(long, value_name = "HASH", value_parser = hash)]
     proposal: Option<Digest>,
 }
 
@@ -93,8 +93,12 @@ impl Reject {
     }
 }
 
+pub(super) fn hash(text: &str) -> serde_json::Result<Digest> {
+    serde_json::from_value(text.into())
+}
+
 /// `FILE:LINE`, with the file named from the crate's root even if it was from the project's.
-fn line_of_crate(text: &str) -> std::result::Result<String, &'static str> {
+pub(super) fn line_of_crate(text: &str) -> std::result::Result<String, &'static str> {
     let place = text.trim_start_matches("./");
     let place = place.strip_prefix("rust/").unwrap_or(place);
     match place.rsplit_once(':') {
@@ -161,14 +165,34 @@ impl Rollback {
     }
 }
 
-pub(super) fn undo(context: &Context) -> Result<Exit> {
-    let project = context.project_as_it_is()?;
-    let what = project.undo()?;
-    project.follow_up(&context.console);
-    context.console.report(&json!({ "undone": what }), format_args!("undid {what}"));
-    Ok(Exit::Success)
+#[derive(Debug, Args)]
+pub(crate) struct Undo {
+    /// The level of the hunk.
+    #[arg(value_name = "FLn", requires = "hunks")]
+    level: Option<LevelId>,
+    /// Make this hunk pending again, and leave every other decision: its id, its number or a line
+    /// of it as FILE:LINE. A file's path stands for the hunks that are decided there.
+    #[arg(long = "hunk", value_name = "HUNK", requires = "level")]
+    hunks: Vec<String>,
+    /// Refuse unless the proposal still has this hash.
+    #[arg(long, value_name = "HASH", requires = "level", value_parser = hash)]
+    proposal: Option<Digest>,
 }
 
-fn reminder(project: &Project) -> &'static str {
+impl Undo {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let Self { level, hunks, proposal } = self;
+        let project = context.project_as_it_is()?;
+        let what = match level {
+            Some(level) => project.reopen(&Selection { level, proposal, hunks })?.what,
+            None => project.undo()?,
+        };
+        project.follow_up(&context.console);
+        context.console.report(&json!({ "undone": what }), format_args!("undid {what}"));
+        Ok(Exit::Success)
+    }
+}
+
+pub(super) fn reminder(project: &Project) -> &'static str {
     if project.is_running() { "" } else { "; `ferry run` goes on" }
 }

@@ -1,4 +1,4 @@
-//! `ferry log`, `diff` and `export`.
+//! `ferry log`, `diff`, `summary` and `export`.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -78,10 +78,16 @@ pub(crate) struct Diff {
     /// List the proposal's hunks, as `--hunk` names them.
     #[arg(long)]
     hunks: bool,
+    /// Show only what has changed in the proposal since you last decided, commented or asked on it.
+    #[arg(long, conflicts_with = "hunks")]
+    since_review: bool,
 }
 
 impl Diff {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        if self.since_review {
+            return since_review(context, &self.side);
+        }
         let (project, Side { language, level }) = (self.side.project(context)?, self.side);
         if self.hunks {
             let review = project.review(level)?;
@@ -98,6 +104,41 @@ impl Diff {
         } else {
             context.console.raw(&diff);
         }
+        Ok(Exit::Success)
+    }
+}
+
+fn since_review(context: &Context, side: &Side) -> Result<Exit> {
+    let level = side.level;
+    if side.language == Language::C {
+        let error = Error::usage("`--since-review` is for a proposal, which is Rust");
+        return Err(error.hint(format!("run `ferry diff rust {level} --since-review`")));
+    }
+    let project = context.project()?;
+    let (since, diff) = project.since_review(level)?;
+    if context.console.json {
+        let Review { proposal, mut hunks, .. } = project.review(level)?;
+        hunks.retain(|it| since.has_changed(&it.hunk));
+        let result =
+            json!({ "diff": diff, "proposal": proposal, "since": since.read, "hunks": hunks });
+        context.console.report(&result, "");
+    } else {
+        context.console.raw(&diff);
+    }
+    Ok(Exit::Success)
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Summary {
+    /// The level, such as FL3; or `refine`.
+    #[arg(value_name = "FLn")]
+    level: LevelId,
+}
+
+impl Summary {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let summary = context.project()?.summary(self.level)?;
+        context.console.report(&summary, summary.markdown());
         Ok(Exit::Success)
     }
 }

@@ -62,6 +62,15 @@ pub fn describe(event: &Event) -> String {
                 if *kept { "accepted" } else { "dropped" }
             )
         }
+        Event::HunksReopened { level, hunks, .. } => {
+            format!("{level}: {} pending again", count(hunks.len(), "hunk"))
+        }
+        Event::Asked { level, question, .. } => {
+            format!("asked about {level}: {}", first_line(&question.to_string()))
+        }
+        Event::Unanswered { question, why } => {
+            format!("no agent could answer the question of event {question}: {}", first_line(why))
+        }
         Event::Rejected { level, comments, .. } => format!("{level} sent back: {}", said(comments)),
         Event::Accepted { level, by: Author::Ferry, .. } => {
             format!("{level} accepted, with review turned off")

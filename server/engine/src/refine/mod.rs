@@ -277,7 +277,7 @@ impl Refiner<'_> {
             let warning = Error::usage("rust/ holds another crate, which accepting this replaces");
             events.warning(&warning.hint("to refine that crate instead, use `--rust rust`"));
         } else if self.options.review.unwrap_or(config.run.review) == ReviewMode::None {
-            landing::land(project, LevelId::REFINE, None, &[], Author::Ferry)?;
+            landing::land(project, LevelId::REFINE, None, None, Author::Ferry)?;
             return events.state().map(|_| Ending::Done);
         }
         events.notify("A refinement waits for your review.");

@@ -1,7 +1,7 @@
 //! The only code that writes `rust/`. A person's own edits there are merged, never dropped.
 
 use ferry_model::event::Event;
-use ferry_model::review::{Anchor, Author};
+use ferry_model::review::{Anchor, Author, Closing};
 use ferry_model::state::State;
 use ferry_model::{Digest, Error, Files, LevelId, Result, TreeId, hunk};
 use ferry_store::{folder, merge};
@@ -10,12 +10,12 @@ use super::{Decided, suite_folder};
 use crate::project::Project;
 use crate::project::unsaved::ensure_rust_saved;
 
-/// Merges the proposal into `rust/`, without the hunks that `last` or an earlier decision dropped.
+/// Merges the proposal into `rust/`, without the hunks that `closing` or an earlier decision dropped.
 pub(crate) fn land(
     project: &Project,
     level: LevelId,
     seen: Option<&Digest>,
-    last: &[(String, bool)],
+    closing: Option<Closing>,
     by: Author,
 ) -> Result<Decided> {
     let repo = &project.repo;
@@ -23,7 +23,9 @@ pub(crate) fn land(
     project.journal.transact(|state| {
         let proposal = state.acceptable(level, seen)?;
         let mut kept = state.work(level)?.hunks.clone();
-        kept.extend(last.iter().cloned());
+        if let Some(closing) = &closing {
+            kept.extend(closing.hunks.iter().map(|id| (id.clone(), closing.kept)));
+        }
         let base = repo.read(&proposal.base)?;
         let result = repo.read(&proposal.result)?;
         let chosen = hunk::apply(&base, &result, |hunk| kept.get(&hunk.id) != Some(&false));
@@ -49,7 +51,7 @@ pub(crate) fn land(
         }
         folder::update(&project.paths.rust(), &on_disk, &merged.files)?;
         decided = Decided::Landed { altered: tree != proposal.result };
-        Ok(Event::Accepted { level, proposal: proposal.hash(), before, tree, by })
+        Ok(Event::Accepted { level, proposal: proposal.hash(), before, tree, by, closing })
     })?;
     Ok(decided)
 }

@@ -3,19 +3,27 @@
 pub(crate) mod landing;
 mod naming;
 pub(crate) mod plan_file;
+pub(crate) mod record;
+pub(crate) mod since;
 pub(crate) mod suite_folder;
+pub(crate) mod summary;
+pub(crate) mod threads;
 pub(crate) mod undo;
 
 use ferry_model::escalation::{Answer, Choice};
 use ferry_model::event::Event;
 use ferry_model::hunk::{self, Hunk};
-use ferry_model::review::{Author, Comment};
+use ferry_model::review::{Author, Closing, Comment, Proposal};
 use ferry_model::state::State;
 use ferry_model::text::{count, list};
-use ferry_model::{Digest, Error, ErrorKind, LevelId, Result};
+use ferry_model::{Digest, Error, ErrorKind, Files, LevelId, Result};
 use ferry_store::Repo;
 use serde::{Deserialize, Serialize};
 
+pub use self::record::{Amount, LevelRecord};
+pub use self::since::SinceReview;
+pub use self::summary::{Account, Figures, Size, Summary};
+pub use self::threads::{Asked, Message, MessageKind, Speaker, Thread};
 pub use self::undo::Undone;
 use crate::project::Project;
 
@@ -102,14 +110,19 @@ impl Decided {
 }
 
 /// What has to be added to the news that `level` has landed, given the state after that: the levels
-/// above it that landed too, since all their hunks had been decided.
+/// above it that landed too, since all their hunks had been decided, and the questions still open.
 pub fn followers(state: &State, level: LevelId) -> String {
     let above = state.levels.iter().skip_while(|it| it.id != level).skip(1);
     let landed: Vec<LevelId> = above.filter(|it| it.is_in_rust()).map(|it| it.id).collect();
-    if landed.is_empty() {
-        return String::new();
+    let questions = state.open_inquiries().filter(|it| it.level == level).count();
+    let mut news = String::new();
+    if !landed.is_empty() {
+        news += &format!("; {}, which you had decided, landed too", list(landed, 8));
     }
-    format!("; {}, which you had decided, landed too", list(landed, 8))
+    if questions > 0 {
+        news += &format!("; the translator will still answer {}", count(questions, "question"));
+    }
+    news
 }
 
 /// The level's proposal in `state`. With `seen`, it must be the one that has that hash.
@@ -143,13 +156,14 @@ pub(crate) fn decide(project: &Project, selection: &Selection, kept: bool) -> Re
     chosen.retain(|it| it.kept != Some(kept) || it.sent_back);
     let left = pending().filter(|it| !chosen.contains(it)).count();
     let hunks: Vec<String> = chosen.iter().map(|it| it.hunk.id.clone()).collect();
+    let manner = review.manner(&selection.hunks, &chosen);
     // While the translator reworks one hunk, the rest can be accepted ahead.
     let is_reworked = review.hunks.iter().any(|it| it.kept == Some(false));
     match state.acceptable(level, None) {
         Ok(_) if left == 0 => {
-            let last: Vec<_> = hunks.into_iter().map(|id| (id, kept)).collect();
+            let closing = (!hunks.is_empty()).then_some(Closing { hunks, kept, manner });
             let seen = Some(&review.proposal);
-            let decided = landing::land(project, level, seen, &last, Author::Person)?;
+            let decided = landing::land(project, level, seen, closing, Author::Person)?;
             land_decided(project)?;
             return Ok(decided);
         }
@@ -158,7 +172,8 @@ pub(crate) fn decide(project: &Project, selection: &Selection, kept: bool) -> Re
     }
     if !hunks.is_empty() {
         let proposal = review.proposal.clone();
-        project.journal.append(Event::HunksDecided { level, proposal, hunks, kept })?;
+        let manner = Some(manner);
+        project.journal.append(Event::HunksDecided { level, proposal, hunks, kept, manner })?;
     }
     Ok(Decided::Noted { pending: left })
 }
@@ -178,7 +193,7 @@ pub(crate) fn land_decided(project: &Project) -> Result<()> {
         if review.hunks.iter().any(|it| it.kept.is_none()) {
             return Ok(());
         }
-        match landing::land(project, level, Some(&review.proposal), &[], Author::Person) {
+        match landing::land(project, level, Some(&review.proposal), None, Author::Person) {
             Ok(Decided::Landed { .. }) => {}
             Ok(_) => return Ok(()),
             // Unsaved edits are in the way, or another process was first. A level that has not
@@ -205,10 +220,7 @@ pub(crate) fn reject(project: &Project, selection: &Selection, message: &str) ->
     }
     let state = project.state()?;
     let review = of(&project.repo, &state, level, selection.proposal.as_ref())?;
-    let proposal = state.proposal(level, None)?;
-    // A removed file is read on the side that has it.
-    let mut files = project.repo.read(&proposal.base)?;
-    files.extend(project.repo.read(&proposal.result)?);
+    let files = readable_files(&project.repo, state.proposal(level, None)?)?;
 
     let mut hunks = Vec::new();
     let mut comments = Vec::new();
@@ -230,6 +242,13 @@ pub(crate) fn reject(project: &Project, selection: &Selection, message: &str) ->
     let proposal = review.proposal.clone();
     project.journal.append(Event::Rejected { level, proposal, hunks, comments })?;
     Ok(Decided::SentBack)
+}
+
+/// The files of a proposal that can be commented on. A removed file is read on the side that has it.
+fn readable_files(repo: &Repo, proposal: &Proposal) -> Result<Files> {
+    let mut files = repo.read(&proposal.base)?;
+    files.extend(repo.read(&proposal.result)?);
+    Ok(files)
 }
 
 /// Answers an escalation, once. With `standing`, the answer becomes a rule.

@@ -1,7 +1,7 @@
 //! What the names in a selection stand for: hunks, and lines to comment on.
 
 use ferry_model::hunk::Hunk;
-use ferry_model::review::Anchor;
+use ferry_model::review::{Anchor, Manner};
 use ferry_model::text::{clip, count, list};
 use ferry_model::{Error, Files, Result};
 
@@ -99,6 +99,27 @@ impl Review {
         Ok(targets)
     }
 
+    /// How `chosen`, which `names` stand for, come to be decided. An editor names a file's pending
+    /// hunks by their ids, which counts as naming the file.
+    pub(super) fn manner(&self, names: &[String], chosen: &[&Reviewed]) -> Manner {
+        let pending_beside = |first: &Reviewed| {
+            let in_file = self.hunks.iter().filter(|it| it.hunk.path == first.hunk.path);
+            in_file.filter(|it| it.kept.is_none()).collect::<Vec<_>>()
+        };
+        match (names, chosen) {
+            ([], _) => Manner::Rest,
+            _ if names.iter().all(|name| self.has_file(name)) => Manner::File,
+            ([_], _) => Manner::Hunk,
+            (_, [first, ..]) if pending_beside(first) == chosen => Manner::File,
+            _ => Manner::List,
+        }
+    }
+
+    /// Whether the proposal changes the file at `path`.
+    pub(super) fn has_file(&self, path: &str) -> bool {
+        self.hunks.iter().any(|it| it.hunk.path == path)
+    }
+
     fn unknown(&self, name: &str) -> Error {
         let describe = |it: &Reviewed| format!("{} ({})", it.hunk.id, place(&it.hunk));
         let known = list(self.hunks.iter().map(describe), 6);
@@ -116,7 +137,7 @@ fn first_line(hunk: &Hunk) -> u32 {
 }
 
 /// A hunk that only removes text holds the line that follows it.
-fn holds(hunk: &Hunk, file: &str, line: u32) -> bool {
+pub(super) fn holds(hunk: &Hunk, file: &str, line: u32) -> bool {
     let first = first_line(hunk);
     hunk.path == file && (first..=first.max(hunk.new.end as u32)).contains(&line)
 }
@@ -167,6 +188,18 @@ mod tests {
         let wholly = review([Some(false), Some(true), Some(true)]);
         assert!(selected(&wholly, "a.rs", true).is_empty());
         assert_eq!(selected(&wholly, "a.rs", false), [1, 6, 10]);
+    }
+
+    #[test]
+    fn only_a_hunk_that_is_named_alone_is_decided_by_itself() {
+        let review = review([None; 3]);
+        let manner = |names: &[&str]| {
+            let names: Vec<String> = names.iter().map(ToString::to_string).collect();
+            review.manner(&names, &review.select(&names, true).unwrap())
+        };
+        assert_eq!([manner(&["2"]), manner(&["a.rs:2"])], [Manner::Hunk; 2]);
+        assert_eq!([manner(&["a.rs"]), manner(&["1", "2", "3"])], [Manner::File; 2]);
+        assert_eq!([manner(&["1", "3"]), manner(&[])], [Manner::List, Manner::Rest]);
     }
 
     #[test]

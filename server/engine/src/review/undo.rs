@@ -1,11 +1,14 @@
-//! Taking things back: one decision, or whole levels. A person's own edits to `rust/` stay.
+//! Taking things back: the latest decision, the one on a hunk, or whole levels.
+//! A person's own edits to `rust/` stay.
 
 use ferry_model::event::Event;
+use ferry_model::review::{Anchor, Author, Comment};
 use ferry_model::state::{Decision, State};
+use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result, TreeId};
 
-use super::{Selection, landing, naming, plan_file, suite_folder};
-use crate::project::Project;
+use super::{Reviewed, Selection, landing, naming, plan_file, suite_folder};
+use crate::project::{Project, upgrade};
 
 /// A decision that has been taken back.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,6 +53,71 @@ pub(crate) fn undo(project: &Project) -> Result<Undone> {
         undone.hunk = Some(hunk);
     }
     Ok(undone)
+}
+
+/// Makes the selected hunks pending again, and withdraws the comments that sent them back. Every
+/// other decision stands. A file stands for its hunks that are decided.
+pub(crate) fn reopen(project: &Project, selection: &Selection) -> Result<Undone> {
+    let level = selection.level;
+    upgrade::ensure_done(project)?;
+    let state = project.state()?;
+    if state.work(level)?.landed.is_some() && state.proposal(level, None).is_err() {
+        return Err(has_landed(&state, level));
+    }
+    let review = super::of(&project.repo, &state, level, selection.proposal.as_ref())?;
+    let (files, names): (Vec<String>, Vec<String>) =
+        selection.hunks.iter().cloned().partition(|name| review.has_file(name));
+    let named = review.select(&names, false)?;
+    let is_named = |it: &&Reviewed| named.contains(it) || files.contains(&it.hunk.path);
+    let decided = review.hunks.iter().filter(|it| it.kept.is_some());
+    let chosen: Vec<&Reviewed> = decided.filter(is_named).collect();
+    let Some(first) = chosen.first() else {
+        let error = Error::refused("that has not been decided, so there is nothing to undo");
+        return Err(error.hint(format!("`ferry diff rust {level} --hunks` shows what has")));
+    };
+
+    let mut comments = state.work(level)?.comments.clone();
+    comments.retain(|comment| chosen.iter().any(|it| sent_back(comment, it)));
+    let hunks = chosen.iter().map(|it| it.hunk.id.clone()).collect();
+    let proposal = review.proposal.clone();
+    let after =
+        project.journal.append(Event::HunksReopened { level, proposal, hunks, comments })?;
+
+    let place = naming::place(&first.hunk);
+    let mut what = format!("deciding {} of {level}, at {place}", count(chosen.len(), "hunk"));
+    let is_in_hand = after.task.as_ref().is_some_and(|open| open.task.level == level);
+    if is_in_hand && after.work(level)?.due && chosen.iter().any(|it| it.sent_back) {
+        what += "; the translator may be acting on your comment already";
+    }
+    let hunks = vec![first.hunk.id.clone()];
+    let hunk = Some(Selection { level, proposal: Some(review.proposal.clone()), hunks });
+    Ok(Undone { what, hunk, changed_plan: false })
+}
+
+/// Whether `comment` is one with which a person sent back the hunk.
+fn sent_back(comment: &Comment, reviewed: &Reviewed) -> bool {
+    let is_on_hunk = |at: &Anchor| naming::holds(&reviewed.hunk, &at.file, at.line);
+    reviewed.sent_back
+        && comment.author == Author::Person
+        && comment.anchor.as_ref().is_some_and(is_on_hunk)
+}
+
+/// The refusal for a hunk of a level that is in `rust/`, with the ways that are left.
+fn has_landed(state: &State, level: LevelId) -> Error {
+    let later = state.decisions.iter().rev().position(|decision| decision.landed(level));
+    let hint = match later {
+        Some(0) => "`ferry undo` takes the landing back; then name the hunk again".to_owned(),
+        Some(later) => format!(
+            "edit rust/ yourself; or run `ferry undo` {} times, which also takes back the {} \
+             since, and name the hunk again",
+            later + 1,
+            count(later, "decision")
+        ),
+        None => format!(
+            "edit rust/ yourself, or discard the level with `ferry rollback {level} --redo`"
+        ),
+    };
+    Error::refused(format!("{level} has landed, so one hunk of it cannot be undone")).hint(hint)
 }
 
 /// The first hunk that `decision` named, or else its level's first pending one, with its place.

@@ -9,7 +9,7 @@ use ferry_model::review::Comment;
 use ferry_model::state::{Level, Round, State, Work};
 use ferry_model::task::{Stage, Status, Task};
 use ferry_model::text::clip;
-use ferry_model::{Files, Result, hunk};
+use ferry_model::{Error, Files, Result, hunk};
 use serde_json::{Value, json};
 
 use super::{adversary, materials};
@@ -18,6 +18,7 @@ use crate::gates::requirements::Target;
 use crate::judging;
 use crate::levels::trees::{self, Language};
 use crate::project::embedded;
+use crate::review::Message;
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
 use crate::tasks::{Brief, Prompt, Role};
@@ -38,6 +39,7 @@ impl Role for LevelRoles<'_> {
     fn prompt(&self, brief: &Brief<'_>) -> Result<Prompt> {
         match brief.task.stage {
             Stage::Probe => adversary::prompt(self.session, brief.state, brief.task.level),
+            Stage::Answer => answer_prompt(brief),
             _ => round_prompt(self.session, brief),
         }
     }
@@ -97,6 +99,20 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "last": work.rounds.iter().rfind(|round| round.reply.status().is_some()).map(describe_round),
     });
     Ok(Prompt { template: format!("{}.md", task.stage), values })
+}
+
+fn answer_prompt(brief: &Brief<'_>) -> Result<Prompt> {
+    let Brief { state, task, .. } = *brief;
+    let level = state.level(task.level)?;
+    let inquiry = state.inquiry_of(task).ok_or_else(|| Error::refused("no question is open"))?;
+    let earlier = state.inquiries().filter(|it| it.thread == inquiry.thread && it.id < inquiry.id);
+    let values = json!({
+        "level": { "id": level.id, "name": level.name },
+        "question": inquiry.question.text,
+        "anchor": inquiry.question.anchor,
+        "thread": earlier.flat_map(Message::of_inquiry).collect::<Vec<_>>(),
+    });
+    Ok(Prompt { template: "answer.md".to_owned(), values })
 }
 
 /// The crate, less the kit's files that this level has copied in unchanged.

@@ -4,7 +4,7 @@ use ferry_model::config::{Config, ReviewMode, Roles};
 use ferry_model::event::Event;
 use ferry_model::review::Author;
 use ferry_model::state::State;
-use ferry_model::task::Status;
+use ferry_model::task::{Status, Task};
 use ferry_model::workflow::{Policy, Step};
 use ferry_model::{Error, Files, LevelId, Result, TreeId};
 use ferry_store::Repo;
@@ -47,13 +47,17 @@ pub(super) fn take(
     policy: &Policy,
 ) -> Result<Next<'static, ()>> {
     let Session { project, events, .. } = session;
-    let tree_of = |level| state.work(level).map(|work| work.tree.clone());
+    // A question is answered in the crate that the person was reading.
+    let tree_of = |task: &Task| match state.inquiry_of(task) {
+        Some(inquiry) => Ok(inquiry.tree.clone()),
+        None => state.work(task.level).map(|work| work.tree.clone()),
+    };
     match step {
         Step::Open(assignment) => {
-            let start = Start::of_level(tree_of(assignment.task.level)?);
+            let start = Start::of_level(tree_of(&assignment.task)?);
             return Ok(Next::Open(assignment, start));
         }
-        Step::Resume(task) => return Ok(Next::Resume(task.clone(), tree_of(task.level)?)),
+        Step::Resume(task) => return Ok(Next::Resume(task.clone(), tree_of(&task)?)),
         Step::Abandon(task) => return Ok(Next::Abandon(task)),
         Step::End(ending) => return Ok(Next::End(ending)),
         Step::Start { level, base } => {
@@ -71,7 +75,7 @@ pub(super) fn take(
         Step::TryClaim(level) => try_claim(session, state, level)?,
         Step::RunProbes { level, inputs } => adversary::run_inputs(session, state, level, &inputs)?,
         Step::Accept(level) => {
-            landing::land(project, level, None, &[], Author::Ferry)?;
+            landing::land(project, level, None, None, Author::Ferry)?;
         }
         Step::Write(event) => {
             events.append((*event).clone())?;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use ferry_model::state::State;
 use ferry_model::text::list;
 use ferry_model::{Context, Digest, Error, Result};
 use ferry_store::folder;
@@ -19,6 +20,8 @@ const INSTRUCTION: &str = "Type below, then choose Send: it is a lens and a code
 pub enum Topic {
     /// It says why these hunks, or this level, go back to the translator.
     Comment(Selection),
+    /// It asks about this line, hunk or level.
+    Question(Selection),
     /// It answers this escalation.
     Reply(u32),
 }
@@ -37,17 +40,15 @@ impl Viewer {
     pub fn draft(&self, mut topic: Topic) -> Result<Place> {
         let state = self.project.state()?;
         let (stem, about) = match &mut topic {
-            Topic::Comment(Selection { level, proposal, hunks }) => {
-                *proposal = Some(state.proposal(*level, proposal.as_ref())?.hash());
-                let hunks = if hunks.is_empty() {
-                    String::new()
-                } else {
-                    format!(" ({})", list(&*hunks, 3))
-                };
-                (
-                    format!("comment-{level}"),
-                    format!("What should the translator change in {level}{hunks}?"),
-                )
+            Topic::Comment(selection) => {
+                let about =
+                    format!("What should the translator change in {}?", pin(&state, selection)?);
+                (format!("comment-{}", selection.level), about)
+            }
+            Topic::Question(selection) => {
+                let about =
+                    format!("What do you ask the translator about {}?", pin(&state, selection)?);
+                (format!("question-{}", selection.level), about)
             }
             Topic::Reply(id) => {
                 let open = state.open_escalations().find(|escalation| escalation.id == *id);
@@ -84,4 +85,11 @@ impl Viewer {
         let record = words.with_extension("json");
         (words, record)
     }
+}
+
+/// Ties `selection` to the present proposal, and words it.
+fn pin(state: &State, selection: &mut Selection) -> Result<String> {
+    let Selection { level, proposal, hunks } = selection;
+    *proposal = Some(state.proposal(*level, proposal.as_ref())?.hash());
+    Ok(if hunks.is_empty() { level.to_string() } else { format!("{level} ({})", list(&*hunks, 3)) })
 }

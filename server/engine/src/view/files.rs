@@ -10,7 +10,7 @@ use ferry_model::{Context, Error, Files, LevelId, Result, TreeId, hunk};
 use ferry_store::folder;
 use serde::Serialize;
 
-use super::{Activity, LevelCrate, Place, Snapshot, Viewer, pages};
+use super::{Activity, LevelCrate, Place, Snapshot, Viewer, pages, proposal_pages};
 use crate::levels::trees::{Language, trees};
 use crate::output::report;
 use crate::project::Project;
@@ -112,7 +112,7 @@ impl LevelCrate {
     }
 }
 
-fn pairs<T>(
+pub(super) fn pairs<T>(
     old: &BTreeMap<String, T>,
     new: &BTreeMap<String, T>,
     same: impl Fn(&T, &T) -> bool,
@@ -171,6 +171,7 @@ pub(super) fn write_all(
             }
         }
     }
+    proposal_pages::write_all(project, snapshot, written)?;
     for question in &state.questions {
         let page = pages::escalation(question);
         write(project, &Place::Escalation(question.escalation.id).path(), page.as_bytes())?;
@@ -213,7 +214,7 @@ fn remove_level(project: &Project, language: Language, level: LevelId) -> Result
 }
 
 /// Makes the folder `dir` hold `files`. A file that stays the same is not touched.
-fn mirror(project: &Project, dir: &str, files: &Files) -> Result<()> {
+pub(super) fn mirror(project: &Project, dir: &str, files: &Files) -> Result<()> {
     let path = project.paths.root.join(dir);
     let old = folder::read(&path)?;
     let staying = old.iter().filter(|(file, _)| files.contains_key(*file));
@@ -226,7 +227,7 @@ fn mirror(project: &Project, dir: &str, files: &Files) -> Result<()> {
     changed.try_for_each(|(file, bytes)| write(project, &format!("{dir}/{file}"), bytes))
 }
 
-fn write(project: &Project, path: &str, bytes: &[u8]) -> Result<()> {
+pub(super) fn write(project: &Project, path: &str, bytes: &[u8]) -> Result<()> {
     let file = project.paths.root.join(path);
     if fs::read(&file).is_ok_and(|old| old == bytes) {
         return Ok(());

@@ -2,6 +2,7 @@
 //! read-only files of `.ferry/view/`. Nothing here knows a protocol.
 
 mod cases;
+mod conversation;
 mod counterpart;
 mod draft;
 mod files;
@@ -10,11 +11,11 @@ mod news;
 pub mod pages;
 mod place;
 mod program;
+mod proposal_pages;
 mod reading;
 mod rework;
 mod snapshot;
 mod source;
-mod text;
 mod trial;
 mod unsaved;
 
@@ -28,6 +29,7 @@ use std::time::{Duration, Instant, SystemTime};
 use ferry_model::{Result, TreeId};
 
 pub use cases::{CaseState, CaseStatus};
+pub use conversation::Remark;
 pub use counterpart::{Counterpart, Counterparts, Original};
 pub use draft::Topic;
 pub use files::{FileChange, Pair};
@@ -37,12 +39,12 @@ pub use program::{CFunction, Program};
 pub use reading::Reading;
 pub use snapshot::{LevelCrate, Snapshot, Spot};
 pub use source::{Change, Crate, RustFunction, Source};
-pub use text::{LineMap, Text};
 pub use trial::CaseFiles;
 pub use unsaved::Buffers;
 
 use crate::project::Project;
 use crate::status;
+pub use crate::text::{LineMap, Text};
 use rework::Rejections;
 use source::Library;
 use trial::Trial;

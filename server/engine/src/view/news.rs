@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 
 use ferry_model::event::Ending;
-use ferry_model::state::{Level, State};
+use ferry_model::state::{Inquiry, Level, Outcome, State};
 use ferry_model::text::printable;
 use ferry_model::{Result, TreeId};
 use serde::Serialize;
@@ -32,6 +32,8 @@ impl Snapshot {
             new.reviewable().filter_map(|level| second_verdict(old, level)).collect();
         let asked = new.open_escalations().filter(|it| it.id > old.escalations);
         news.extend(asked.map(|it| News::Good(format!("escalation {}: {}", it.id, it.question))));
+        let was_open = |inquiry: &&Inquiry| old.open_inquiries().any(|it| it.id == inquiry.id);
+        news.extend(new.inquiries().filter(was_open).filter_map(outcome));
         if before.proposals().next().is_none() {
             let first =
                 self.proposals().next().filter(|_| new.decisions.len() >= old.decisions.len());
@@ -48,6 +50,16 @@ impl Snapshot {
         }
         news
     }
+}
+
+/// What has come of a question, if anything has.
+fn outcome(inquiry: &Inquiry) -> Option<News> {
+    let place = inquiry.question.anchor.as_ref().map(|at| format!(" at {}:{}", at.file, at.line));
+    let question = format!("your question on {}{}", inquiry.level, place.unwrap_or_default());
+    Some(match inquiry.outcome.as_ref()? {
+        Outcome::Answer(_) => News::Good(format!("the translator has answered {question}")),
+        Outcome::Failure(_) => News::Bad(format!("no agent could answer {question}")),
+    })
 }
 
 /// What the gates have just said of a level in `rust/` that a person has altered.

@@ -25,6 +25,10 @@ pub enum Place {
     Reduced(LevelId, String),
     /// What a level adds, as a unified diff.
     Diff(Language, LevelId),
+    /// The summary of a level's proposal.
+    Summary(LevelId),
+    /// What has changed in that proposal since the person last reviewed it, as a unified diff.
+    SinceReview(LevelId),
     /// The page that says where the migration stands.
     Status,
     /// An escalation's page.
@@ -66,6 +70,8 @@ impl Place {
             Self::Reduced(level, file) => format!("{VIEW}/{level}/c/{file}"),
             Self::Diff(Language::C, level) => format!("{VIEW}/{level}/c.diff"),
             Self::Diff(Language::Rust, level) => format!("{VIEW}/{level}/rust.diff"),
+            Self::Summary(level) => format!("{VIEW}/{level}/summary.md"),
+            Self::SinceReview(level) => format!("{VIEW}/{level}/since-review.diff"),
             Self::Status => format!("{VIEW}/status.md"),
             Self::Escalation(id) => format!("{VIEW}/escalations/{id}.md"),
             Self::Draft(name) => format!("{DRAFTS}/{name}.md"),
@@ -88,6 +94,8 @@ impl Place {
             ["escalations", name] => Self::Escalation(name.strip_suffix(".md")?.parse().ok()?),
             [level, "c.diff"] => Self::Diff(Language::C, level.parse().ok()?),
             [level, "rust.diff"] => Self::Diff(Language::Rust, level.parse().ok()?),
+            [level, "summary.md"] => Self::Summary(level.parse().ok()?),
+            [level, "since-review.diff"] => Self::SinceReview(level.parse().ok()?),
             [level, "base", file] => Self::Base(level.parse().ok()?, file.to_owned()),
             [level, "rust", file] => Self::Result(level.parse().ok()?, file.to_owned()),
             [level, "c", file] => Self::Reduced(level.parse().ok()?, file.to_owned()),
@@ -112,6 +120,8 @@ mod tests {
             Place::Reduced(level, file()),
             Place::Diff(Language::C, level),
             Place::Diff(Language::Rust, level),
+            Place::Summary(level),
+            Place::SinceReview(level),
             Place::Status,
             Place::Escalation(3),
             Place::Draft("reply-3".to_owned()),

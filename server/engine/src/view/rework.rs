@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use ferry_model::event::Event;
-use ferry_model::review::{Author, Comment};
+use ferry_model::review::Comment;
 use ferry_model::state::Work;
 use ferry_model::task::Stage;
 use ferry_model::{LevelId, Result, TreeId};
@@ -18,6 +18,17 @@ pub(super) struct Rejections {
     last_task: u32,
     proposed: BTreeMap<LevelId, TreeId>,
     all: Vec<Rejection>,
+    /// The comments that were withdrawn, each lot with its level and its place in the journal.
+    withdrawn: Vec<(u64, LevelId, Vec<Comment>)>,
+}
+
+/// A comment that the translator has dealt with.
+pub(super) struct Answered {
+    pub comment: Comment,
+    /// What the translator reported afterwards.
+    pub answer: String,
+    /// The crate that the comment is about.
+    pub tree: TreeId,
 }
 
 struct Rejection {
@@ -31,13 +42,13 @@ struct Rejection {
 }
 
 impl Rejections {
-    /// Each comment that `work` has dealt with and then its answer, with the tree that they are about.
+    /// Each comment that `work` has dealt with.
     pub(super) fn answered(
         &mut self,
         journal: &Journal,
         level: LevelId,
         work: &Work,
-    ) -> Result<Vec<(Comment, TreeId)>> {
+    ) -> Result<Vec<Answered>> {
         let has_person_spoken = work.recent().len() < work.rounds.len();
         if work.proposal.is_none() || !has_person_spoken {
             return Ok(Vec::new());
@@ -46,12 +57,23 @@ impl Rejections {
         let mut said = Vec::new();
         for rejection in self.all.iter().filter(|it| it.level == level) {
             let Some(answer) = rejection.answer(work) else { continue };
-            for comment in rejection.comments.iter().filter(|it| !work.comments.contains(it)) {
-                let answer = Comment { anchor: comment.anchor.clone(), ..answer.clone() };
-                said.extend([comment.clone(), answer].map(|it| (it, rejection.tree.clone())));
+            for comment in &rejection.comments {
+                if !work.comments.contains(comment) && !self.is_withdrawn(rejection, comment) {
+                    said.push(Answered {
+                        comment: comment.clone(),
+                        answer: answer.to_owned(),
+                        tree: rejection.tree.clone(),
+                    });
+                }
             }
         }
         Ok(said)
+    }
+
+    fn is_withdrawn(&self, rejection: &Rejection, comment: &Comment) -> bool {
+        self.withdrawn.iter().any(|(seq, level, comments)| {
+            *seq > rejection.seq && *level == rejection.level && comments.contains(comment)
+        })
     }
 
     fn follow(&mut self, journal: &Journal) -> Result<()> {
@@ -67,7 +89,13 @@ impl Rejections {
                     let (seq, last_task) = (self.seq, self.last_task);
                     self.all.push(Rejection { seq, level, tree, last_task, comments });
                 }
-                Event::Undone { decision } => self.all.retain(|it| it.seq != decision),
+                Event::HunksReopened { level, comments, .. } => {
+                    self.withdrawn.push((self.seq, level, comments));
+                }
+                Event::Undone { decision } => {
+                    self.all.retain(|it| it.seq != decision);
+                    self.withdrawn.retain(|(seq, ..)| *seq != decision);
+                }
                 Event::Started { level, .. } | Event::Accepted { level, .. } => {
                     self.all.retain(|it| it.level != level);
                 }
@@ -79,14 +107,10 @@ impl Rejections {
 }
 
 impl Rejection {
-    fn answer(&self, work: &Work) -> Option<Comment> {
+    fn answer<'a>(&self, work: &'a Work) -> Option<&'a str> {
         let mut later = work.rounds.iter().filter(|it| it.task.id > self.last_task);
         let round =
             later.find(|it| it.task.stage == Stage::Translate && it.reply.status().is_some())?;
-        let text = match round.reply.message().trim() {
-            "" => "The translator has had this, and says nothing.".to_owned(),
-            words => format!("The translator answers: {words}"),
-        };
-        Some(Comment::new(Author::Ferry, text))
+        Some(round.reply.message())
     }
 }

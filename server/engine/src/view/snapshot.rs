@@ -7,14 +7,15 @@ use std::sync::Arc;
 use ferry_model::escalation::{Escalation, Subject};
 use ferry_model::gate::Finding;
 use ferry_model::hunk::Hunk;
-use ferry_model::review::{Author, Comment};
+use ferry_model::review::Comment;
 use ferry_model::state::{Level, State};
 use ferry_model::{Digest, Error, LevelId, LevelState, Result};
 
+use super::Remark;
 use super::{CaseState, CaseStatus, Change, Crate, LineMap, Memory, Place, Program, Source, Text};
 use crate::levels::trees::{Language, trees};
 use crate::project::Project;
-use crate::review::{Review, Reviewed, Selection};
+use crate::review::{Review, Reviewed, Selection, SinceReview, Thread, since};
 use crate::status::{LevelStatus, Status};
 
 /// A migration at one moment. Reading it takes no lock and no journal.
@@ -47,12 +48,20 @@ pub struct LevelCrate {
     pub proposal: Option<Digest>,
     /// What people and the reviewer have said.
     pub comments: Vec<(Comment, Option<Spot>)>,
+    /// The same, with who spoke and to what end.
+    pub remarks: Vec<Remark>,
+    /// The person's questions among those.
+    pub threads: Vec<Thread>,
+    /// What has changed in its proposal since the person last reviewed it, if anything has.
+    pub since: Option<SinceReview>,
+    /// The crate that those changes start from.
+    pub(super) last_read: Option<Arc<Crate>>,
     /// What the audit and the compiler object to.
     pub findings: Vec<(Finding, Spot)>,
     /// The level is in `rust/`, and has no later version.
     pub(super) landed: bool,
     /// The trees that the spots refer to, so that the next snapshot finds them read.
-    origins: Vec<Arc<Crate>>,
+    pub(super) origins: Vec<Arc<Crate>>,
 }
 
 /// A line of a file, as the file was at some time.
@@ -70,42 +79,31 @@ impl LevelCrate {
     pub(super) fn load(
         state: &State,
         level: &Level,
-        Project { repo, journal, .. }: &Project,
-        Memory { library, rejections, .. }: &mut Memory,
+        project: &Project,
+        memory: &mut Memory,
     ) -> Result<Self> {
+        let repo = &project.repo;
+        let library = &mut memory.library;
         let (id, work) = (level.id, state.work(level.id)?);
         let change = library.change(repo, trees(state, Language::Rust, id)?)?;
         let latest = library.tree(repo, &work.tree)?;
-        let reviewed = library.tree(repo, work.approved.as_ref().unwrap_or(&work.tree))?;
+        let since = since::of(repo, state, id)?;
+        let last_read = since.as_ref().map(|it| library.tree(repo, &it.before)).transpose()?;
         let mut this = Self {
             level: id,
             change,
             proposal: state.proposal(id, None).ok().map(|proposal| proposal.hash()),
             comments: Vec::new(),
+            remarks: Vec::new(),
+            threads: Vec::new(),
+            since,
+            last_read,
             findings: Vec::new(),
             landed: work.landed.as_ref() == Some(&work.tree) && work.proposal.is_none(),
             origins: Vec::new(),
         };
-        for (comment, tree) in rejections.answered(journal, id, work)? {
-            let origin = library.tree(repo, &tree)?;
-            let spot = comment.anchor.as_ref().and_then(|it| this.spot(&origin, &it.file, it.line));
-            // The rework may have removed the file.
-            let kept = comment.anchor.iter().all(|it| this.change.result.contains_key(&it.file));
-            this.comments.push((comment, spot.filter(|_| kept)));
-            this.origins.push(origin);
-        }
-        let remarks = if this.landed { Vec::new() } else { work.remarks() };
-        for comment in remarks.into_iter().chain(work.comments.iter().cloned()) {
-            let origin = match comment.author {
-                Author::Person => &this.change.result,
-                Author::Reviewer => &reviewed,
-                Author::Ferry => &latest,
-            };
-            let spot = comment.anchor.as_ref().and_then(|it| this.spot(origin, &it.file, it.line));
-            this.comments.push((comment, spot));
-        }
+        this.load_conversation(state, project, memory)?;
         this.place_findings(level.verdict().map_or(&[], |verdict| &verdict.findings), &latest);
-        this.origins.extend([latest, reviewed]);
         Ok(this)
     }
 
@@ -136,7 +134,7 @@ impl LevelCrate {
         self.findings = placed.collect();
     }
 
-    fn spot(&self, origin: &Crate, file: &str, line: u32) -> Option<Spot> {
+    pub(super) fn spot(&self, origin: &Crate, file: &str, line: u32) -> Option<Spot> {
         let (origin, line) = (Arc::clone(origin.get(file)?), (line as usize).saturating_sub(1));
         Some(Spot { place: self.place(file), origin, line })
     }

@@ -6,6 +6,7 @@ mod config;
 mod offers;
 mod pages;
 mod rust;
+mod threads;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -166,10 +167,12 @@ impl<'a> Annotator<'a> {
                 this.cases(file);
             }
             Place::Diff(language, level) => this.diff(*language, *level),
+            Place::Summary(level) | Place::SinceReview(level) => this.proposal_page(*level),
             Place::Status => this.status_page(),
             Place::Escalation(id) => this.escalation_page(*id),
             Place::Draft(_) => this.draft(),
         }
+        this.conversation();
         if matches!(place, Place::Other(_) | Place::Rust(_) | Place::Result(..)) {
             for (escalation, spot) in snapshot.escalated.iter().filter(|(_, it)| it.place == *place)
             {

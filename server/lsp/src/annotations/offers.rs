@@ -29,6 +29,18 @@ pub(super) fn decisions(proposal: &LevelCrate, hunks: &[&str], what: &str) -> Ve
     actions
 }
 
+/// The pages that a proposal has beside its diff.
+pub(super) fn proposal_pages(proposal: &LevelCrate) -> Vec<Action> {
+    let level = proposal.level;
+    let mut actions =
+        vec![Command::ShowSummary { level }.titled(format!("Show the summary of {level}"))];
+    if proposal.since.is_some() {
+        let title = format!("Show what changed in {level} since your review");
+        actions.push(Command::ShowSinceReview { level }.titled(title));
+    }
+    actions
+}
+
 pub(super) fn answers(escalation: &Escalation) -> Vec<Action> {
     let id = escalation.id;
     let advice = |choice| if escalation.recommended == choice { " (recommended)" } else { "" };
@@ -57,7 +69,7 @@ pub(super) fn controls(status: &Status) -> Vec<Action> {
 }
 
 pub(super) fn undo(status: &Status) -> Option<Action> {
-    status.undo.as_ref().map(|what| Command::Undo.titled(format!("Undo {what}")))
+    status.undo.as_ref().map(|what| Command::UNDO.titled(format!("Undo {what}")))
 }
 
 pub(super) fn show_diff(language: Language, level: LevelId) -> Action {
@@ -84,6 +96,7 @@ pub(super) fn level(snapshot: &Snapshot, level: &LevelStatus) -> Vec<Action> {
     let id = level.id;
     let mut actions = Vec::new();
     actions.extend(run_up_to(&snapshot.status, level));
+    actions.extend(snapshot.proposal(id).into_iter().flat_map(proposal_pages));
     if level.state >= LevelState::Reduced && id != LevelId::REFINE {
         actions.push(show_diff(Language::C, id));
     }

@@ -7,7 +7,7 @@ use ferry_engine::review::{Decided, Selection, followers};
 use ferry_engine::view::Topic;
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
-use ferry_model::{Error, LevelId, Result};
+use ferry_model::{Digest, Error, LevelId, Result};
 
 use super::{Context, steer};
 use crate::errors::with_hint;
@@ -30,6 +30,16 @@ pub(super) fn reject(
 ) -> Result<CommandResult> {
     let decided = context.migration.project().reject(selection, message)?;
     after_decision(context, selection.level, decided)
+}
+
+pub(super) fn ask(
+    context: &Context<'_>,
+    selection: &Selection,
+    message: &str,
+) -> Result<CommandResult> {
+    let asked = context.migration.project().ask(selection, message)?;
+    let follow_up = follow_up(context, asked.describe(selection.level), true);
+    Ok(CommandResult::Asked { follow_up, asked })
 }
 
 pub(super) fn answer(
@@ -66,14 +76,25 @@ pub(super) fn send_draft(
     }
     let result = match topic {
         Topic::Comment(selection) => reject(context, &selection, &words)?,
+        Topic::Question(selection) => ask(context, &selection, &words)?,
         Topic::Reply(id) => answer(context, id, choice.unwrap_or(Choice::Reply), &words, standing)?,
     };
     viewer.discard(&place);
     Ok(result)
 }
 
-pub(super) fn undo(context: &Context<'_>) -> Result<CommandResult> {
-    let undone = context.migration.project().take_back()?;
+pub(super) fn undo(
+    context: &Context<'_>,
+    level: Option<LevelId>,
+    proposal: Option<Digest>,
+    hunks: Vec<String>,
+) -> Result<CommandResult> {
+    let project = context.migration.project();
+    let undone = match level {
+        _ if hunks.is_empty() => project.take_back()?,
+        Some(level) => project.reopen(&Selection { level, proposal, hunks })?,
+        None => return Err(Error::usage("`hunks` needs a `level`").hint("nothing was undone")),
+    };
     if undone.changed_plan {
         context.submit(Job::Replan);
     }
@@ -158,7 +179,8 @@ fn follow_up(context: &Context<'_>, mut message: String, needs_run: bool) -> Fol
 /// The escalation that has to be answered before the agents can go on.
 fn blocking_escalation(project: &Project) -> Option<u32> {
     let state = project.state().ok()?;
-    if !state.awaits_answer() {
+    // The translator answers a question even while an escalation holds up the levels.
+    if !state.awaits_answer() || state.next_inquiry().is_some() {
         return None;
     }
     state.open_escalations().next().map(|escalation| escalation.id)

@@ -85,6 +85,12 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
             decide::reject(context, &selection, &message.unwrap_or_default())
         }
         Command::Comment(selection) => show::draft(migration, Topic::Comment(selection)),
+        Command::Ask { selection, message: None } => {
+            show::draft(migration, Topic::Question(selection))
+        }
+        Command::Ask { selection, message: Some(message) } => {
+            decide::ask(context, &selection, &message)
+        }
         Command::Answer { id, choice, message, standing } => {
             let message = message.unwrap_or_default();
             decide::answer(context, id, choice, &message, standing.unwrap_or(false))
@@ -93,12 +99,16 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
         Command::Send { path, choice, standing } => {
             decide::send_draft(context, &path, choice, standing.unwrap_or(false))
         }
-        Command::Undo => decide::undo(context),
+        Command::Undo { level, proposal, hunks } => {
+            decide::undo(context, level, proposal, hunks.unwrap_or_default())
+        }
         Command::Rollback { level, redo } => {
             decide::rollback(context, level, redo.unwrap_or(false))
         }
         Command::ShowStatus => Ok(show::page(migration, &Place::Status)),
         Command::ShowDiff { language, level } => show::diff(migration, language, level),
+        Command::ShowSummary { level } => show::summary(migration, level),
+        Command::ShowSinceReview { level } => show::since_review(migration, level),
         Command::ShowHunk(selection) => show::hunk(migration, &selection),
         Command::ShowAtLevel { path, level } => show::at_level(session, &path, level),
         Command::ShowCounterpart { path, line } => show::counterpart(session, path, line),
@@ -114,6 +124,7 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
 fn present(editor: &Editor, result: &CommandResult) -> Result<()> {
     match result {
         CommandResult::Answered(FollowUp { message, warning: true, .. })
+        | CommandResult::Asked { follow_up: FollowUp { message, warning: true, .. }, .. }
         | CommandResult::Decided { follow_up: FollowUp { message, warning: true, .. }, .. } => {
             editor.show_warning(message);
             Ok(())
@@ -121,6 +132,7 @@ fn present(editor: &Editor, result: &CommandResult) -> Result<()> {
         CommandResult::Message { message }
         | CommandResult::Undone { message, .. }
         | CommandResult::Answered(FollowUp { message, .. })
+        | CommandResult::Asked { follow_up: FollowUp { message, .. }, .. }
         | CommandResult::Decided { follow_up: FollowUp { message, .. }, .. } => {
             editor.show_info(message);
             Ok(())

@@ -43,6 +43,19 @@ pub(super) fn diff(
     })
 }
 
+pub(super) fn summary(migration: &Migration, level: LevelId) -> Result<CommandResult> {
+    migration.refresh()?.proposal(level)?;
+    Ok(page(migration, &Place::Summary(level)))
+}
+
+pub(super) fn since_review(migration: &Migration, level: LevelId) -> Result<CommandResult> {
+    let pairs = migration.viewer.show_since_review(level)?;
+    Ok(CommandResult::Diff {
+        view: top_of(migration, &Place::SinceReview(level)),
+        files: pairs.iter().map(|pair| to_ext::pair(migration, pair)).collect(),
+    })
+}
+
 /// Opens the first pending hunk of `selection`, in the file that has its proposed text.
 pub(super) fn hunk(migration: &Migration, selection: &Selection) -> Result<CommandResult> {
     let snapshot = migration.refresh()?;

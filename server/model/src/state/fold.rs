@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Attempt, Charge, Halt, Landing, Level, OpenTask, Question, Rework, State, Work};
+use super::{
+    Attempt, Charge, Halt, Landing, Level, OpenTask, Outcome, Question, Rework, State, Work,
+};
 use crate::escalation::{Answer, Choice, Escalation, Subject};
 use crate::event::{Basis, Event, Imported};
 use crate::gate::Verdict;
@@ -41,7 +43,9 @@ impl State {
                 self.edit_level(level, |level| level.reduction = Some(reduction));
             }
             Event::Started { level, base, tree } => {
-                self.edit_level(level, |level| level.work = Some(Work::new(base, tree).into()));
+                let mut work = Work::new(base, tree);
+                work.started_at = self.seq;
+                self.edit_level(level, |level| level.work = Some(work.into()));
             }
             Event::TaskOpened { task, prompt } => {
                 self.tasks = task.id;
@@ -86,8 +90,19 @@ impl State {
             }
             Event::Proposed { level, proposal } => self.edit(level, |work| work.propose(proposal)),
             Event::Refined { base, verdict } => self.refined(base, verdict),
-            Event::HunksDecided { level, hunks, kept, .. } => {
-                self.edit(level, |work| work.decide(hunks, kept));
+            Event::HunksDecided { level, hunks, kept, manner, .. } => {
+                self.edit(level, |work| work.decide(hunks, kept, manner));
+            }
+            Event::HunksReopened { level, hunks, comments, .. } => {
+                let is_busy = self.is_busy(level);
+                self.edit(level, |work| work.reopen_hunks(&hunks, &comments, is_busy));
+            }
+            Event::Asked { level, question, thread, .. } => {
+                self.ask(level, question, thread);
+                self.edit(level, Work::note_reading);
+            }
+            Event::Unanswered { question, why } => {
+                self.close_inquiry(question, Outcome::Failure(why));
             }
             // A refinement has no translator to go back to.
             Event::Rejected { level: LevelId::REFINE, .. } => {
@@ -101,6 +116,7 @@ impl State {
                     self.landings.push(Landing { level, before, after: tree.clone() });
                     self.landed = Some(tree.clone());
                 }
+                self.carry_inquiries_over(level);
                 self.edit(level, |work| work.land(tree));
             }
             Event::Edited { tree } => self.edited(tree),
@@ -152,6 +168,7 @@ impl State {
         } else if self.is_probe(&task) {
             self.edit(task.level, |work| work.probes.push(Attempt { task, reply, tree }));
         } else {
+            self.take_answer(&task, &reply);
             if reply.status().is_some() {
                 self.advice.clear();
             }

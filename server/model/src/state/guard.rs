@@ -42,8 +42,17 @@ impl State {
                 require(verdict.pass().is_some(), "be proposed", LevelId::REFINE)
             }
             Event::HunksDecided { level, proposal, .. }
+            | Event::HunksReopened { level, proposal, .. }
             | Event::Rejected { level, proposal, .. } => {
                 self.proposal(*level, Some(proposal)).map(drop)
+            }
+            Event::Asked { level, proposal, thread, .. } => {
+                self.proposal(*level, Some(proposal))?;
+                self.check_question(*level, *thread)
+            }
+            Event::Unanswered { question, .. } => {
+                let open = self.open_inquiries().find(|inquiry| inquiry.id == *question);
+                open.map(drop).ok_or_else(|| Error::refused("that question is not open"))
             }
             Event::Accepted { level, proposal, .. } => {
                 self.acceptable(*level, Some(proposal)).map(drop)
@@ -129,6 +138,9 @@ impl State {
     fn check_task(&self, task: &Task) -> Result<()> {
         let next_in_line = self.task.is_none() && task.id == self.tasks + 1;
         require(next_in_line, "have a second task", task.level)?;
+        if task.stage == Stage::Answer {
+            return require(self.inquiry_of(task).is_some(), "answer a question", task.level);
+        }
         if task.stage.is_round() { self.check_stage(task.level, task.stage) } else { Ok(()) }
     }
 

@@ -3,6 +3,8 @@
 mod cases;
 mod fold;
 mod guard;
+mod hunks;
+mod inquiry;
 mod replan;
 mod undo;
 mod waivers;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub use inquiry::{Inquiry, Outcome};
 pub use undo::Decision;
 pub use work::{Attempt, Rework, Round, Work};
 
@@ -83,6 +86,8 @@ pub struct State {
     pub(crate) patience_renewed_at: u32,
     /// The tasks that have ended and belong to no level's work, by id.
     attempts: BTreeMap<u32, Arc<Attempt>>,
+    /// A person's questions to the translator, oldest first.
+    inquiries: Vec<Inquiry>,
     /// What each acceptance that still stands did to `rust/`, oldest first.
     landings: Vec<Landing>,
     /// The waivers that an edit to the C has ended, by adding untested code or rewriting their line.

@@ -33,11 +33,18 @@ impl Decision {
     /// The level whose proposal it was about, and the hunks that it named.
     pub fn reviewed(&self) -> Option<(LevelId, &[String])> {
         let hunks = match &self.kind {
-            Kind::Hunks(hunks) | Kind::Rejection { hunks, .. } => hunks.as_slice(),
+            Kind::Hunks(hunks) | Kind::Rejection { hunks, .. } | Kind::Reopening { hunks, .. } => {
+                hunks.as_slice()
+            }
             Kind::Acceptance => &[],
-            Kind::Rollback | Kind::Answer(_) | Kind::Move => return None,
+            Kind::Rollback | Kind::Answer(_) | Kind::Move | Kind::Question => return None,
         };
         Some((self.levels.first()?.id, hunks))
+    }
+
+    /// Whether it put `level` into `rust/`.
+    pub fn landed(&self, level: LevelId) -> bool {
+        matches!(self.kind, Kind::Acceptance) && self.levels.iter().any(|it| it.id == level)
     }
 }
 
@@ -46,6 +53,8 @@ enum Kind {
     Acceptance,
     Rejection { hunks: Vec<String>, comments: Vec<Comment> },
     Hunks(Vec<String>),
+    Reopening { hunks: Vec<String>, comments: Vec<Comment> },
+    Question,
     Rollback,
     Answer(u32),
     Move,
@@ -76,6 +85,14 @@ impl State {
             Event::HunksDecided { level, hunks, .. } => {
                 let what = format!("deciding {} of {level}", count(hunks.len(), "hunk"));
                 (Kind::Hunks(hunks.clone()), what, vec![*level])
+            }
+            Event::HunksReopened { level, hunks, comments, .. } => {
+                let what = format!("reopening {} of {level}", count(hunks.len(), "hunk"));
+                let kind = Kind::Reopening { hunks: hunks.clone(), comments: comments.clone() };
+                (kind, what, vec![*level])
+            }
+            Event::Asked { level, .. } => {
+                (Kind::Question, format!("asking about {level}"), Vec::new())
             }
             Event::RolledBack { level, before, tree } => {
                 rust = Some((before.clone(), tree.clone()));
@@ -127,15 +144,20 @@ impl State {
                 _ => self.restore(&decision, earlier),
             }
             if matches!(decision.kind, Kind::Acceptance) {
-                self.edit(earlier.id, |work| work.is_held = true);
+                self.edit(earlier.id, |work| {
+                    work.is_held = true;
+                    work.note_reading();
+                });
             }
         }
         if decision.rust.is_some() {
             self.landings.clone_from(&decision.landings);
             self.adopt(decision.landed.clone());
         }
-        if let Kind::Answer(id) = decision.kind {
-            self.reopen(id);
+        match decision.kind {
+            Kind::Answer(id) => self.reopen(id),
+            Kind::Question => self.forget_inquiry(decision.seq),
+            _ => {}
         }
     }
 
@@ -144,12 +166,12 @@ impl State {
         let Ok(now) = self.work(level) else { return false };
         let has_moved_on = self.is_busy(level) || now.rounds.len() != earlier.rounds.len();
         match kind {
-            Kind::Hunks(_) => true,
+            Kind::Hunks(_) | Kind::Reopening { .. } => true,
             Kind::Answer(_) => has_moved_on,
             Kind::Acceptance => has_moved_on || now.due,
             // An earlier comment had already asked for the rework.
             Kind::Rejection { .. } => earlier.due,
-            Kind::Rollback | Kind::Move => false,
+            Kind::Rollback | Kind::Move | Kind::Question => false,
         }
     }
 
@@ -161,6 +183,13 @@ impl State {
         };
         self.edit(level, |work| match kind {
             Kind::Hunks(hunks) => work.restore_hunks(hunks, earlier),
+            Kind::Reopening { hunks, comments } => {
+                // The comments name lines of the proposal that they were made on.
+                if !comments.is_empty() && work.proposal == earlier.proposal {
+                    work.reject(Vec::new(), comments.clone());
+                }
+                work.restore_hunks(hunks, earlier);
+            }
             Kind::Rejection { hunks, comments } => {
                 work.restore_hunks(hunks, earlier);
                 work.comments.retain(|comment| !comments.contains(comment));
@@ -173,8 +202,10 @@ impl State {
                 work.landed.clone_from(&earlier.landed);
                 work.proposal.clone_from(&earlier.proposal);
                 work.hunks.clone_from(&earlier.hunks);
+                work.manners.clone_from(&earlier.manners);
+                work.last_read.clone_from(&earlier.last_read);
             }
-            Kind::Rollback | Kind::Move => {}
+            Kind::Rollback | Kind::Move | Kind::Question => {}
         });
     }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::TreeId;
 use crate::escalation::Cause;
 use crate::gate::{Gate, Score, Verdict};
-use crate::review::{Author, Comment, Proposal};
+use crate::review::{Author, Comment, Manner, Proposal};
 use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
 
 /// One level's Rust, and how it got there.
@@ -32,6 +32,14 @@ pub struct Work {
     pub hunks: BTreeMap<String, bool>,
     /// Of the hunks that are not kept, those that went back with a comment. The others are dropped.
     pub sent_back: BTreeSet<String>,
+    /// How each hunk that is kept or dropped came to be so, where the journal says.
+    pub manners: BTreeMap<String, Manner>,
+    /// The last proposal before the present one on which a person decided, commented or asked.
+    pub last_read: Option<Proposal>,
+    /// A person has decided, commented or asked on the present proposal.
+    pub(super) is_read: bool,
+    /// The event with which this work began.
+    pub(super) started_at: u64,
     /// What accepting this level put in `rust/`.
     pub landed: Option<TreeId>,
     /// Changes that a person's edits to `rust/` took the place of, until the two are merged.
@@ -140,6 +148,10 @@ impl Work {
             proposal: None,
             hunks: BTreeMap::new(),
             sent_back: BTreeSet::new(),
+            manners: BTreeMap::new(),
+            last_read: None,
+            is_read: false,
+            started_at: 0,
             landed: None,
             displaced: None,
             probes: Vec::new(),
@@ -282,42 +294,6 @@ impl Work {
         self.verdict.take_if(|verdict| verdict.pass().is_some());
     }
 
-    /// Keeps or drops `hunks`.
-    pub(super) fn decide(&mut self, hunks: Vec<String>, kept: bool) {
-        for hunk in hunks {
-            self.sent_back.remove(&hunk);
-            self.hunks.insert(hunk, kept);
-        }
-        self.is_held = false;
-    }
-
-    /// Sends `hunks`, or with none the whole level, back to the translator.
-    pub(super) fn reject(&mut self, hunks: Vec<String>, comments: Vec<Comment>) {
-        for hunk in hunks {
-            self.hunks.insert(hunk.clone(), false);
-            self.sent_back.insert(hunk);
-        }
-        self.owes_proposal = true;
-        self.request(comments);
-    }
-
-    /// Gives each of `hunks` the decision that it had in `earlier`.
-    pub(super) fn restore_hunks(&mut self, hunks: &[String], earlier: &Self) {
-        for hunk in hunks {
-            self.hunks.remove(hunk);
-            self.sent_back.remove(hunk);
-            let Some(&kept) = earlier.hunks.get(hunk) else { continue };
-            if earlier.sent_back.contains(hunk) {
-                // Once the translator has answered, a hunk that was sent back is pending.
-                if !self.owes_proposal {
-                    continue;
-                }
-                self.sent_back.insert(hunk.clone());
-            }
-            self.hunks.insert(hunk.clone(), kept);
-        }
-    }
-
     /// Makes an accepted level one that stands on `rust` and has to be accepted again.
     pub(super) fn reopen_on(&mut self, rust: &TreeId) {
         if self.landed.take().as_ref() == Some(&self.tree) {
@@ -340,6 +316,9 @@ impl Work {
         self.is_held |= self.owes_proposal;
         self.owes_proposal = false;
         self.comments.clear();
+        if std::mem::take(&mut self.is_read) {
+            self.last_read = self.proposal.take();
+        }
         self.proposal = Some(proposal);
     }
 
@@ -350,6 +329,9 @@ impl Work {
         self.proposal = None;
         self.hunks.clear();
         self.sent_back.clear();
+        self.manners.clear();
+        self.last_read = None;
+        self.is_read = false;
         self.owes_proposal = false;
         self.renew_patience();
     }

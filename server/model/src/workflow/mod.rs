@@ -4,6 +4,7 @@
 //! step. Any other work for an agent is a [`Request`]. Both share the fault policy in `recovery`.
 //! All of it only proposes: the guard in [`crate::state`] has the last word.
 
+mod answering;
 mod questions;
 mod recovery;
 mod request;
@@ -117,13 +118,12 @@ impl Policy {
         if let Some(stale) = state.open_escalations().find(is_stale) {
             return Step::write(Event::Withdrawn { id: stale.id });
         }
-        if state.awaits_answer() {
-            return Step::End(Ending::Waiting);
-        }
-        let step = match &state.task {
-            Some(open) if self.wants(state, &open.task) => Step::Resume(open.task.clone()),
-            Some(open) => Step::Abandon(open.task.clone()),
-            None => self.advance(state),
+        let step = match (state.next_inquiry(), &state.task) {
+            (Some(inquiry), _) => answering::next(state, self, inquiry),
+            _ if state.awaits_answer() => return Step::End(Ending::Waiting),
+            (None, Some(open)) if self.wants(state, &open.task) => Step::Resume(open.task.clone()),
+            (None, Some(open)) => Step::Abandon(open.task.clone()),
+            (None, None) => self.advance(state),
         };
         if let Step::Resume(task) | Step::Open(Assignment { task, .. }) = &step
             && let Some(question) = over_budget(state, &self.budget, task)
@@ -232,8 +232,11 @@ impl Policy {
     }
 }
 
-/// Whether a run that started now would come to a level that needs its agents.
+/// Whether a run that started now would come to a level or a question that needs its agents.
 pub fn has_work(state: &State, review: ReviewMode) -> bool {
+    if state.next_inquiry().is_some() {
+        return true;
+    }
     let mut states = state.levels.iter().map(|level| state.state_of(level));
     let goes_past = |state: &LevelState| match state {
         LevelState::InReview => review != ReviewMode::Each,

@@ -15,6 +15,7 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use crate::project::Project;
+use crate::review;
 use crate::status::{self, Status, headline};
 
 /// Writes the report to `file`, by default `.ferry/report.html`, and says where it is.
@@ -45,6 +46,7 @@ pub(crate) fn html(project: &Project) -> Result<String> {
         "spend": figures::spend(&status),
         "own_time": figures::own_time(&entries),
         "refinement": figures::refinement(project, &state)?,
+        "review": review::record::of(project)?,
         "questions": state.questions,
         "waivers": status.waivers,
         "omissions": status.omissions,

@@ -1,6 +1,7 @@
 //! The workflow, tested without a process or a clock: a [`World`] stands in for the gates, and a
 //! function for the agents.
 
+mod conversation;
 mod faults;
 mod properties;
 mod requests;
@@ -291,7 +292,8 @@ impl World {
     fn acceptance(&self, level: LevelId) -> Option<Event> {
         let proposal = self.state.level(level).ok()?.proposal()?;
         let (before, tree) = (proposal.base.clone(), proposal.result.clone());
-        Some(Event::Accepted { level, proposal: proposal.hash(), before, tree, by: Author::Person })
+        let proposal = proposal.hash();
+        Some(Event::Accepted { level, proposal, before, tree, by: Author::Person, closing: None })
     }
 
     fn answer(&mut self, choice: Choice, standing: bool) {

@@ -21,6 +21,10 @@ enum Move {
     Answer(Choice),
     Edit(usize),
     Undo,
+    Ask(u16),
+    Keep(u16, &'static str),
+    SendBack(u16, &'static str),
+    Reopen(u16, &'static str),
     /// Something that the policy would not do, offered straight to the guard.
     ForceProposal(u16),
     ForceTask(u16, Stage),
@@ -34,13 +38,21 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     let faults = [FaultKind::Crashed, FaultKind::Malformed, FaultKind::Unavailable].map(fail);
     let remark = Reply::Report(Report { status: Done, message: "a.rs:1: tidy".into() });
     let reply = select([&reports[..], &faults, &[remark]].concat());
+    let hunk = || (0..3u16, select(vec!["a", "b"]));
+    let on_hunk = prop_oneof![
+        hunk().prop_map(|(level, hunk)| Move::Keep(level, hunk)),
+        hunk().prop_map(|(level, hunk)| Move::SendBack(level, hunk)),
+        hunk().prop_map(|(level, hunk)| Move::Reopen(level, hunk)),
+    ];
     let one = prop_oneof![
+        3 => (0..3u16).prop_map(Move::Ask),
+        8 => on_hunk,
         40 => (deed, reply).prop_map(|(deed, reply)| Move::Step(deed, reply)),
         6 => (0..3u16).prop_map(Move::Accept),
         2 => (0..3u16).prop_map(Move::Reject),
         6 => select(vec![Choice::Accept, Choice::Reject, Choice::Reply]).prop_map(Move::Answer),
         1 => (0..40usize).prop_map(Move::Edit),
-        1 => Just(Move::Undo),
+        3 => Just(Move::Undo),
         3 => (0..3u16).prop_map(Move::ForceProposal),
         2 => (0..3u16, select(vec![Stage::Review, Stage::Cleanup])).prop_map(|(l, s)| Move::ForceTask(l, s)),
     ];
@@ -50,7 +62,16 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 impl World {
     fn attempt(&mut self, next: Move) -> Option<()> {
         let event = match next {
-            Move::Step(deed, reply) => return self.step(&mut |_| (deed, reply.clone())).map(drop),
+            Move::Step(deed, reply) => {
+                let before = self.under_review();
+                let mut has_answered = false;
+                self.step(&mut |task| {
+                    has_answered = task.stage == Stage::Answer;
+                    (deed, reply.clone())
+                });
+                assert!(!has_answered || self.under_review() == before);
+                return None;
+            }
             Move::Accept(level) => self.acceptance(LevelId::new(level))?,
             Move::Reject(level) => self.rejection(LevelId::new(level))?,
             Move::Answer(choice) => {
@@ -60,6 +81,10 @@ impl World {
             }
             Move::Edit(passes) => Event::Edited { tree: Port { passes, ..Port::default() }.tree() },
             Move::Undo => Event::Undone { decision: self.state.decisions.last()?.seq },
+            Move::Ask(level) => self.question(LevelId::new(level))?,
+            Move::Keep(level, hunk) => self.keeping(LevelId::new(level), &[hunk])?,
+            Move::SendBack(level, hunk) => self.sending_back(LevelId::new(level), hunk)?,
+            Move::Reopen(level, hunk) => self.reopening(LevelId::new(level), hunk)?,
             Move::ForceProposal(level) => {
                 let work = self.state.work(LevelId::new(level)).ok()?;
                 let proposal = Proposal { base: work.against().clone(), result: work.tree.clone() };
@@ -79,9 +104,36 @@ impl World {
             Event::TaskOpened { task, .. } => assert!(self.judge(task.level).pass().is_some()),
             _ => {}
         }
+        let mut expected = self.under_review();
+        if let Event::HunksReopened { level, hunks, .. } = &event {
+            expected.get_mut(level)?.decided.remove(&hunks[0]);
+        }
+        let is_narrow = matches!(event, Event::Asked { .. } | Event::HunksReopened { .. });
         self.write(event);
+        assert!(!is_narrow || self.under_review() == expected);
         None
     }
+
+    fn under_review(&self) -> BTreeMap<LevelId, UnderReview> {
+        let of_level = |level: &crate::state::Level| {
+            let work = level.work.as_ref()?;
+            let review = UnderReview {
+                proposal: work.proposal.clone(),
+                verdict: work.verdict.clone(),
+                decided: work.hunks.clone(),
+            };
+            Some((level.id, review))
+        };
+        self.state.levels.iter().filter_map(of_level).collect()
+    }
+}
+
+/// What a question, its answer and the reopening of another hunk leave as it is.
+#[derive(Debug, PartialEq)]
+struct UnderReview {
+    proposal: Option<Proposal>,
+    verdict: Option<Verdict>,
+    decided: BTreeMap<String, bool>,
 }
 
 proptest! {
@@ -110,6 +162,7 @@ proptest! {
         }
         let top = world.judge_tree(LevelId::new(2), world.state.landed.as_ref().unwrap());
         prop_assert!(top.pass().is_some());
+        prop_assert_eq!(world.state.open_inquiries().count(), 0);
     }
 }
 

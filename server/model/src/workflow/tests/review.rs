@@ -7,7 +7,7 @@ use crate::review::Comment;
 const FL: fn(u16) -> LevelId = LevelId::new;
 
 /// Three levels, all in review.
-fn queued() -> World {
+pub(super) fn queued() -> World {
     let mut world = World::new(3, "translator = 'a'");
     world.policy.review = ReviewMode::Later;
     assert_eq!(
@@ -25,11 +25,11 @@ impl World {
         Some(Event::Rejected { level, proposal, hunks: vec![], comments })
     }
 
-    fn accept(&mut self, level: u16) {
+    pub(super) fn accept(&mut self, level: u16) {
         self.write(self.acceptance(FL(level)).unwrap());
     }
 
-    fn undo(&mut self) {
+    pub(super) fn undo(&mut self) {
         self.write(Event::Undone { decision: self.state.decisions.last().unwrap().seq });
     }
 }
@@ -185,6 +185,7 @@ fn undoing_a_hunk_keeps_the_rework_that_came_after_it() {
     let proposal = world.state.level(FL(0)).unwrap().proposal().unwrap().hash();
     world.write(world.rejection(FL(0)).unwrap());
     world.write(Event::HunksDecided {
+        manner: None,
         level: FL(0),
         proposal,
         hunks: vec!["b".into()],
@@ -266,7 +267,13 @@ fn decide_three_ways(world: &mut World) {
     let proposal = world.state.level(level).unwrap().proposal().unwrap().hash();
     for (hunk, kept) in [("dropped", false), ("kept", true)] {
         let proposal = proposal.clone();
-        world.write(Event::HunksDecided { level, proposal, hunks: vec![hunk.into()], kept });
+        world.write(Event::HunksDecided {
+            level,
+            proposal,
+            hunks: vec![hunk.into()],
+            kept,
+            manner: None,
+        });
     }
     let comments = vec![Comment::new(Author::Person, "why?")];
     world.write(Event::Rejected { level, proposal, hunks: vec!["asked".into()], comments });
