@@ -9,12 +9,13 @@ use ferry_model::escalation::Choice;
 use ferry_model::task::Report;
 use ferry_model::{Files, LevelId, Result, workflow};
 
-use crate::checks::{Candidate, Checked};
+use crate::checks::{self, Candidate, Checked};
 use crate::commands::debug::{self, DebugOptions, Debuggee};
 use crate::commands::fuzz::{FuzzOptions, Fuzzed};
 use crate::commands::reach::{self, Goal, Reach};
 use crate::commands::task::Offer;
 use crate::commands::{check, demo, fuzz, gc, task};
+use crate::evidence::{self, Assessment, Suspects};
 use crate::levels::trees::{self, Language};
 use crate::orchestrator;
 use crate::output::{export, history, report};
@@ -61,9 +62,9 @@ impl Project {
         review::of(&self.repo, &*self.state()?, level, None)
     }
 
-    /// The summary of the level's proposal.
-    pub fn summary(&self, level: LevelId) -> Result<Summary> {
-        summary::of(self, &*self.state()?, level)
+    /// The summary of the level's proposal, whose evidence is measured if it has not been.
+    pub fn summary(&self, level: LevelId, observer: &dyn Observer) -> Result<Summary> {
+        summary::of(self, &*self.state()?, level, observer)
     }
 
     /// What has changed in the level's proposal since the person last reviewed it, also as a
@@ -81,6 +82,17 @@ impl Project {
     /// What was decided hunk by hunk and what in bulk, level by level.
     pub fn review_record(&self) -> Result<Vec<LevelRecord>> {
         record::of(self)
+    }
+
+    /// The level's hunks in order of risk, with their evidence. The first call for a proposal builds
+    /// its crate and runs its cases.
+    pub fn assess(&self, level: LevelId, observer: &dyn Observer) -> Result<Assessment> {
+        evidence::assess(self, &*self.state()?, level, Some(observer))
+    }
+
+    /// The ids of the proposal's folded hunks that are pending, or an error if there are none.
+    pub fn pending_folded(&self, level: LevelId) -> Result<Vec<String>> {
+        review::pending_folded(self, level)
     }
 
     /// Whether a run with these options would have a translator.
@@ -269,6 +281,11 @@ impl Session<'_> {
     /// Audit, build and cases, on any crate. With `case`, only that case is run.
     pub fn check(&self, candidate: &Candidate, case: Option<&str>) -> Result<Checked> {
         check::check(self, candidate, case)
+    }
+
+    /// The functions that are most likely at fault for the failure of `case`.
+    pub fn suspects(&self, candidate: &Candidate, case: &str) -> Result<Suspects> {
+        checks::suspects(self, candidate, case)
     }
 
     /// Does what a worker asks for its crate.

@@ -44,7 +44,17 @@ impl<'a> Session<'a> {
         Self::with(EventSink::new(project, observer, None)?)
     }
 
-    /// The same, for a caller that already tells of its events.
+    /// The C as it was last recorded, for a reader that must change nothing.
+    pub(crate) fn as_recorded(project: &'a Project, observer: &'a dyn Observer) -> Result<Self> {
+        let config = project.config()?;
+        let sandbox = Sandbox::detect(&config.sandbox)?;
+        let Some(recording) = Recording::load(&project.paths.recording())? else {
+            return Err(Error::refused("the C has no recording").hint("run `ferry record`"));
+        };
+        Ok(Self::new(EventSink::new(project, observer, None)?, config, sandbox, recording))
+    }
+
+    /// Opens the session for a caller that already tells of its events.
     pub(crate) fn with(events: Arc<EventSink<'a>>) -> Result<Self> {
         let project = events.project;
         if project.journal.needs_upgrade()? {
@@ -77,23 +87,32 @@ impl<'a> Session<'a> {
         }
         drop(one_recorder);
 
-        let session = Self {
-            project,
-            cargo: Cargo::new(&project.paths, &sandbox, &config.program.name),
-            runner: Runner::new(&sandbox, &recording),
-            extra_builds: ExtraBuilds::default(),
-            index: Mutex::default(),
-            config,
-            recording,
-            just_recorded,
-            events,
-            sandbox,
-        };
+        let session = Self { just_recorded, ..Self::new(events, config, sandbox, recording) };
         if just_recorded {
             session.warnings().iter().for_each(|warning| session.events.warning(warning));
         }
         folders::reconcile(&session.events, session.oracle())?;
         Ok(session)
+    }
+
+    fn new(
+        events: Arc<EventSink<'a>>,
+        config: Config,
+        sandbox: Sandbox,
+        recording: Recording,
+    ) -> Self {
+        Self {
+            project: events.project,
+            cargo: Cargo::new(&events.project.paths, &sandbox, &config.program.name),
+            runner: Runner::new(&sandbox, &recording),
+            extra_builds: ExtraBuilds::default(),
+            index: Mutex::default(),
+            just_recorded: false,
+            config,
+            recording,
+            events,
+            sandbox,
+        }
     }
 
     /// What a person should know about the recording.

@@ -100,6 +100,13 @@ pub(crate) enum Command {
     ShowCase {
         case: String,
     },
+    ShowSuspects {
+        case: String,
+    },
+    ShowSuspect {
+        rank: usize,
+        language: Language,
+    },
     ShowLog,
     ShowReport,
     ShowSearch,
@@ -129,7 +136,7 @@ pub(crate) struct Action {
 impl Command {
     pub(crate) const PREFIX: &str = "ferry.";
 
-    pub(crate) const NAMES: [&str; 29] = [
+    pub(crate) const NAMES: [&str; 31] = [
         "ferry.init",
         "ferry.start",
         "ferry.pause",
@@ -156,6 +163,8 @@ impl Command {
         "ferry.showCounterpart",
         "ferry.showEscalation",
         "ferry.showCase",
+        "ferry.showSuspects",
+        "ferry.showSuspect",
         "ferry.showLog",
         "ferry.showReport",
         "ferry.showSearch",

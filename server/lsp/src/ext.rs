@@ -3,10 +3,13 @@
 //! These types are a released interface, which `docs/protocol.md` describes. A field may be added,
 //! but none may change or go. An absent value is sent as `null`.
 
+mod evidence;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ferry_engine::check::Checked;
+use ferry_engine::evidence::{Assessed, Located};
 use ferry_engine::observe::Progress;
 use ferry_engine::review::{Asked, Decided, MessageKind, Selection, Speaker};
 use ferry_engine::status::{LevelStatus, Omission, OpenEscalation, Waiver};
@@ -20,6 +23,8 @@ use ferry_model::{Digest, LevelId, hunk};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use tower_lsp::lsp_types::{Location, Range, Url};
+
+pub(crate) use self::evidence::*;
 
 /// A request that the server answers. The trait of `lsp_types` is not used, since it would have
 /// the engine's types be readable from JSON, which the server never needs.
@@ -200,6 +205,7 @@ pub(crate) struct ProposalSummary {
     pub ready: bool,
     pub hunks: usize,
     pub pending: usize,
+    pub evidence: EvidenceState,
 }
 
 #[derive(Debug, Serialize)]
@@ -208,6 +214,8 @@ pub(crate) struct Proposal {
     pub summary: ProposalSummary,
     pub diff: FilePath,
     pub files: Vec<ProposedFile>,
+    /// The C functions that the level adds, and for which no Rust was found.
+    pub unported: Vec<Located>,
     pub comments: Vec<Comment>,
     #[serde(rename = "summary")]
     pub summary_page: FilePath,
@@ -248,6 +256,8 @@ pub(crate) struct Hunk {
     pub sent_back: bool,
     /// It is new or has changed since the person last reviewed the level.
     pub changed_since_review: bool,
+    #[serde(flatten)]
+    pub assessed: Assessed,
 }
 
 /// A hunk, with the lines that it has in one document.

@@ -7,6 +7,7 @@ use ferry_model::Result;
 use crate::ext::{self, DocumentParams, LevelParams, NoParams, ProjectParams};
 use crate::from_proto;
 use crate::migration::RunState;
+use crate::requests::AnnotatedDocument;
 use crate::session::Session;
 use crate::to_ext;
 
@@ -40,6 +41,24 @@ pub(crate) fn hunks(session: &Session, params: DocumentParams) -> Result<Vec<ext
         return Ok(to_ext::placed_hunks(&migration, &snapshot, &place, &text));
     }
     Ok(Vec::new())
+}
+
+/// Editors ask this of any file too.
+pub(crate) fn counterparts(
+    session: &Session,
+    params: DocumentParams,
+) -> Result<Vec<ext::Counterpart>> {
+    let annotated = from_proto::path(&params.uri).and_then(|path| {
+        let document = session.documents.get(&path);
+        AnnotatedDocument::new(session, path, document)
+    });
+    Ok(annotated.map(|annotated| annotated.counterparts()).unwrap_or_default())
+}
+
+pub(crate) fn coverage(session: &Session, params: ProjectParams) -> Result<Vec<ext::Coverage>> {
+    let migration = session.migration(params.root.as_deref())?;
+    let snapshot = migration.refresh()?;
+    Ok(snapshot.crates.iter().filter_map(|it| to_ext::coverage(&migration, it)).collect())
 }
 
 pub(crate) fn cases(session: &Session, params: ProjectParams) -> Result<Vec<ext::Case>> {

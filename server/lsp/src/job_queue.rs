@@ -25,6 +25,8 @@ pub(crate) enum Job {
     Check { id: u64, level: Option<LevelId>, cases: Vec<String>, quiet: bool },
     /// Look for an input that runs a line.
     Reach { goal: Goal, time: Duration },
+    /// Find the suspects for a failing case.
+    Suspects { case: String },
     /// Write a case's view files. Dropping `done` tells the receiver that they are there.
     Compare { case: String, done: mpsc::Sender<()> },
 }

@@ -1,14 +1,17 @@
 //! The worker that does a project's background jobs, which are those that build.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ferry_engine::check::Checked;
-use ferry_model::Result;
+use ferry_engine::observe::Observer;
+use ferry_engine::view::Snapshot;
 use ferry_model::text::count;
+use ferry_model::{LevelId, Result};
 
 use crate::editor::{Editor, ProgressObserver};
-use crate::errors::catch_panic;
-use crate::ext::DidCheck;
+use crate::errors::{catch_panic, with_hint};
+use crate::ext::{DidCheck, DidFindSuspects};
 use crate::job_queue::Job;
 use crate::migration::Migration;
 use crate::session::Session;
@@ -31,6 +34,37 @@ pub(crate) fn submit(session: &Arc<Session>, migration: &Arc<Migration>, job: Jo
             }
             session.wake_follower();
         }
+    });
+}
+
+/// Measures the evidence for `level`, unless a measurement is under way. It has a thread of its own,
+/// so that nothing which a person asks for has to wait.
+pub(crate) fn measure(
+    session: &Arc<Session>,
+    migration: &Arc<Migration>,
+    snapshot: &Arc<Snapshot>,
+    level: LevelId,
+) {
+    if migration.is_measuring.swap(true, Ordering::AcqRel) {
+        return;
+    }
+    let (session, migration) = (Arc::clone(session), Arc::clone(migration));
+    let snapshot = Arc::clone(snapshot);
+    std::thread::spawn(move || {
+        // A person who edits `rust/` need not be told at each save that it does not build.
+        let is_proposed = snapshot.proposal(level).is_ok();
+        let shown = ProgressObserver::new(&session.editor);
+        let observer: &dyn Observer = if is_proposed { &shown } else { &() };
+        let measure = || {
+            migration.viewer.measure(&snapshot, level, observer);
+            Ok(())
+        };
+        match catch_panic("measuring the evidence crashed", measure) {
+            Ok(()) => migration.is_measuring.store(false, Ordering::Release),
+            // The flag stays set, since the same would happen again at once.
+            Err(error) => session.editor.show_error(&error),
+        }
+        session.wake_follower();
     });
 }
 
@@ -59,6 +93,13 @@ fn run(editor: &Editor, migration: &Migration, job: Job) -> Result<()> {
             }
             Ok(())
         }
+        Job::Suspects { case } => match migration.viewer.find_cause(&case, &observer) {
+            Ok(cause) => {
+                editor.notify_ext::<DidFindSuspects>(|| to_ext::suspects(migration, &cause));
+                Ok(())
+            }
+            Err(error) => migration.viewer.outline_cause(&case, &with_hint(&error)).and(Err(error)),
+        },
         Job::Compare { case, done } => {
             let result = migration.viewer.compare_case(&case, &observer);
             drop(done);

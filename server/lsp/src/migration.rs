@@ -1,6 +1,7 @@
 //! One project, as this server holds it.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use ferry_engine::observe::Progress;
@@ -17,6 +18,8 @@ pub(crate) struct Migration {
     pub root: PathBuf,
     pub viewer: Viewer,
     pub jobs: JobQueue,
+    /// Evidence is being measured.
+    pub is_measuring: AtomicBool,
     pub buffers: Mutex<Buffers>,
     pub reading: Mutex<Reading>,
     /// While a search that the editor started is going on, the journal's position at its start.
@@ -38,6 +41,7 @@ impl Migration {
             root: root.to_owned(),
             viewer: Viewer::new(Project::open(root, host)?),
             jobs: JobQueue::default(),
+            is_measuring: AtomicBool::new(false),
             buffers: Mutex::default(),
             reading: Mutex::default(),
             search_began: Mutex::default(),

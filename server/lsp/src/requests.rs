@@ -1,5 +1,6 @@
 //! The requests about one document: each picks what it needs from the document's annotations.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,10 +14,10 @@ use crate::annotations::{Annotations, Mark};
 use crate::capabilities::Capabilities;
 use crate::command::{Action, Command};
 use crate::document::{self, Document, Documents};
-use crate::from_proto;
 use crate::schema::Schema;
 use crate::session::{ProjectDocument, Session};
 use crate::to_proto;
+use crate::{ext, from_proto, to_ext};
 
 /// One version of a document, with its annotations from one snapshot.
 pub(crate) struct AnnotatedDocument<'a> {
@@ -126,7 +127,11 @@ impl<'a> AnnotatedDocument<'a> {
         let hovers = self.annotations.hovers.iter();
         let annotated = hovers.filter(|(bytes, _)| (bytes.start..=bytes.end).contains(&offset));
         let key = Schema::of(&self.file.place).and_then(|schema| schema.explain(text, offset));
-        let (ranges, parts): (Vec<_>, Vec<_>) = annotated.cloned().chain(key).unzip();
+        let (ranges, mut parts): (Vec<_>, Vec<_>) = annotated.cloned().chain(key).unzip();
+        let excerpts = self.annotations.excerpts.iter();
+        let excerpts = excerpts.filter(|(bytes, _)| (bytes.start..=bytes.end).contains(&offset));
+        let excerpts: BTreeSet<usize> = excerpts.map(|(_, index)| *index).collect();
+        parts.extend(excerpts.into_iter().map(|it| self.annotations.counterparts[it].excerpt()));
         Some(lsp::Hover {
             range: Some(to_proto::range(text, ranges.first()?, encoding)),
             contents: lsp::HoverContents::Markup(to_proto::markdown(parts.join("\n\n---\n\n"))),
@@ -146,9 +151,14 @@ impl<'a> AnnotatedDocument<'a> {
 
     /// The file and line of the counterpart of the innermost function at `line`.
     pub(crate) fn counterpart(&self, line: usize) -> Option<(PathBuf, usize)> {
-        let counterparts = &self.annotations.counterparts;
-        let (_, spot) = counterparts.iter().rfind(|(lines, _)| lines.contains(&line))?;
-        Some(self.documents.current_position(&self.file.migration, spot))
+        let around = self.annotations.counterparts.iter().filter(|it| it.lines.contains(&line));
+        let innermost = around.min_by_key(|it| it.lines.len())?;
+        Some(self.documents.current_position(&self.file.migration, &innermost.spot))
+    }
+
+    /// Every function's counterparts, where they are now.
+    pub(crate) fn counterparts(&self) -> Vec<ext::Counterpart> {
+        to_ext::counterparts(self.documents, &self.file.migration, &self.annotations.counterparts)
     }
 
     /// The actions that comment on `line` and ask about it, in a file that a proposal has. They are

@@ -46,6 +46,8 @@ pub(crate) fn service(host: Host) -> (LspService<Backend>, ClientSocket) {
     builder = route::<ext::StatusRequest>(builder, ext_requests::status);
     builder = route::<ext::ProposalRequest>(builder, ext_requests::proposal);
     builder = route::<ext::HunksRequest>(builder, ext_requests::hunks);
+    builder = route::<ext::CounterpartsRequest>(builder, ext_requests::counterparts);
+    builder = route::<ext::CoverageRequest>(builder, ext_requests::coverage);
     builder = route::<ext::CasesRequest>(builder, ext_requests::cases);
     builder = route::<ext::ActivityRequest>(builder, ext_requests::activity);
     builder = route::<ext::AgentsRequest>(builder, ext_requests::agents);

@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     dim_later_levels: Option<bool>,
     show_uncovered: Option<bool>,
     hunk_lenses: Option<bool>,
+    evidence: Option<bool>,
 }
 
 impl Settings {
@@ -36,7 +37,7 @@ impl Settings {
             Code::LevelInHand { .. } | Code::LaterLevel { .. } => {
                 self.dim_later_levels.unwrap_or(true)
             }
-            Code::Uncovered => self.show_uncovered.unwrap_or(true),
+            Code::Uncovered | Code::NotRun => self.show_uncovered.unwrap_or(true),
             _ => true,
         }
     }
@@ -44,6 +45,11 @@ impl Settings {
     /// Whether hunks in `rust/` get a lens. An editor that draws them there needs none.
     pub(crate) fn has_hunk_lenses(&self) -> bool {
         self.hunk_lenses.unwrap_or(true)
+    }
+
+    /// Whether the server builds proposals and runs their cases by itself, to measure evidence.
+    pub(crate) fn measures_evidence(&self) -> bool {
+        self.evidence.unwrap_or(true)
     }
 
     /// The options of a run that the server starts.

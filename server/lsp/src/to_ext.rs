@@ -1,5 +1,7 @@
 //! From a project's snapshot to the payloads of Ferry's own methods.
 
+mod evidence;
+
 use ferry_engine::Language;
 use ferry_engine::check::Checked;
 use ferry_engine::status::OpenEscalation;
@@ -11,6 +13,7 @@ use ferry_model::escalation::Escalation;
 use ferry_model::hunk::Hunk;
 use tower_lsp::lsp_types::Location;
 
+pub(crate) use self::evidence::{counterparts, coverage, suspects};
 use crate::annotations::level_lines;
 use crate::document::{self, Documents};
 use crate::errors::with_hint;
@@ -78,6 +81,7 @@ pub(crate) fn proposal(
         diff: path(migration, &Place::Diff(Language::Rust, proposal.level)),
         files: proposal.pairs().iter().map(file).collect(),
         comments: proposal.remarks.iter().map(|it| comment(documents, migration, it)).collect(),
+        unported: proposal.measured().map(|it| it.unported.clone()).unwrap_or_default(),
         summary_page: path(migration, &Place::Summary(proposal.level)),
         since_review,
     }
@@ -180,6 +184,7 @@ fn hunk(snapshot: &Snapshot, proposal: &LevelCrate, hunk: &Hunk, kept: Option<bo
         kept,
         sent_back: snapshot.is_sent_back(proposal.level, hunk),
         changed_since_review: proposal.since.as_ref().is_some_and(|since| since.has_changed(hunk)),
+        assessed: proposal.assessed(hunk).clone(),
     }
 }
 
@@ -189,6 +194,7 @@ fn summary(snapshot: &Snapshot, proposal: &LevelCrate) -> ext::ProposalSummary {
         name: snapshot.level(proposal.level).map(|level| level.name.clone()),
         proposal: proposal.proposal.clone(),
         ready: snapshot.state.acceptable(proposal.level, None).is_ok(),
+        evidence: evidence::state(proposal),
         hunks: proposal.change.hunks.len(),
         pending: snapshot.hunks(proposal).filter(|(_, kept)| kept.is_none()).count(),
     }

@@ -63,7 +63,7 @@ pub(crate) fn diagnostic(
         }
         Code::Proposal { .. } | Code::Hunk { .. } => DiagnosticSeverity::INFORMATION,
         Code::Comment { .. } | Code::Weak { .. } => DiagnosticSeverity::INFORMATION,
-        Code::Uncovered | Code::LevelInHand { .. } | Code::LaterLevel { .. } => {
+        Code::Uncovered | Code::NotRun | Code::LevelInHand { .. } | Code::LaterLevel { .. } => {
             DiagnosticSeverity::HINT
         }
     };

@@ -29,24 +29,50 @@ pub struct Hunk {
 
 /// The hunks that turn `old` into `new`, in order of path and line.
 pub fn between(old: &Files, new: &Files) -> Vec<Hunk> {
-    changed(old, new).flat_map(|path| in_file(path, old.get(path), new.get(path))).collect()
+    between_split(old, new, |_| Vec::new())
+}
+
+/// The same, with a hunk that only adds text split before each line that `starts` gives for it.
+/// Those are lines of the new file within the hunk, in order.
+pub fn between_split(
+    old: &Files,
+    new: &Files,
+    mut starts: impl FnMut(&Hunk) -> Vec<usize>,
+) -> Vec<Hunk> {
+    let mut hunks = Vec::new();
+    for path in changed(old, new) {
+        let sides = [lines(old.get(path)), lines(new.get(path))];
+        let mut pieces = Vec::new();
+        for whole in named(path, &sides, spans(&sides)) {
+            let starts = if whole.old.is_empty() { starts(&whole) } else { Vec::new() };
+            let mut start = whole.new.start;
+            for end in starts.into_iter().chain([whole.new.end]) {
+                pieces.push((whole.old.clone(), start..end));
+                start = end;
+            }
+        }
+        hunks.extend(named(path, &sides, pieces));
+    }
+    hunks
 }
 
 /// `old`, with those of its hunks towards `new` that `keep` chooses.
 pub fn apply(old: &Files, new: &Files, keep: impl Fn(&Hunk) -> bool) -> Files {
+    splice(old, new, between(old, new).iter().filter(|hunk| keep(hunk)))
+}
+
+/// `old`, with the lines of `new` that `hunks` name. They must be in order of path and line.
+pub fn splice<'a>(old: &Files, new: &Files, hunks: impl IntoIterator<Item = &'a Hunk>) -> Files {
     let mut result = old.clone();
-    for path in changed(old, new) {
-        let hunks = in_file(path, old.get(path), new.get(path));
-        let kept: Vec<&Hunk> = hunks.iter().filter(|hunk| keep(hunk)).collect();
-        if kept.is_empty() {
-            continue;
-        }
+    let hunks: Vec<&Hunk> = hunks.into_iter().collect();
+    for in_file in hunks.chunk_by(|a, b| a.path == b.path) {
+        let path = &in_file[0].path;
         let Some(wanted) = new.get(path) else {
             result.remove(path);
             continue;
         };
         let (mut text, wanted) = (lines(old.get(path)), lines(Some(wanted)));
-        for hunk in kept.into_iter().rev() {
+        for hunk in in_file.iter().rev() {
             text.splice(hunk.old.clone(), wanted[hunk.new.clone()].iter().copied());
         }
         result.insert(path.clone(), text.concat());
@@ -78,9 +104,14 @@ fn lines(bytes: Option<&Vec<u8>>) -> Vec<&[u8]> {
     bytes.map(|bytes| bytes.lines_with_terminator().collect()).unwrap_or_default()
 }
 
-fn in_file(path: &str, old: Option<&Vec<u8>>, new: Option<&Vec<u8>>) -> Vec<Hunk> {
-    let (before, after) = (lines(old), lines(new));
-    let ops = capture_diff_slices(Algorithm::Patience, &before, &after);
+/// The lines of a file before and after.
+type Sides<'a> = [Vec<&'a [u8]>; 2];
+
+/// Lines that go, and the lines that come in their place.
+type Span = (Range<usize>, Range<usize>);
+
+fn spans([before, after]: &Sides<'_>) -> Vec<Span> {
+    let ops = capture_diff_slices(Algorithm::Patience, before, after);
     // Changes up to two lines apart are one thought, and so one hunk.
     let mut spans: Vec<_> = group_diff_ops(ops, 1)
         .iter()
@@ -98,8 +129,12 @@ fn in_file(path: &str, old: Option<&Vec<u8>>, new: Option<&Vec<u8>>) -> Vec<Hunk
         // An empty file came or went.
         spans.push((0..0, 0..0));
     }
+    spans
+}
+
+fn named(path: &str, [before, after]: &Sides<'_>, spans: Vec<Span>) -> Vec<Hunk> {
     let mut seen = BTreeMap::new();
-    let hunk = |(old, new): (Range<usize>, Range<usize>)| {
+    let hunk = |(old, new): Span| {
         let (removed, added) = (before[old.clone()].concat(), after[new.clone()].concat());
         let content = Digest::of_all([path.as_bytes(), &removed, &added]);
         let twin: &mut u32 = seen.entry(content.clone()).or_default();
@@ -146,6 +181,14 @@ mod tests {
             let hunks = between(&old, &new);
             let ids: BTreeSet<_> = hunks.iter().map(|hunk| &hunk.id).collect();
             prop_assert_eq!(ids.len(), hunks.len());
+        }
+
+        #[test]
+        fn the_pieces_of_split_hunks_give_the_new_tree_too(old in tree(), new in tree()) {
+            let pieces = between_split(&old, &new, |hunk| hunk.new.clone().skip(1).collect());
+            prop_assert_eq!(&splice(&old, &new, &pieces), &new);
+            let ids: BTreeSet<_> = pieces.iter().map(|hunk| &hunk.id).collect();
+            prop_assert_eq!(ids.len(), pieces.len());
         }
     }
 }

@@ -2,3 +2,6 @@
 
 pub mod c;
 pub mod rust;
+mod vocabulary;
+
+pub use vocabulary::{Vocabulary, words_of};

@@ -1,4 +1,4 @@
-//! `ferry check` and `try`.
+//! `ferry check`, `suspects` and `try`.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -72,6 +72,27 @@ impl Check {
             checked.write_junit(&context.dir.join(file))?;
         }
         Ok(Exit::verdict(checked.ok()))
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Suspects {
+    /// The case that fails.
+    case: String,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Suspects {
+    pub(super) fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let candidate = self.subject.candidate(context, &project)?;
+        let found = Session::open(&project, &context.console)?.suspects(&candidate, &self.case)?;
+        let mut lines = vec![found.basis()];
+        lines.extend((1..).zip(&found.suspects).map(|(rank, it)| format!("{rank:>3}  {it}")));
+        lines.push(format!("To step through it: {}", found.debug_command()));
+        context.console.report(&found, lines.join("\n"));
+        Ok(Exit::Success)
     }
 }
 

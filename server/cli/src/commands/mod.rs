@@ -8,6 +8,7 @@ mod debug;
 mod demo;
 mod doctor;
 mod fuzz;
+mod hunks;
 mod init;
 mod lsp;
 mod metrics;
@@ -75,6 +76,8 @@ pub(crate) enum Command {
     Task(task::Task),
     /// Audit, build and test a crate against the C's recorded results.
     Check(check::Check),
+    /// List the functions that are most likely at fault for a failing case.
+    Suspects(check::Suspects),
     /// Search for inputs on which the C and the Rust differ.
     Fuzz(fuzz::Fuzz),
     /// Find an input that runs a line of the Rust, and keep it as a case.
@@ -124,6 +127,7 @@ impl Command {
             Self::Answer(answer) => answer.run(context),
             Self::Task(task) => task.run(context),
             Self::Check(check) => check.run(context),
+            Self::Suspects(suspects) => suspects.run(context),
             Self::Fuzz(fuzz) => fuzz.run(context),
             Self::Reach(reach) => reach.run(context),
             Self::Debug(debug) => debug.run(context),

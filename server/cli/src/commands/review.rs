@@ -13,6 +13,25 @@ use crate::{Context, Exit};
 
 #[derive(Debug, Args)]
 pub(crate) struct Accept {
+    #[command(flatten)]
+    selection: Chosen,
+    /// Only the pending hunks that are folded: the kit's files, lock files, tables and reformatting.
+    #[arg(long)]
+    folded: bool,
+}
+
+impl Accept {
+    pub(super) fn run(mut self, context: &Context) -> Result<Exit> {
+        if self.folded {
+            self.selection.hunks.extend(context.project()?.pending_folded(self.selection.level)?);
+        }
+        self.selection.decide(context, Project::accept)
+    }
+}
+
+/// What a decision is about.
+#[derive(Debug, Args)]
+struct Chosen {
     /// The level, such as FL3; or `refine`.
     #[arg(value_name = "FLn")]
     level: LevelId,
@@ -25,11 +44,7 @@ pub(crate) struct Accept {
     proposal: Option<Digest>,
 }
 
-impl Accept {
-    pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        self.decide(context, Project::accept)
-    }
-
+impl Chosen {
     fn decide(
         self,
         context: &Context,
@@ -65,7 +80,7 @@ impl Accept {
 #[derive(Debug, Args)]
 pub(crate) struct Reject {
     #[command(flatten)]
-    selection: Accept,
+    selection: Chosen,
     /// Comment on this line of the proposed crate, such as src/main.rs:12.
     #[arg(long, value_name = "FILE:LINE", requires = "message", value_parser = line_of_crate)]
     at: Vec<String>,

@@ -1,18 +1,18 @@
 //! `ferry log`, `diff`, `summary` and `export`.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use clap::{Args, Subcommand};
 use ferry_engine::log::describe;
-use ferry_engine::review::{Review, Reviewed};
+use ferry_engine::review::Review;
 use ferry_engine::{HISTORY_BRANCH, Language, Project, Session};
 use ferry_model::event::Entry;
 use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result};
 use serde_json::json;
 
+use super::hunks::Listing;
 use super::one_of;
 use crate::{Context, Exit};
 
@@ -75,7 +75,8 @@ impl Side {
 pub(crate) struct Diff {
     #[command(flatten)]
     side: Side,
-    /// List the proposal's hunks, as `--hunk` names them.
+    /// List the proposal's hunks with their evidence, the riskiest first. The first time, this
+    /// builds the crate and runs its cases.
     #[arg(long)]
     hunks: bool,
     /// Show only what has changed in the proposal since you last decided, commented or asked on it.
@@ -91,7 +92,9 @@ impl Diff {
         let (project, Side { language, level }) = (self.side.project(context)?, self.side);
         if self.hunks {
             let review = project.review(level)?;
-            context.console.report(&review, hunk_list(&review));
+            let assessment = project.assess(level, &context.console)?;
+            let listing = Listing::new(&review, &assessment);
+            context.console.report(&listing, &listing);
             return Ok(Exit::Success);
         }
         let diff = project.diff(language, level)?;
@@ -137,27 +140,10 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let summary = context.project()?.summary(self.level)?;
+        let summary = context.project()?.summary(self.level, &context.console)?;
         context.console.report(&summary, summary.markdown());
         Ok(Exit::Success)
     }
-}
-
-fn hunk_list(review: &Review) -> String {
-    let mut text = format!("proposal {}\n", review.proposal);
-    for (Reviewed { hunk, kept, sent_back }, number) in review.hunks.iter().zip(1..) {
-        let state = match kept {
-            None => "pending",
-            Some(true) => "accepted",
-            Some(false) if *sent_back => "rejected",
-            Some(false) => "dropped",
-        };
-        let (place, size) =
-            (hunk.new.start + 1, format!("-{} +{}", hunk.old.len(), hunk.new.len()));
-        let _ =
-            writeln!(text, "{number:>3}  {}  {state:8}  {size:10} {}:{place}", hunk.id, hunk.path);
-    }
-    text
 }
 
 #[derive(Debug, Subcommand)]

@@ -14,6 +14,7 @@ use ferry_model::{Error, Files, LevelId, Result};
 use ferry_store::folder;
 use serde::Serialize;
 
+use crate::evidence::{self, Suspects};
 use crate::gates::generated::Generated;
 use crate::gates::given;
 use crate::gates::requirements::{Requirements, Target};
@@ -139,6 +140,21 @@ pub(crate) fn check(
     checked.failed = checked.cases.len() - checked.passed;
     checked.findings = judgement.findings().to_vec();
     Ok(checked)
+}
+
+/// The functions that are most likely at fault for the failure of `case`.
+pub(crate) fn suspects(
+    session: &Session<'_>,
+    candidate: &Candidate,
+    case: &str,
+) -> Result<Suspects> {
+    let checked = check(session, candidate, Some(case))?;
+    if checked.failed == 0 {
+        let error = Error::refused(format!("`{case}` does not fail"));
+        return Err(error.hint("`ferry check` lists the cases that do"));
+    }
+    let (files, requirements) = load(session, candidate)?;
+    evidence::suspects::find(session, (&candidate.dir, &files), &requirements, case)
 }
 
 /// Does what a worker asks for its crate.

@@ -12,6 +12,12 @@ pub(crate) fn kit() -> Files {
     files_of(&KIT)
 }
 
+/// Whether a crate's file at `path` is a file of the kit, unchanged.
+pub(crate) fn is_in_kit(path: &str, bytes: &[u8]) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    KIT.get_file(name).is_some_and(|file| file.contents() == bytes)
+}
+
 /// The templates of the prompts.
 pub(crate) fn prompts() -> Files {
     files_of(&PROMPTS)

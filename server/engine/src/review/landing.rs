@@ -3,10 +3,11 @@
 use ferry_model::event::Event;
 use ferry_model::review::{Anchor, Author, Closing};
 use ferry_model::state::State;
-use ferry_model::{Digest, Error, Files, LevelId, Result, TreeId, hunk};
+use ferry_model::{Digest, Error, Files, LevelId, Result, TreeId};
 use ferry_store::{folder, merge};
 
 use super::{Decided, suite_folder};
+use crate::hunks::Cut;
 use crate::project::Project;
 use crate::project::unsaved::ensure_rust_saved;
 
@@ -23,12 +24,13 @@ pub(crate) fn land(
     project.journal.transact(|state| {
         let proposal = state.acceptable(level, seen)?;
         let mut kept = state.work(level)?.hunks.clone();
+        let base = repo.read(&proposal.base)?;
+        let result = repo.read(&proposal.result)?;
+        let cut = Cut::new(&base, &result, &kept);
         if let Some(closing) = &closing {
             kept.extend(closing.hunks.iter().map(|id| (id.clone(), closing.kept)));
         }
-        let base = repo.read(&proposal.base)?;
-        let result = repo.read(&proposal.result)?;
-        let chosen = hunk::apply(&base, &result, |hunk| kept.get(&hunk.id) != Some(&false));
+        let chosen = cut.apply(&base, &result, |hunk| kept.get(&hunk.id) != Some(&false));
         let on_disk = project.rust_files()?;
         // An empty `rust/` was deleted, not edited. One that holds the result already was written
         // by a process that was killed before it could journal that.

@@ -12,7 +12,7 @@ pub(crate) mod undo;
 
 use ferry_model::escalation::{Answer, Choice};
 use ferry_model::event::Event;
-use ferry_model::hunk::{self, Hunk};
+use ferry_model::hunk::Hunk;
 use ferry_model::review::{Author, Closing, Comment, Proposal};
 use ferry_model::state::State;
 use ferry_model::text::{count, list};
@@ -25,6 +25,8 @@ pub use self::since::SinceReview;
 pub use self::summary::{Account, Figures, Size, Summary};
 pub use self::threads::{Asked, Message, MessageKind, Speaker, Thread};
 pub use self::undo::Undone;
+use crate::evidence;
+use crate::hunks::Cut;
 use crate::project::Project;
 
 /// A proposal, hunk by hunk.
@@ -134,13 +136,30 @@ pub(crate) fn of(
 ) -> Result<Review> {
     let proposal = state.proposal(level, seen)?;
     let work = state.work(level)?;
-    let hunks = hunk::between(&repo.read(&proposal.base)?, &repo.read(&proposal.result)?);
+    let hunks =
+        Cut::new(&repo.read(&proposal.base)?, &repo.read(&proposal.result)?, &work.hunks).hunks;
     let reviewed = |hunk: Hunk| Reviewed {
         kept: work.hunks.get(&hunk.id).copied(),
         sent_back: work.sent_back.contains(&hunk.id),
         hunk,
     };
     Ok(Review { proposal: proposal.hash(), hunks: hunks.into_iter().map(reviewed).collect() })
+}
+
+/// The ids of the proposal's folded hunks that are pending. No hunks would stand for the whole
+/// level in a selection, so that is an error.
+pub(crate) fn pending_folded(project: &Project, level: LevelId) -> Result<Vec<String>> {
+    let state = project.state()?;
+    state.proposal(level, None)?;
+    let decided = &state.work(level)?.hunks;
+    let assessment = evidence::assess(project, &state, level, None)?;
+    let pending: Vec<_> =
+        assessment.folded().filter(|id| !decided.contains_key(*id)).cloned().collect();
+    if pending.is_empty() {
+        let error = Error::refused(format!("{level} has no folded hunk that is pending"));
+        return Err(error.hint(format!("`ferry diff rust {level} --hunks` lists its hunks")));
+    }
+    Ok(pending)
 }
 
 /// Keeps or drops the selected hunks, or all that are pending. The level lands once none is pending.

@@ -14,9 +14,11 @@ use ferry_model::{Digest, LevelId, Result};
 use serde::Serialize;
 
 use super::{Thread, threads};
+use crate::evidence::{self, Assessment, Departure, Overview};
 use crate::markdown::{plain, quoted};
 use crate::omissions::Omission;
 use crate::project::Project;
+use crate::project::observe::Observer;
 use crate::status::Omissions;
 
 /// The most characters of one report that a summary repeats.
@@ -35,6 +37,10 @@ pub struct Summary {
     pub size: Size,
     /// What the translator says that it did, oldest first. Nothing has checked these words.
     pub account: Vec<Account>,
+    /// The differences from the C that the translator's comments own up to.
+    pub departures: Vec<Departure>,
+    /// What the cases show of the hunks, and which to read first.
+    pub evidence: Overview,
     /// Whether the reviewer approved; `None` if no reviewer has reported.
     pub approved: Option<bool>,
     /// What the reviewer said last.
@@ -93,11 +99,17 @@ pub struct Figures {
 }
 
 /// The summary of the level's proposal.
-pub(crate) fn of(project: &Project, state: &State, level: LevelId) -> Result<Summary> {
+pub(crate) fn of(
+    project: &Project,
+    state: &State,
+    level: LevelId,
+    observer: &dyn Observer,
+) -> Result<Summary> {
     let review = super::of(&project.repo, state, level, None)?;
     let hunks: Vec<Hunk> = review.hunks.into_iter().map(|it| it.hunk).collect();
     let threads = threads::of(&project.repo, state, level)?;
-    Summary::new(state, level, &hunks, threads, &Omissions::load(project, state))
+    let assessment = evidence::assess(project, state, level, Some(observer))?;
+    Summary::new(state, level, (&hunks, &assessment), threads, &Omissions::load(project, state))
 }
 
 impl Summary {
@@ -105,7 +117,7 @@ impl Summary {
     pub(crate) fn new(
         state: &State,
         id: LevelId,
-        hunks: &[Hunk],
+        (hunks, assessment): (&[Hunk], &Assessment),
         threads: Vec<Thread>,
         omissions: &Omissions,
     ) -> Result<Self> {
@@ -120,6 +132,8 @@ impl Summary {
             proposal: proposal.hash(),
             size: Size::of(hunks, work),
             account: account(work),
+            departures: assessment.departures.clone(),
+            evidence: Overview::new(hunks, assessment),
             approved: review.and_then(|it| it.reply.status()).map(|status| status == Status::Done),
             remarks: work.remarks(),
             gates: verdict.map(Figures::of),
@@ -143,9 +157,12 @@ impl Summary {
         ];
         let sections = [
             ("The translator's account", self.account_blocks()),
+            ("Departures from the C", self.departure_blocks()),
             ("The reviewer's remarks", self.review_blocks()),
             ("The gates", self.gate_blocks()),
             ("What the gates do not cover", self.omission_blocks()),
+            ("The evidence", bullets(&self.evidence.findings())),
+            ("Read these first", bullets(&self.evidence.riskiest)),
             ("Comments with the translator", bullets(&self.comments)),
             ("Questions", self.threads.iter().flat_map(thread_blocks).collect()),
         ];
@@ -164,6 +181,13 @@ impl Summary {
             [format!("Task {task}, {stage} by {}:", plain(agent)), quoted(text)]
         };
         self.account.iter().flat_map(blocks).collect()
+    }
+
+    fn departure_blocks(&self) -> Vec<String> {
+        if self.departures.is_empty() {
+            return vec!["The translator has marked none.".to_owned()];
+        }
+        bullets(&self.departures)
     }
 
     fn review_blocks(&self) -> Vec<String> {

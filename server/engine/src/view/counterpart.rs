@@ -1,4 +1,7 @@
-//! Which Rust function ports which C function.
+//! Which Rust function ports which C function, in the files as an editor has them now.
+//!
+//! An alias says so. Otherwise the evidence does, and for a function that it does not know yet, the
+//! name has to do.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,6 +11,7 @@ use std::sync::Arc;
 use ferry_model::LevelId;
 
 use super::{LevelCrate, Place, Program, RustFunction, Snapshot, Source, Spot};
+use crate::evidence::{Port, name_guesses, one_spelling};
 
 /// The Rust function that ports a C function.
 #[derive(Debug, Clone)]
@@ -16,6 +20,8 @@ pub struct Counterpart {
     pub name: String,
     /// The line of its name.
     pub spot: Spot,
+    /// How many lines it has from there on.
+    pub height: usize,
 }
 
 /// A C function that a Rust function ports.
@@ -27,14 +33,22 @@ pub struct Original<'a> {
     pub name: &'a str,
     /// The level at which it arrives.
     pub level: Option<LevelId>,
+    /// How many lines it has.
+    pub height: usize,
+    /// One of the two is only a part of the other.
+    pub is_part: bool,
     line: usize,
 }
 
 /// The names of both sides, ready to be looked up.
 pub struct Counterparts<'a> {
     program: &'a Program,
+    /// The C functions, by their names in one spelling.
     c: HashMap<String, Vec<Original<'a>>>,
-    rust: HashMap<String, Vec<(usize, Counterpart)>>,
+    /// What the evidence says, by the file and name of the Rust function.
+    measured: HashMap<(&'a str, &'a str), Vec<&'a Port>>,
+    /// The Rust functions, by the file and name of the C, each with how unsure the pair is.
+    rust: HashMap<(&'a str, &'a str), Vec<(usize, Counterpart)>>,
     /// The C files that have been read.
     read: RefCell<HashMap<&'a str, Option<Arc<Source>>>>,
 }
@@ -42,7 +56,7 @@ pub struct Counterparts<'a> {
 impl Snapshot {
     /// The counterparts in `rust/`, and of what has not landed yet, in the level that brings it.
     pub fn counterparts(&self) -> Counterparts<'_> {
-        let mut names = Counterparts::new(&self.program);
+        let mut names = Counterparts::new(self);
         names.add(&self.rust, Place::Rust);
         for LevelCrate { level, change, .. } in &self.crates {
             let is_changed = |file: &str| change.hunks.iter().any(|hunk| hunk.path == file);
@@ -51,20 +65,40 @@ impl Snapshot {
         }
         names
     }
+
+    /// The same for a reader of the file at `place`, who is led to the Rust of that file's level.
+    pub fn counterparts_from(&self, place: &Place) -> Counterparts<'_> {
+        let level_crate = match place {
+            Place::Reduced(..) | Place::Diff(..) => self.crate_at(place),
+            _ => None,
+        };
+        let Some(level_crate) = level_crate.filter(|it| !it.change.result.is_empty()) else {
+            return self.counterparts();
+        };
+        let mut names = Counterparts::new(self);
+        names.add(&*level_crate.change.result, |file| level_crate.place(&file));
+        names
+    }
 }
 
 impl<'a> Counterparts<'a> {
     /// The Rust that ports the function `name` of the C file `file`.
     pub fn rust(&self, file: &str, name: &str) -> Option<&Counterpart> {
+        let namesakes = self.c.get(&one_spelling(name))?;
+        let original = namesakes.iter().find(|it| (it.file, it.name) == (file, name))?;
         let elsewhere = |it: &Counterpart| !same_stem(file, &it.spot.place.path());
-        let found = self.rust.get(&fold(name))?.iter();
-        found.min_by_key(|(rank, it)| (*rank, elsewhere(it))).map(|(_, it)| it)
+        let found = self.rust.get(&(original.file, original.name))?.iter();
+        found.min_by_key(|(doubt, it)| (*doubt, elsewhere(it))).map(|(_, it)| it)
     }
 
-    /// The C that `function`, of the crate's `file`, ports.
+    /// The C that `function`, of the crate's `file`, ports most surely.
     pub fn c(&self, file: &str, function: &RustFunction) -> Option<Original<'a>> {
-        let found = c_names(function).find_map(|(_, name)| self.c.get(&name))?;
-        found.iter().min_by_key(|original| !same_stem(original.file, file)).copied()
+        self.all_c(file, function).into_iter().next()
+    }
+
+    /// All the C that `function`, of the crate's `file`, ports.
+    pub fn all_c(&self, file: &str, function: &RustFunction) -> Vec<Original<'a>> {
+        self.guess(file, function).into_iter().map(|(_, original)| original).collect()
     }
 
     /// Where `original` is.
@@ -75,14 +109,27 @@ impl<'a> Counterparts<'a> {
         Some(Spot { place: Place::of(original.file), origin: origin.clone()?, line: original.line })
     }
 
-    fn new(program: &'a Program) -> Self {
+    fn new(snapshot: &'a Snapshot) -> Self {
+        let program = &*snapshot.program;
         let mut c: HashMap<_, Vec<_>> = HashMap::new();
         for (file, function) in program.all_functions() {
-            let (name, line) = (&function.name, (function.first_line as usize).saturating_sub(1));
+            let name = &function.name;
+            let line = (function.first_line as usize).saturating_sub(1);
             let level = program.level_of(file, name);
-            c.entry(fold(name)).or_default().push(Original { file, name, level, line });
+            let height = (function.last_line as usize).saturating_sub(line).max(1);
+            let original = Original { file, name, level, height, is_part: false, line };
+            c.entry(one_spelling(name)).or_default().push(original);
         }
-        Self { program, c, rust: HashMap::new(), read: RefCell::default() }
+        // A higher level has more cases, so what it says replaces what a lower one does.
+        let mut measured = HashMap::new();
+        for level in snapshot.crates.iter().filter_map(LevelCrate::measured) {
+            let mut own: HashMap<_, Vec<_>> = HashMap::new();
+            for port in &level.ports {
+                own.entry((&*port.rust.file, &*port.rust.name)).or_default().push(port);
+            }
+            measured.extend(own);
+        }
+        Self { program, c, measured, rust: HashMap::new(), read: RefCell::default() }
     }
 
     fn add<'s>(
@@ -93,32 +140,42 @@ impl<'a> Counterparts<'a> {
         for (file, source) in sources.into_iter().filter(|(file, _)| file.ends_with(".rs")) {
             for function in source.functions() {
                 let line = source.text.line_at(function.name_range.start);
-                for (rank, name) in c_names(function).filter(|(_, name)| self.c.contains_key(name))
-                {
-                    let spot =
-                        Spot { place: place(file.clone()), origin: Arc::clone(source), line };
-                    let counterpart = Counterpart { name: function.name.clone(), spot };
-                    self.rust.entry(name).or_default().push((rank, counterpart));
+                for (doubt, original) in self.guess(file, function) {
+                    let counterpart = Counterpart {
+                        name: function.name.clone(),
+                        spot: Spot { place: place(file.clone()), origin: Arc::clone(source), line },
+                        height: function.lines.end - line,
+                    };
+                    let key = (original.file, original.name);
+                    self.rust.entry(key).or_default().push((doubt, counterpart));
                 }
             }
         }
     }
-}
 
-/// What the C function that `function` ports may be called, each with a rank: the lower, the surer.
-/// An alias rules the rest out. Without one, `Lexer::next` may be `lexer_next`, or else `next`.
-fn c_names(function: &RustFunction) -> impl Iterator<Item = (usize, String)> {
-    let method = function.name.rsplit_once("::").map(|(_, method)| (2, method));
-    let guesses = [(1, function.name.as_str())].into_iter().chain(method);
-    let aliases = function.aliases.iter().map(|alias| (0, alias.as_str()));
-    let names = aliases.chain(guesses.filter(|_| function.aliases.is_empty()));
-    names.map(|(rank, name)| (rank, fold(name)))
-}
-
-/// One spelling for `wrenNewList`, `wren_new_list` and `Wren::new_list`.
-fn fold(name: &str) -> String {
-    let letters = name.trim_start_matches("r#").chars().filter(|it| it.is_alphanumeric());
-    letters.flat_map(char::to_lowercase).collect()
+    /// The C that `function` ports, each with a doubt: the lower, the surer.
+    fn guess(&self, file: &str, function: &RustFunction) -> Vec<(usize, Original<'a>)> {
+        let nearest = |spelling: String| {
+            self.c.get(&spelling)?.iter().min_by_key(|it| !same_stem(it.file, file)).copied()
+        };
+        let declared = function.aliases.iter().filter_map(|alias| nearest(one_spelling(alias)));
+        let mut found: Vec<_> = declared.map(|original| (0, original)).collect();
+        let is_declared = !found.is_empty();
+        let measured: &HashMap<(&str, &str), _> = &self.measured;
+        for port in measured.get(&(file, &function.name)).into_iter().flatten() {
+            let mut namesakes = self.c.get(&one_spelling(&port.c.name)).into_iter().flatten();
+            let original = namesakes.find(|it| it.file == port.c.file && it.name == port.c.name);
+            if let Some(&original) = original.filter(|_| port.is_part || !is_declared) {
+                let doubt = if port.is_part { 4 } else { 1 };
+                found.push((doubt, Original { is_part: port.is_part, ..original }));
+            }
+        }
+        if found.is_empty() && function.aliases.is_empty() {
+            let mut guesses = (2..).zip(name_guesses(&function.name));
+            found.extend(guesses.find_map(|(doubt, spelling)| Some((doubt, nearest(spelling)?))));
+        }
+        found
+    }
 }
 
 fn same_stem(a: &str, b: &str) -> bool {

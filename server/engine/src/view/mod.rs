@@ -5,6 +5,7 @@ mod cases;
 mod conversation;
 mod counterpart;
 mod draft;
+mod evidence;
 mod files;
 mod goal;
 mod news;
@@ -39,12 +40,13 @@ pub use program::{CFunction, Program};
 pub use reading::Reading;
 pub use snapshot::{LevelCrate, Snapshot, Spot};
 pub use source::{Change, Crate, RustFunction, Source};
-pub use trial::CaseFiles;
+pub use trial::{CaseFiles, Cause};
 pub use unsaved::Buffers;
 
 use crate::project::Project;
 use crate::status;
 pub use crate::text::{LineMap, Text};
+use evidence::Measurements;
 use rework::Rejections;
 use source::Library;
 use trial::Trial;
@@ -68,8 +70,11 @@ struct Memory {
     written: BTreeMap<Place, (TreeId, TreeId)>,
     /// The checks that a person has asked for since the Rust last changed.
     trials: Vec<Trial>,
-    /// How many there have ever been.
-    tried: usize,
+    measurements: Measurements,
+    /// The suspects that were last asked for.
+    cause: Option<Arc<Cause>>,
+    /// How many trials and measurements there have ever been.
+    additions: usize,
     /// What had changed since the verdicts, and when that was last looked at.
     outdated: Option<(Option<String>, Instant)>,
 }
@@ -79,7 +84,7 @@ struct Memory {
 struct Stamp {
     seq: u64,
     running: bool,
-    tried: usize,
+    additions: usize,
     outdated: Option<String>,
     program: [FileStamp; 2],
     files: Vec<FileStamp>,
@@ -122,7 +127,9 @@ impl Viewer {
         let mut cases = cases::recorded(&program, &project.paths.root);
         cases.extend(cases::kept(&project.paths, &state));
         let escalated = Vec::new();
-        let mut snapshot = Snapshot { state, status, program, rust, crates, cases, escalated };
+        let cause = memory.cause.clone();
+        let mut snapshot =
+            Snapshot { state, status, program, rust, crates, cases, escalated, cause };
         trial::apply(&mut memory.trials, &mut snapshot);
         snapshot.escalated = snapshot.place_escalations();
 
@@ -133,6 +140,9 @@ impl Viewer {
         let snapshot = Arc::new(snapshot);
         memory.latest = Some((stamp, Arc::clone(&snapshot)));
         memory.library.tidy();
+        memory
+            .measurements
+            .retain(|key, _| snapshot.crates.iter().any(|it| it.evidence_key == *key));
         Ok(snapshot)
     }
 
@@ -151,7 +161,7 @@ impl Viewer {
         Ok(Stamp {
             seq: state.seq,
             running: project.is_running(),
-            tried: memory.tried,
+            additions: memory.additions,
             outdated: memory.outdated.as_ref().and_then(|(change, _)| change.clone()),
             program: [paths.recording(), paths.index()].map(|it| stamp(&it)),
             files: files.map(|path| stamp(&path)).collect(),

@@ -5,6 +5,7 @@ use ferry_model::state::Question;
 use ferry_model::text::count;
 
 use super::Snapshot;
+use crate::evidence::{Suspect, Suspects};
 pub use crate::markdown::{fenced, plain};
 use crate::refine::Search;
 use crate::status::LevelStatus;
@@ -74,6 +75,20 @@ pub fn escalation(Question { escalation, answer }: &Question) -> String {
         blocks.push(plain(&finding.to_string()));
         blocks.extend(finding.detail.iter().map(|detail| fenced("diff", detail)));
     }
+    blocks.join("\n\n") + "\n"
+}
+
+/// The functions that a failing case points at. The line of suspect N starts with `N. `.
+pub(super) fn suspects(found: &Suspects) -> String {
+    let line =
+        |(rank, suspect): (usize, &Suspect)| format!("{rank}. {}", plain(&suspect.to_string()));
+    let blocks = [
+        format!("# Why {} fails", plain(&found.case)),
+        format!("{} The most suspect function comes first.", found.basis()),
+        (1..).zip(&found.suspects).map(line).collect::<Vec<_>>().join("\n"),
+        "## Under a debugger".to_owned(),
+        fenced("sh", &found.debug_command()),
+    ];
     blocks.join("\n\n") + "\n"
 }
 

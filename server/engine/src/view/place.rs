@@ -31,6 +31,8 @@ pub enum Place {
     SinceReview(LevelId),
     /// The page that says where the migration stands.
     Status,
+    /// The page of suspects for the failing case that was last asked about.
+    Suspects,
     /// An escalation's page.
     Escalation(u32),
     /// Words that a person is typing.
@@ -73,6 +75,7 @@ impl Place {
             Self::Summary(level) => format!("{VIEW}/{level}/summary.md"),
             Self::SinceReview(level) => format!("{VIEW}/{level}/since-review.diff"),
             Self::Status => format!("{VIEW}/status.md"),
+            Self::Suspects => format!("{VIEW}/suspects.md"),
             Self::Escalation(id) => format!("{VIEW}/escalations/{id}.md"),
             Self::Draft(name) => format!("{DRAFTS}/{name}.md"),
             Self::Other(path) => path.clone(),
@@ -91,6 +94,7 @@ impl Place {
         let parts: Vec<&str> = path.splitn(3, '/').collect();
         Some(match parts[..] {
             ["status.md"] => Self::Status,
+            ["suspects.md"] => Self::Suspects,
             ["escalations", name] => Self::Escalation(name.strip_suffix(".md")?.parse().ok()?),
             [level, "c.diff"] => Self::Diff(Language::C, level.parse().ok()?),
             [level, "rust.diff"] => Self::Diff(Language::Rust, level.parse().ok()?),
@@ -123,6 +127,7 @@ mod tests {
             Place::Summary(level),
             Place::SinceReview(level),
             Place::Status,
+            Place::Suspects,
             Place::Escalation(3),
             Place::Draft("reply-3".to_owned()),
             Place::Other("rusty/a.c".to_owned()),

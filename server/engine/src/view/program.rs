@@ -9,8 +9,9 @@ use ferry_model::LevelId;
 use ferry_model::coverage::{Function, SourceFile};
 use ferry_oracle::{Recording, Summary};
 
-use super::{LineMap, Source, Text};
+use super::{LineMap, Place, Source, Spot, Text};
 use crate::cases::index::{Index, Runs};
+use crate::evidence::Located;
 use crate::project::Project;
 
 /// How many lines of a function's signature can stand above its name.
@@ -61,6 +62,12 @@ impl Program {
     pub fn source(&self, file: &str) -> Option<Arc<Source>> {
         let bytes = fs::read(self.recorded.join(&self.file(file)?.path)).ok()?;
         Some(Arc::new(Source::new(Text::decode(&bytes))))
+    }
+
+    /// Where a C function is.
+    pub fn spot(&self, Located { file, line, .. }: &Located) -> Option<Spot> {
+        let line = (*line as usize).saturating_sub(1);
+        Some(Spot { place: Place::of(file), origin: self.source(file)?, line })
     }
 
     /// Every function that a person wrote, with its file.

@@ -49,9 +49,15 @@ pub(super) fn write_all(
     let mut omissions = None;
     for level in state.reviewable().map(|level| level.id) {
         let proposal = snapshot.proposals().find(|it| it.level == level);
-        if let Some(LevelCrate { change, threads, .. }) = proposal {
+        if let Some(LevelCrate { change, threads, assessment, .. }) = proposal {
             let omissions = omissions.get_or_insert_with(|| Omissions::load(project, state));
-            let summary = Summary::new(state, level, &change.hunks, threads.clone(), omissions)?;
+            let summary = Summary::new(
+                state,
+                level,
+                (&change.hunks, assessment),
+                threads.clone(),
+                omissions,
+            )?;
             write(project, &Place::Summary(level).path(), summary.markdown().as_bytes())?;
         } else {
             remove(project, &Place::Summary(level));

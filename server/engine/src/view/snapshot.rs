@@ -12,7 +12,10 @@ use ferry_model::state::{Level, State};
 use ferry_model::{Digest, Error, LevelId, LevelState, Result};
 
 use super::Remark;
-use super::{CaseState, CaseStatus, Change, Crate, LineMap, Memory, Place, Program, Source, Text};
+use super::{
+    CaseState, CaseStatus, Cause, Change, Crate, LineMap, Memory, Place, Program, Source, Text,
+};
+use crate::evidence::{self, Assessment};
 use crate::levels::trees::{Language, trees};
 use crate::project::Project;
 use crate::review::{Review, Reviewed, Selection, SinceReview, Thread, since};
@@ -35,6 +38,8 @@ pub struct Snapshot {
     pub cases: Vec<CaseStatus>,
     /// The open escalations, once for each piece of code that they are about.
     pub escalated: Vec<(Escalation, Spot)>,
+    /// The suspects that were last asked for.
+    pub cause: Option<Arc<Cause>>,
 }
 
 /// A level's Rust, and what is said about it.
@@ -58,6 +63,11 @@ pub struct LevelCrate {
     pub(super) last_read: Option<Arc<Crate>>,
     /// What the audit and the compiler object to.
     pub findings: Vec<(Finding, Spot)>,
+    /// Its hunks in order of risk, with their evidence once that is measured.
+    pub assessment: Arc<Assessment>,
+    /// Nobody has tried to measure it yet.
+    pub awaits_evidence: bool,
+    pub(super) evidence_key: Digest,
     /// The level is in `rust/`, and has no later version.
     pub(super) landed: bool,
     /// The trees that the spots refer to, so that the next snapshot finds them read.
@@ -85,12 +95,17 @@ impl LevelCrate {
         let repo = &project.repo;
         let library = &mut memory.library;
         let (id, work) = (level.id, state.work(level.id)?);
-        let change = library.change(repo, trees(state, Language::Rust, id)?)?;
+        let change = library.change(repo, trees(state, Language::Rust, id)?, &work.hunks)?;
         let latest = library.tree(repo, &work.tree)?;
         let since = since::of(repo, state, id)?;
         let last_read = since.as_ref().map(|it| library.tree(repo, &it.before)).transpose()?;
+        let evidence_key = evidence::key(state, id, &change.hunks)?;
+        let measured = memory.measurements.get(&evidence_key);
         let mut this = Self {
             level: id,
+            assessment: Arc::clone(measured.unwrap_or(&change.assessment)),
+            awaits_evidence: measured.is_none(),
+            evidence_key,
             change,
             proposal: state.proposal(id, None).ok().map(|proposal| proposal.hash()),
             comments: Vec::new(),
@@ -183,7 +198,7 @@ impl Snapshot {
         self.state.work(level).is_ok_and(|work| work.sent_back.contains(&hunk.id))
     }
 
-    /// The pending hunks that accepting `selection` would keep.
+    /// The pending hunks that accepting `selection` would keep, in order of path and line.
     pub fn pending_in(&self, selection: &Selection) -> Result<Vec<&Hunk>> {
         let level = selection.level;
         let proposal = self.proposal(level)?;

@@ -5,11 +5,13 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 
-use ferry_model::hunk::{self, Hunk};
+use ferry_model::hunk::Hunk;
 use ferry_model::{Digest, Files, Result, TreeId};
 use ferry_store::Repo;
 
 use super::Text;
+use crate::evidence::Assessment;
+use crate::hunks::Cut;
 
 /// One version of one file.
 #[derive(Debug)]
@@ -47,23 +49,13 @@ impl Source {
             let functions = ferry_syntax::rust::functions(self.text.as_str()).into_iter();
             let describe = |function: ferry_syntax::rust::Function| RustFunction {
                 name: function.qualified_name(),
-                aliases: aliases(&self.text, function.range.start),
+                aliases: function.aliases,
                 lines: self.text.lines_of(&function.range),
                 name_range: function.name_range,
             };
             functions.map(describe).collect()
         })
     }
-}
-
-/// The aliases among the attributes of the function whose signature is at `offset`.
-fn aliases(text: &Text, offset: usize) -> Vec<String> {
-    let line = text.line_at(offset);
-    let above = (0..line).rev().map(|line| text.line(line).trim());
-    let above = above.take_while(|line| line.starts_with("#[") || line.starts_with("//"));
-    let beside = text.as_str()[text.start_of(line)..offset].trim();
-    let docs = above.chain([beside]).filter_map(|line| line.strip_prefix("#[doc(alias"));
-    docs.flat_map(|doc| doc.split('"').skip(1).step_by(2)).map(str::to_owned).collect()
 }
 
 /// What a level does to the crate below it.
@@ -75,6 +67,10 @@ pub struct Change {
     pub result: Arc<Crate>,
     /// The difference.
     pub hunks: Vec<Hunk>,
+    /// The ids that the hunks which were split by item would have had.
+    split: Vec<String>,
+    /// What the text alone says about the hunks.
+    pub(super) assessment: Arc<Assessment>,
 }
 
 /// Remembers files, crates and changes for as long as a snapshot holds them.
@@ -103,13 +99,38 @@ impl Library {
         Ok(self.crates.put(tree.clone(), sources))
     }
 
-    pub(super) fn change(&mut self, repo: &Repo, trees: (TreeId, TreeId)) -> Result<Arc<Change>> {
-        if let Some(known) = self.changes.get(&trees) {
-            return Ok(known);
+    /// The change between two trees, of whose hunks `decided` have been decided.
+    pub(super) fn change(
+        &mut self,
+        repo: &Repo,
+        trees: (TreeId, TreeId),
+        decided: &BTreeMap<String, bool>,
+    ) -> Result<Arc<Change>> {
+        let change = match self.changes.get(&trees) {
+            Some(known) => known,
+            None => {
+                let change = self.read_change(repo, &trees, &BTreeMap::new())?;
+                self.changes.put(trees.clone(), change)
+            }
+        };
+        // Only an earlier release can have decided a hunk that is split today.
+        if change.split.iter().any(|id| decided.contains_key(id)) {
+            return self.read_change(repo, &trees, decided).map(Arc::new);
         }
-        let hunks = hunk::between(&repo.read(&trees.0)?, &repo.read(&trees.1)?);
-        let (base, result) = (self.tree(repo, &trees.0)?, self.tree(repo, &trees.1)?);
-        Ok(self.changes.put(trees, Change { base, result, hunks }))
+        Ok(change)
+    }
+
+    fn read_change(
+        &mut self,
+        repo: &Repo,
+        (base, result): &(TreeId, TreeId),
+        decided: &BTreeMap<String, bool>,
+    ) -> Result<Change> {
+        let (old, new) = (repo.read(base)?, repo.read(result)?);
+        let Cut { hunks, split, .. } = Cut::new(&old, &new, decided);
+        let assessment = Arc::new(Assessment::of_text(&old, &new, &hunks));
+        let (base, result) = (self.tree(repo, base)?, self.tree(repo, result)?);
+        Ok(Change { base, result, hunks, split, assessment })
     }
 
     /// Drops the keys of what no snapshot holds any more.
@@ -141,19 +162,5 @@ impl<K: Eq + Hash, V> Pool<K, V> {
 
     fn tidy(&mut self) {
         self.0.retain(|_, value| value.strong_count() > 0);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn aliases_belong_to_the_function_under_them() {
-        let text = "#[doc(alias = \"a\")]\r\n/// Says \"b\".\r\n#[doc(alias(\"c\", \"d\"))]\r\nfn one() {}\r\n\
-                    fn two() {}\r\n#[doc(alias = \"e\")] fn three() {}";
-        let source = Source::new(Text::new(text.to_owned()));
-        let aliases: Vec<_> = source.functions().iter().map(|it| it.aliases.join(" ")).collect();
-        assert_eq!(aliases, ["c d a", "", "e"]);
     }
 }

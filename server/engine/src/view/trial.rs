@@ -1,4 +1,4 @@
-//! Checks that a person asks for, and a case's two results side by side.
+//! Checks that a person asks for, a case's two results side by side, and its suspects.
 
 use std::sync::Arc;
 
@@ -6,9 +6,11 @@ use ferry_model::case::Outcome;
 use ferry_model::{Error, LevelId, Result, hunk};
 use ferry_oracle::compare;
 
-use super::{Crate, Place, Snapshot, Viewer, cases};
+use super::{Crate, Place, Snapshot, Spot, Viewer, cases, files, pages};
 use crate::checks::{self, Candidate, Checked, case_and_result};
+use crate::evidence::{Located, Suspect, Suspects};
 use crate::levels::trees::Language;
+use crate::markdown::plain;
 use crate::project::observe::Observer;
 use crate::session::Session;
 
@@ -30,7 +32,46 @@ pub struct CaseFiles {
     pub diff: Place,
 }
 
+/// The suspects for a failing case, and where they are.
+#[derive(Debug)]
+pub struct Cause {
+    /// The suspects.
+    pub found: Suspects,
+    /// For each of them, its Rust and its first C function.
+    pub spots: Vec<(Option<Spot>, Option<Spot>)>,
+}
+
 impl Viewer {
+    /// Finds the suspects for a case that the newest Rust fails, and writes them to their page.
+    pub fn find_cause(&self, case: &str, observer: &dyn Observer) -> Result<Arc<Cause>> {
+        let (candidate, snapshot) = self.candidate(None)?;
+        let found = checks::suspects(&Session::open(&self.project, observer)?, &candidate, case)?;
+        let level_crate = candidate.level.and_then(|level| snapshot.crate_of(level));
+        let spot_of_rust = |suspect: &Suspect| {
+            let Located { file, line, .. } = suspect.rust.as_ref()?;
+            let place = level_crate.map_or_else(|| Place::Rust(file.clone()), |it| it.place(file));
+            let origin = Arc::clone(snapshot.sources(candidate.level)?.get(file)?);
+            Some(Spot { place, origin, line: suspect.line.unwrap_or(*line) as usize - 1 })
+        };
+        let spot_of_c = |suspect: &Suspect| snapshot.program.spot(suspect.c.first()?);
+        let spots = found.suspects.iter().map(|it| (spot_of_rust(it), spot_of_c(it))).collect();
+        self.write_cause(&pages::suspects(&found))?;
+        let cause = Arc::new(Cause { found, spots });
+        let mut memory = self.memory();
+        memory.cause = Some(Arc::clone(&cause));
+        memory.additions += 1;
+        Ok(cause)
+    }
+
+    /// Puts a sentence on the page of suspects in their place, such as why there are none.
+    pub fn outline_cause(&self, case: &str, sentence: &str) -> Result<()> {
+        self.write_cause(&format!("# Why {} fails\n\n{}\n", plain(case), plain(sentence)))
+    }
+
+    fn write_cause(&self, page: &str) -> Result<()> {
+        files::write(&self.project, &Place::Suspects.path(), page.as_bytes())
+    }
+
     /// Checks the crate of `level`, or the newest there is. Snapshots show the result until that
     /// crate changes. Of `cases`, one alone is run alone; several are run with the rest of the level.
     pub fn check(
@@ -46,7 +87,7 @@ impl Viewer {
             let mut memory = self.memory();
             memory.trials.retain(|_| only.is_some());
             memory.trials.push(Trial { level: candidate.level, sources, checked: checked.clone() });
-            memory.tried += 1;
+            memory.additions += 1;
         }
         Ok(checked)
     }

@@ -1,15 +1,16 @@
 //! The annotations of a C file: the user's own, or a level's.
 
+use std::fs;
 use std::ops::Range;
 
 use ferry_engine::Language;
 use ferry_engine::status::LevelStatus;
 use ferry_engine::view::pages::{level_line, plain};
-use ferry_engine::view::{CFunction, Counterpart, LineMap, Place};
+use ferry_engine::view::{CFunction, Counterpart, LineMap, Place, Text};
 use ferry_model::text::{count, list};
 use ferry_model::{LevelId, LevelState};
 
-use super::{Annotator, Code, Mark, offers};
+use super::{Annotator, Code, Mark, Paired, offers};
 use crate::command::Command;
 
 /// How many levels down or up a function can be moved by one code action.
@@ -24,7 +25,7 @@ impl Annotator<'_> {
         let Some(recorded) = snapshot.program.source(file) else { return };
         let map = self.map(&recorded).clone();
         let functions = snapshot.program.functions(file, self.text, &map);
-        let counterparts = snapshot.counterparts();
+        let counterparts = snapshot.counterparts_from(self.place);
         for function in &functions {
             if let Some(level) = snapshot.level(function.level) {
                 self.c_function(function, level, counterparts.rust(file, function.name));
@@ -37,6 +38,32 @@ impl Annotator<'_> {
         }
     }
 
+    /// Annotates the functions that the `lines` of a reduction diff show of one file, as that file's
+    /// own are.
+    pub(super) fn c_in_diff(&mut self, level: LevelId, file: &str, lines: Range<usize>) {
+        let snapshot = self.snapshot;
+        let reduced = fs::read(self.migration.path(&Place::Reduced(level, file.to_owned())));
+        let (Some(recorded), Ok(reduced)) = (snapshot.program.source(file), reduced) else {
+            return;
+        };
+        let reduced = Text::decode(&reduced);
+        let shown = new_lines_in_diff(self.text, lines);
+        let map = LineMap::between(&recorded.text, &reduced);
+        let counterparts = snapshot.counterparts_from(self.place);
+        for function in snapshot.program.functions(file, &reduced, &map) {
+            let own: Vec<_> =
+                shown.iter().filter(|(_, new)| function.lines.contains(new)).collect();
+            let is_changed = own.iter().any(|(line, _)| self.text.line(*line).starts_with('+'));
+            if let (Some((first, _)), Some((last, _))) = (own.first(), own.last())
+                && let Some(level) = snapshot.level(function.level).filter(|_| is_changed)
+            {
+                let (lines, name_range) = (*first..last + 1, self.bytes_of_line(*first));
+                let rust = counterparts.rust(file, function.name);
+                self.c_function(&CFunction { name_range, lines, ..function }, level, rust);
+            }
+        }
+    }
+
     fn uncovered(&mut self, file: &str, map: &LineMap) {
         for lines in self.snapshot.program.uncovered(file) {
             let Some(lines) = self.code_in(map.lines(lines)) else { continue };
@@ -46,7 +73,7 @@ impl Annotator<'_> {
         }
     }
 
-    fn c_function(
+    pub(super) fn c_function(
         &mut self,
         function: &CFunction<'_>,
         level: &LevelStatus,
@@ -69,12 +96,13 @@ impl Annotator<'_> {
             Some(runs) => format!("Run by {}.", plain(&list(&runs.first, runs.count))),
             None => "No case runs it.".to_owned(),
         });
-        if let Some(Counterpart { name, spot }) = rust {
+        if let Some(rust @ Counterpart { name, spot, .. }) = rust {
             hover.push(format!(
                 "In Rust: `{name}`, in {}.",
                 plain(spot.place.in_crate().unwrap_or_default())
             ));
-            self.counterpart(function.lines.clone(), "Rust", name, spot);
+            let paired = Paired::with_rust(function.lines.clone(), rust);
+            self.counterparts(&function.name_range, vec![paired]);
         }
         self.annotations.hovers.push((function.name_range.clone(), hover.join("\n\n")));
     }
@@ -146,4 +174,21 @@ impl Annotator<'_> {
         let first = filled.next()?;
         Some(first..filled.next_back().unwrap_or(first) + 1)
     }
+}
+
+/// Those of the `lines` of a unified diff that the new file has, each with its line there.
+fn new_lines_in_diff(diff: &Text, lines: Range<usize>) -> Vec<(usize, usize)> {
+    let mut shown = Vec::new();
+    let mut next = None;
+    for line in lines.start..lines.end.min(diff.height()) {
+        let text = diff.line(line);
+        if text.starts_with("@@") {
+            let start = text.split('+').nth(1).and_then(|it| it.split([',', ' ']).next());
+            next = start.and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
+        } else if let Some(new) = next.filter(|_| text.starts_with([' ', '+'])) {
+            shown.push((line, new));
+            next = Some(new + 1);
+        }
+    }
+    shown
 }

@@ -28,7 +28,7 @@ impl Annotator<'_> {
             _ => Command::ShowCase { case: main.name.clone() },
         };
         self.lenses(0, [show.titled(title.join(" · "))]);
-        self.lenses(0, actions(main).pop());
+        self.lenses(0, actions(main).into_iter().skip(1));
         self.offer(ANYWHERE, actions(main));
 
         let problems = cases.iter().filter_map(|case| Some((problem(case)?, actions(case))));
@@ -47,7 +47,11 @@ fn actions(case: &CaseStatus) -> Vec<Action> {
     }
     let rerun = Command::Check { level: None, cases: Some(vec![case.name.clone()]) };
     let show = Command::ShowCase { case: case.name.clone() };
-    vec![show.titled("Show expected against actual"), rerun.titled("Rerun")]
+    let mut actions = vec![show.titled("Show expected against actual"), rerun.titled("Rerun")];
+    if case.state == CaseState::Failing {
+        actions.push(Command::ShowSuspects { case: case.name.clone() }.titled("Find the cause"));
+    }
+    actions
 }
 
 /// The code and message of the case's diagnostic, if it needs one.

@@ -3,6 +3,8 @@
 mod c;
 mod cases;
 mod config;
+mod counterparts;
+mod evidence;
 mod offers;
 mod pages;
 mod rust;
@@ -20,6 +22,7 @@ use ferry_model::{Digest, LevelId};
 use serde::Serialize;
 
 pub(crate) use config::level_lines;
+pub(crate) use counterparts::Paired;
 
 use crate::command::{Action, Command};
 use crate::migration::Migration;
@@ -39,8 +42,10 @@ pub(crate) struct Annotations {
     pub hovers: Vec<(Range<usize>, String)>,
     /// Inlay hints, each with the line at whose end it stands.
     pub hints: Vec<(usize, String)>,
-    /// The lines of each function here, with the place of the same function in the other language.
-    pub counterparts: Vec<(Range<usize>, Spot)>,
+    /// The functions here that have counterparts. One that has several stands once for each.
+    pub counterparts: Vec<Paired>,
+    /// The bytes whose hover shows a counterpart's text, with that counterpart's index.
+    pub excerpts: Vec<(Range<usize>, usize)>,
 }
 
 /// A diagnostic, with the actions that deal with it.
@@ -90,6 +95,7 @@ pub(crate) enum Code {
         case: String,
     },
     Uncovered,
+    NotRun,
     LevelInHand {
         level: LevelId,
     },
@@ -169,6 +175,7 @@ impl<'a> Annotator<'a> {
             Place::Diff(language, level) => this.diff(*language, *level),
             Place::Summary(level) | Place::SinceReview(level) => this.proposal_page(*level),
             Place::Status => this.status_page(),
+            Place::Suspects => this.suspects_page(),
             Place::Escalation(id) => this.escalation_page(*id),
             Place::Draft(_) => this.draft(),
         }
@@ -211,8 +218,12 @@ impl<'a> Annotator<'a> {
     }
 
     fn hover_on_line(&mut self, line: usize, markdown: String) {
+        self.annotations.hovers.push((self.bytes_of_line(line), markdown));
+    }
+
+    fn bytes_of_line(&self, line: usize) -> Range<usize> {
         let start = self.text.start_of(line);
-        self.annotations.hovers.push((start..start + self.text.line(line).len(), markdown));
+        start..start + self.text.line(line).len()
     }
 
     fn escalation(&mut self, escalation: &Escalation, line: usize) {

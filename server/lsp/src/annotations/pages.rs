@@ -53,6 +53,8 @@ impl Annotator<'_> {
             let decisions = self.proposal(proposal, 0);
             self.lenses(0, decisions.clone());
             self.offer(ANYWHERE, decisions);
+            self.lenses(0, self.by_risk(proposal));
+            self.offer(ANYWHERE, self.by_risk(proposal));
             for (comment, _) in proposal.comments.iter().filter(|(_, spot)| spot.is_none()) {
                 self.comment(level, comment, 0);
             }
@@ -66,6 +68,9 @@ impl Annotator<'_> {
                 let open = Command::ShowAtLevel { path, level }.titled(format!("Open {file}"));
                 self.lenses(*line, [open.clone()]);
                 self.offer(lines.clone(), [open]);
+            }
+            if language == Language::C && self.is_open {
+                self.c_in_diff(level, file, lines.clone());
             }
             if let Some(proposal) = proposal {
                 self.offer(lines, offers::decisions(proposal, &[file], file));

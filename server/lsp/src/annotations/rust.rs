@@ -1,18 +1,16 @@
 //! The annotations of a crate's file: in `rust/`, or on either side of a proposal.
 
-use std::ops::Range;
-
 use ferry_engine::Language;
 use ferry_engine::review::Selection;
 use ferry_engine::view::pages::{level_line, plain};
-use ferry_engine::view::{Counterparts, LevelCrate, Place, RustFunction, Spot};
+use ferry_engine::view::{Counterparts, LevelCrate, Place, RustFunction};
 use ferry_model::hunk::Hunk;
 use ferry_model::review::Comment;
 use ferry_model::text::clip;
 use ferry_model::{Files, LevelId};
 use ferry_syntax::rust::{Counts, metrics};
 
-use super::{ANYWHERE, Annotator, Code, offers};
+use super::{ANYWHERE, Annotator, Code, Paired, offers};
 use crate::command::{Action, Command};
 
 /// The most characters of a compiler's message that a diagnostic repeats.
@@ -44,21 +42,16 @@ impl Annotator<'_> {
                 self.rust_function(file, function, &counterparts);
             }
             self.unsafe_counts(file);
+            self.lines_not_run(file);
         }
-    }
-
-    /// Records that the function on `lines` is `name` in the other `language`.
-    pub(super) fn counterpart(
-        &mut self,
-        lines: Range<usize>,
-        language: &str,
-        name: &str,
-        spot: &Spot,
-    ) {
-        let command = Command::ShowCounterpart { path: self.path(), line: lines.start };
-        self.lenses(lines.start, [command.clone().titled(format!("{language}: {name}"))]);
-        self.offer(lines.clone(), [command.titled(format!("Go to {name} in the {language}"))]);
-        self.annotations.counterparts.push((lines, spot.clone()));
+        if let Some(proposal) = snapshot.proposal_at(self.place) {
+            self.offer(ANYWHERE, self.by_risk(proposal));
+            if matches!(self.place, Place::Result(..)) {
+                for (hunk, _, lines) in snapshot.hunks_in(self.place, self.text) {
+                    self.evidence_of(proposal, hunk, &lines);
+                }
+            }
+        }
     }
 
     pub(super) fn comment(&mut self, level: LevelId, comment: &Comment, line: usize) {
@@ -142,8 +135,11 @@ impl Annotator<'_> {
         function: &RustFunction,
         counterparts: &Counterparts<'_>,
     ) {
-        let Some(original) = counterparts.c(file, function) else { return };
-        let mut hover = vec![format!("Ports `{}`, in {}.", original.name, plain(original.file))];
+        let originals = counterparts.all_c(file, function);
+        let Some(original) = originals.first() else { return };
+        let part = if original.is_part { "a part of " } else { "" };
+        let mut hover =
+            vec![format!("Ports {part}`{}`, in {}.", original.name, plain(original.file))];
         if let Some(level) = original.level.and_then(|level| self.snapshot.level(level)) {
             // A lens stands on every function, so it spells out only a verdict that is bad.
             let verdict = self.snapshot.state.level(level.id).ok().and_then(|it| it.verdict());
@@ -155,9 +151,8 @@ impl Annotator<'_> {
             self.lenses(function.lines.start, [lens]);
             hover.push(plain(&level_line(level)));
         }
-        if let Some(spot) = counterparts.locate(original) {
-            self.counterpart(function.lines.clone(), "C", original.name, &spot);
-        }
+        let pair = |original| Paired::with_c(function.lines.clone(), original, counterparts);
+        self.counterparts(&function.name_range, originals.into_iter().filter_map(pair).collect());
         self.annotations.hovers.push((function.name_range.clone(), hover.join("\n\n")));
     }
 

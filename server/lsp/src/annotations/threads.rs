@@ -57,6 +57,7 @@ impl Annotator<'_> {
     pub(super) fn proposal_page(&mut self, level: LevelId) {
         let Ok(proposal) = self.snapshot.proposal(level) else { return };
         let mut actions = vec![offers::show_diff(Language::Rust, level)];
+        actions.extend(self.by_risk(proposal));
         actions.extend(offers::proposal_pages(proposal));
         actions.retain(|action| match action.command {
             Command::ShowSummary { .. } => *self.place != Place::Summary(level),

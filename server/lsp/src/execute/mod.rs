@@ -114,6 +114,8 @@ fn dispatch(context: &Context<'_>, command: Command) -> Result<CommandResult> {
         Command::ShowCounterpart { path, line } => show::counterpart(session, path, line),
         Command::ShowEscalation { id } => show::escalation(migration, id),
         Command::ShowCase { case } => show::case(context, case),
+        Command::ShowSuspects { case } => show::suspects(context, case),
+        Command::ShowSuspect { rank, language } => show::suspect(context, rank, language),
         Command::ShowLog => Ok(show::page(migration, &migration.viewer.show_log()?)),
         Command::ShowReport => show::report(migration),
         Command::ShowSearch => Ok(show::page(migration, &migration.viewer.show_search()?)),

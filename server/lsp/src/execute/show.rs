@@ -56,13 +56,15 @@ pub(super) fn since_review(migration: &Migration, level: LevelId) -> Result<Comm
     })
 }
 
-/// Opens the first pending hunk of `selection`, in the file that has its proposed text.
+/// Opens the riskiest pending hunk of `selection`, in the file that has its proposed text.
 pub(super) fn hunk(migration: &Migration, selection: &Selection) -> Result<CommandResult> {
     let snapshot = migration.refresh()?;
-    let Some(&hunk) = snapshot.pending_in(selection)?.first() else {
+    let proposal = snapshot.proposal(selection.level)?;
+    let pending = snapshot.pending_in(selection)?.into_iter();
+    let Some(hunk) = pending.min_by_key(|hunk| proposal.assessed(hunk).rank) else {
         return Err(Error::refused("that has been decided").hint("undo takes a decision back"));
     };
-    let (place, line) = snapshot.proposal(selection.level)?.place_of(hunk);
+    let (place, line) = proposal.place_of(hunk);
     Ok(CommandResult::View(View::at(migration.path(&place), line)))
 }
 
@@ -77,7 +79,7 @@ pub(super) fn counterpart(session: &Session, path: PathBuf, line: usize) -> Resu
     match annotated.and_then(|annotated| annotated.counterpart(line)) {
         Some((path, line)) => Ok(CommandResult::View(View::at(path, line))),
         None => Err(Error::refused("no function here has a counterpart")
-            .hint("functions pair by name, or by `#[doc(alias = \"c_name\")]` on the Rust")),
+            .hint("`#[doc(alias = \"c_name\")]` on a Rust function says which C it ports")),
     }
 }
 
@@ -101,6 +103,30 @@ pub(super) fn case(context: &Context<'_>, case: String) -> Result<CommandResult>
         expected: to_ext::path(migration, &files.expected),
         actual: to_ext::path(migration, &files.actual),
     })
+}
+
+/// Opens the page of suspects, which is filled in once the cases have run.
+pub(super) fn suspects(context: &Context<'_>, case: String) -> Result<CommandResult> {
+    let waiting = "The cases are being run. This file changes when that is done.";
+    context.migration.viewer.outline_cause(&case, waiting)?;
+    context.submit(Job::Suspects { case });
+    Ok(page(context.migration, &Place::Suspects))
+}
+
+/// Opens the Rust or the C of the suspect with this `rank`, counted from 1.
+pub(super) fn suspect(
+    context: &Context<'_>,
+    rank: usize,
+    language: Language,
+) -> Result<CommandResult> {
+    let snapshot = context.migration.refresh()?;
+    let spots = snapshot.cause.as_ref().and_then(|cause| cause.spots.get(rank.checked_sub(1)?));
+    let spot = spots.and_then(|(rust, c)| if language == Language::C { c } else { rust }.as_ref());
+    let Some(spot) = spot else {
+        return Err(Error::refused("there is no such suspect").hint("ask for the cause again"));
+    };
+    let (path, line) = context.session.documents.current_position(context.migration, spot);
+    Ok(CommandResult::View(View::at(path, line)))
 }
 
 pub(super) fn report(migration: &Migration) -> Result<CommandResult> {

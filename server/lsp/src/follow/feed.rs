@@ -68,6 +68,11 @@ impl Feed {
         }
         announce_fruitless_search(editor, &self.migration, &snapshot);
         self.send_activity(editor, &snapshot);
+        if self.settings.measures_evidence()
+            && let Some(level) = snapshot.unmeasured(open.iter().map(|it| &it.place))
+        {
+            jobs::measure(session, &self.migration, &snapshot, level);
+        }
         Ok(())
     }
 

@@ -21,6 +21,7 @@ mod uncompiled;
 
 use std::ops::Range;
 
+use crate::Vocabulary;
 pub use cut::{Cut, cut};
 pub use directive::generated_mentions;
 pub use outline::{fine_outline, outline};
@@ -47,4 +48,22 @@ pub fn functions(text: &[u8]) -> Vec<Function> {
         Some(Function { name: tokens.name(name), name_range, extent })
     };
     item::items(&tokens, 0).into_iter().filter_map(function).collect()
+}
+
+/// What a piece of C mentions, in its macros too. Any bytes will do.
+pub fn vocabulary(text: &[u8]) -> Vocabulary {
+    let mut vocabulary = Vocabulary::default();
+    for token in token::scan(text) {
+        let bytes = &text[token.bytes];
+        let spelling = String::from_utf8_lossy(bytes);
+        match token.class {
+            token::Class::Word => drop(vocabulary.names.insert(spelling.into_owned())),
+            token::Class::String | token::Class::Other => vocabulary.add_literal(&spelling),
+            token::Class::Directive if spelling.contains("define") => {
+                vocabulary.merge(&self::vocabulary(bytes.trim_ascii_start().split_at(1).1));
+            }
+            token::Class::Directive => {}
+        }
+    }
+    vocabulary
 }

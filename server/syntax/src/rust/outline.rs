@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ferry_model::gate::Finding;
 use ra_ap_syntax::AstNode;
-use ra_ap_syntax::ast::{self, HasName};
+use ra_ap_syntax::ast::{self, HasAttrs, HasName};
 
 use super::source::{Files, Lines, bare_span, parse, sources, span};
 
@@ -18,6 +18,8 @@ pub struct Function {
     pub name: String,
     /// For a method, the type of its `impl` or the name of its trait, without generic arguments.
     pub owner: Option<String>,
+    /// The C functions that it says it ports, with `#[doc(alias = "…")]`.
+    pub aliases: Vec<String>,
     /// Its bytes, from the first word of its signature to its closing brace.
     pub range: Range<usize>,
     /// The bytes of its name.
@@ -44,6 +46,7 @@ impl Function {
         Some(Self {
             name: name.text().to_string(),
             owner: owner(function),
+            aliases: aliases(function),
             name_range: span(name.syntax()),
             first_line: lines.at(range.start),
             last_line: lines.at(range.end - 1),
@@ -72,6 +75,17 @@ pub fn advice(files: &Files) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn aliases(function: &ast::Fn) -> Vec<String> {
+    let mut aliases = Vec::new();
+    for attribute in function.attrs() {
+        let text: String = attribute.to_string().split_whitespace().collect();
+        if text.starts_with("#[doc(alias") {
+            aliases.extend(text.split('"').skip(1).step_by(2).map(str::to_owned));
+        }
+    }
+    aliases
 }
 
 pub(super) fn owner(function: &ast::Fn) -> Option<String> {
@@ -108,6 +122,14 @@ mod tests {
         assert_eq!(&text[function.range.clone()], "pub fn go() {\r\n}");
         assert_eq!(&text[function.name_range.clone()], "go");
         assert_eq!((function.first_line, function.last_line), (3, 4));
+    }
+
+    #[test]
+    fn aliases_belong_to_the_function_under_them() {
+        let text = "#[doc(alias = \"a\")]\r\n/// Says \"b\".\r\n#[doc(alias(\"c\", \"d\"))]\r\nfn one() {}\r\n\
+                    fn two() {}\r\n#[doc(alias = \"e\")] fn three() {}";
+        let aliases: Vec<_> = functions(text).iter().map(|it| it.aliases.join(" ")).collect();
+        assert_eq!(aliases, ["a c d", "", "e"]);
     }
 
     #[test]

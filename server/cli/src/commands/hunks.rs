@@ -1,0 +1,84 @@
+//! What `ferry diff rust FLn --hunks` prints.
+
+use std::fmt;
+
+use ferry_engine::evidence::{Assessed, Assessment, Departure, Located, Port};
+use ferry_engine::review::{Review, Reviewed};
+use ferry_model::Digest;
+use ferry_model::text::{count, list, printable};
+use serde::Serialize;
+
+/// A proposal's hunks, with what is known of each.
+#[derive(Serialize)]
+pub(super) struct Listing<'a> {
+    proposal: &'a Digest,
+    /// In order of path and line, which is how `--hunk` numbers them.
+    hunks: Vec<Listed<'a>>,
+    order: &'a [String],
+    departures: &'a [Departure],
+    counterparts: Option<&'a [Port]>,
+    unported: Option<&'a [Located]>,
+    uncounted: Option<&'a [String]>,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    reviewed: &'a Reviewed,
+    #[serde(flatten)]
+    assessed: Assessed,
+}
+
+impl<'a> Listing<'a> {
+    pub(super) fn new(review: &'a Review, assessment: &'a Assessment) -> Self {
+        let listed = |reviewed: &'a Reviewed| {
+            let assessed = assessment.hunks.get(&reviewed.hunk.id).cloned().unwrap_or_default();
+            Listed { reviewed, assessed }
+        };
+        let measured = assessment.measured.as_ref();
+        Self {
+            proposal: &review.proposal,
+            hunks: review.hunks.iter().map(listed).collect(),
+            order: &assessment.order,
+            departures: &assessment.departures,
+            counterparts: measured.map(|it| it.ports.as_slice()),
+            unported: measured.map(|it| it.unported.as_slice()),
+            uncounted: measured.map(|it| it.uncounted.as_slice()),
+        }
+    }
+}
+
+impl fmt::Display for Listing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "proposal {}", self.proposal)?;
+        let mut numbered: Vec<_> = (1..).zip(&self.hunks).collect();
+        numbered.sort_by_key(|(_, listed)| listed.assessed.rank);
+        for (number, Listed { reviewed, assessed }) in numbered {
+            let Reviewed { hunk, kept, sent_back, .. } = reviewed;
+            let state = match kept {
+                None => "pending",
+                Some(true) => "accepted",
+                Some(false) if *sent_back => "rejected",
+                Some(false) => "dropped",
+            };
+            let size = format!("-{} +{}", hunk.old.len(), hunk.new.len());
+            let place = format!("{}:{}", hunk.path, hunk.new.start + 1);
+            writeln!(f, "{number:>3}  {}  {state:8}  {size:10} {place}", hunk.id)?;
+            for line in [assessed.headline(), assessed.describe_risks()].into_iter().flatten() {
+                writeln!(f, "       {}", printable(&line))?;
+            }
+        }
+        if let Some(unported @ [_, ..]) = self.unported {
+            writeln!(f, "C for which no Rust was found: {}", list(unported, 12))?;
+        }
+        if let Some(uncounted @ [_, ..]) = self.uncounted {
+            let cases = count(uncounted.len(), "case");
+            writeln!(
+                f,
+                "Not counted, since the Rust left no counts: {cases}: {}",
+                list(uncounted, 4)
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Cutting a proposal into the hunks that a person decides: new Rust is a hunk for each item.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use ferry_model::Files;
+use ferry_model::hunk::{self, Hunk};
+use ferry_syntax::rust::{self, Item, ItemKind};
+
+use crate::project::embedded;
+
+/// A proposal's hunks.
+#[derive(Debug)]
+pub(crate) struct Cut {
+    /// In order of path and line.
+    pub hunks: Vec<Hunk>,
+    /// The ids that the hunks which were split would have had.
+    pub split: Vec<String>,
+    frames: Vec<Frame>,
+}
+
+/// The lines around the members of an `impl`, a trait or a module that was split. They go with its
+/// first and last member, and stay for as long as any member does.
+#[derive(Debug)]
+struct Frame {
+    path: String,
+    head: Range<usize>,
+    tail: Range<usize>,
+}
+
+impl Cut {
+    /// The hunks from `old` to `new`. Earlier releases split nothing, so a hunk that is among
+    /// `decided` as a whole stays whole.
+    pub(crate) fn new(old: &Files, new: &Files, decided: &BTreeMap<String, bool>) -> Self {
+        let (mut split, mut frames) = (Vec::new(), Vec::new());
+        let mut parsed = HashMap::new();
+        let hunks = hunk::between_split(old, new, |hunk| {
+            let Some(bytes) = new.get(&hunk.path) else { return Vec::new() };
+            if !hunk.path.ends_with(".rs")
+                || decided.contains_key(&hunk.id)
+                || embedded::is_in_kit(&hunk.path, bytes)
+            {
+                return Vec::new();
+            }
+            let items = parsed
+                .entry(hunk.path.clone())
+                .or_insert_with(|| rust::items(&bytes.to_str_lossy()));
+            let mut splitter = Splitter { hunk, starts: Vec::new(), frames: Vec::new() };
+            if !splitter.split(items) || splitter.starts.is_empty() {
+                return Vec::new();
+            }
+            split.push(hunk.id.clone());
+            frames.extend(splitter.frames);
+            splitter.starts
+        });
+        Self { hunks, split, frames }
+    }
+
+    /// `old`, with the hunks that `keep` chooses.
+    pub(crate) fn apply(&self, old: &Files, new: &Files, keep: impl Fn(&Hunk) -> bool) -> Files {
+        let (kept, dropped): (Vec<_>, Vec<_>) = self.hunks.iter().partition(|hunk| keep(hunk));
+        let mut chosen: Vec<Hunk> = kept.iter().copied().cloned().collect();
+        for Frame { path, head, tail } in &self.frames {
+            let is_member = |hunk: &&Hunk| {
+                hunk.path == *path && hunk.new.start < tail.start && head.end < hunk.new.end
+            };
+            if !kept.iter().any(is_member) {
+                continue;
+            }
+            for lines in [head, tail] {
+                let holds = |hunk: &&&Hunk| hunk.path == *path && hunk.new.contains(&lines.start);
+                let holder = dropped.iter().find(holds);
+                chosen.extend(holder.map(|&hunk| Hunk { new: lines.clone(), ..hunk.clone() }));
+            }
+        }
+        chosen.sort_by_key(|hunk| (hunk.path.clone(), hunk.new.start, hunk.old.start));
+        hunk::splice(old, new, &chosen)
+    }
+}
+
+/// Finds where one hunk can be split.
+struct Splitter<'a> {
+    hunk: &'a Hunk,
+    starts: Vec<usize>,
+    frames: Vec<Frame>,
+}
+
+impl Splitter<'_> {
+    /// Returns `false` if the hunk holds only a part of some item. Dropping a piece of such a hunk
+    /// would leave half an item behind.
+    fn split(&mut self, items: &[Item]) -> bool {
+        let added = self.hunk.new.clone();
+        let touches = |item: &&Item| item.lines.start < added.end && added.start < item.lines.end;
+        let mut previous: Option<&Item> = None;
+        for item in items.iter().filter(touches) {
+            let inside = inside(item);
+            if item.lines.start < added.start || added.end < item.lines.end {
+                let is_among_members = inside.is_some_and(|it| {
+                    it.start.saturating_sub(1) <= added.start && added.end <= it.end + 1
+                }) && item.lines.start < added.start
+                    && added.end < item.lines.end;
+                return is_among_members && self.split(&item.members);
+            }
+            if let Some(previous) = previous
+                && previous.lines.end <= item.lines.start
+                && (previous.kind, item.kind) != (ItemKind::Import, ItemKind::Import)
+            {
+                self.starts.push(item.lines.start);
+            }
+            if let Some(inside) = inside.filter(|_| item.kind != ItemKind::Test) {
+                let (head, tail) = (item.lines.start..inside.start, inside.end..item.lines.end);
+                self.frames.push(Frame { path: self.hunk.path.clone(), head, tail });
+                self.split(&item.members);
+            }
+            previous = Some(item);
+        }
+        true
+    }
+}
+
+/// The lines from an item's first member to its last, if its braces have lines of their own.
+fn inside(item: &Item) -> Option<Range<usize>> {
+    let inside = item.members.first()?.lines.start..item.members.last()?.lines.end;
+    (item.lines.start < inside.start && inside.end < item.lines.end).then_some(inside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NEW: &str = "//! Doc.\nuse a;\nuse b;\n\n/// One.\nfn one() {\n}\n\n\
+                       impl A {\n    fn two() {}\n\n    fn three() {}\n}\n";
+
+    fn file(text: &str) -> Files {
+        Files::from([("a.rs".to_owned(), text.into())])
+    }
+
+    fn starts(old: &Files, new: &str) -> Vec<usize> {
+        let cut = Cut::new(old, &file(new), &BTreeMap::new());
+        cut.hunks.iter().map(|hunk| hunk.new.start).collect()
+    }
+
+    fn without(dropped: &[&str]) -> String {
+        let (old, new) = (Files::new(), file(NEW));
+        let keep = |hunk: &Hunk| !dropped.iter().any(|name| hunk.added.contains(name));
+        let applied = Cut::new(&old, &new, &BTreeMap::new()).apply(&old, &new, keep);
+        applied["a.rs"].to_str_lossy().into_owned()
+    }
+
+    #[test]
+    fn a_new_file_is_a_hunk_for_each_item() {
+        assert_eq!(starts(&Files::new(), NEW), [0, 4, 8, 11]);
+        assert_eq!(without(&[]), NEW);
+    }
+
+    #[test]
+    fn an_impl_keeps_its_braces_for_as_long_as_it_has_a_member() {
+        assert!(without(&["two"]).ends_with("impl A {\n    fn three() {}\n}\n"));
+        assert!(without(&["three"]).ends_with("impl A {\n    fn two() {}\n\n}\n"));
+        assert!(without(&["two", "three"]).ends_with("fn one() {\n}\n\n"));
+    }
+
+    #[test]
+    fn items_that_are_added_to_a_file_are_split_unless_the_hunk_cuts_through_one() {
+        let old = file("impl A {\n    fn a() {}\n}\n");
+        let new = "impl A {\n    fn a() {}\n    fn b() {}\n    fn c() {}\n}\n";
+        assert_eq!(starts(&old, new), [2, 3]);
+        let old = file("fn a() {\n    x();\n}\n");
+        assert_eq!(starts(&old, "fn a() {\n    y()\n}\nfn b() {}\nfn c() {\n    x();\n}\n"), [1]);
+    }
+
+    #[test]
+    fn a_file_that_an_earlier_release_decided_as_a_whole_stays_whole() {
+        let (old, new) = (Files::new(), file(NEW));
+        let whole = hunk::between(&old, &new);
+        let decided = BTreeMap::from([(whole[0].id.clone(), false)]);
+        assert_eq!(Cut::new(&old, &new, &decided).hunks, whole);
+    }
+}

@@ -1,0 +1,71 @@
+//! Measuring evidence in the background, for the crates that a person is looking at.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ferry_model::hunk::Hunk;
+use ferry_model::{Digest, LevelId};
+
+use super::{LevelCrate, Place, Snapshot, Viewer};
+use crate::evidence::{self, Assessed, Assessment, Measured};
+use crate::project::observe::Observer;
+
+/// The assessments that have been measured, by their keys. One that could not be measured is here
+/// too, so that it is not tried again until something changes.
+pub(super) type Measurements = HashMap<Digest, Arc<Assessment>>;
+
+impl Viewer {
+    /// Builds the level's crate and runs its cases, unless another process has. Later snapshots
+    /// have the evidence.
+    pub fn measure(&self, snapshot: &Snapshot, level: LevelId, observer: &dyn Observer) {
+        let Some(level_crate) = snapshot.crate_of(level) else { return };
+        let assessment =
+            match evidence::assess(&self.project, &snapshot.state, level, Some(observer)) {
+                Ok(assessment) => Arc::new(assessment),
+                Err(error) => {
+                    tracing::warn!("{level} has no evidence: {error}");
+                    Arc::clone(&level_crate.assessment)
+                }
+            };
+        let mut memory = self.memory();
+        memory.measurements.insert(level_crate.evidence_key.clone(), assessment);
+        memory.additions += 1;
+    }
+}
+
+impl Snapshot {
+    /// The level to measure next: one whose files are `open`, or else the proposal that lands next.
+    pub fn unmeasured<'a>(&self, open: impl IntoIterator<Item = &'a Place>) -> Option<LevelId> {
+        let looked_at = open.into_iter().filter_map(|place| self.crate_at(place));
+        let mut wanted = looked_at.chain(self.proposals().next());
+        // A crate that an agent is still working on changes too often.
+        let is_settled = |it: &LevelCrate| it.proposal.is_some() || it.landed;
+        wanted.find(|it| it.awaits_evidence && is_settled(it)).map(|it| it.level)
+    }
+
+    /// The crate whose evidence belongs to the file at `place`.
+    pub fn crate_at(&self, place: &Place) -> Option<&LevelCrate> {
+        match place {
+            Place::Base(level, _)
+            | Place::Result(level, _)
+            | Place::Reduced(level, _)
+            | Place::Summary(level)
+            | Place::Diff(_, level) => self.crate_of(*level),
+            Place::Other(file) if !self.program.index.files.contains_key(file) => None,
+            Place::Rust(_) | Place::Other(_) => self.crates.iter().rfind(|it| it.landed),
+            _ => None,
+        }
+    }
+}
+
+impl LevelCrate {
+    /// What is known of one of its hunks.
+    pub fn assessed(&self, hunk: &Hunk) -> &Assessed {
+        &self.assessment.hunks[&hunk.id]
+    }
+
+    /// What running the cases showed, once that is known.
+    pub fn measured(&self) -> Option<&Measured> {
+        self.assessment.measured.as_ref()
+    }
+}
