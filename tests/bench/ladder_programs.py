@@ -1,4 +1,5 @@
-"""The programs that the ladder benchmark measures: five real ones, and one that is generated.
+"""The programs that the ladder benchmark measures: five real ones, and one that is generated. Twelve
+more are taken as they come, with no ferry.toml, by own_suites.py.
 
     python3 tests/bench/ladder_programs.py NAME DIR
 
@@ -21,11 +22,33 @@ CONFIGS = Path(__file__).with_name("ladder_configs")
 HELD_OUT = ["builtin", "expr", "func", "gawk", "getline", "int-expr", "misc", "re", "split", "sub"]
 
 
+# How each project's own instructions build it and run its tests. The last six were picked before
+# Ferry was tried on any of them.
+OWN_SUITES = {
+    "jo": ("autoreconf -fi && ./configure && make", "make check"),
+    "figlet": ("make", "make check"),
+    "dos2unix": ("make", "make check"),
+    "pigz": ("make", "make test"),
+    "bzip2": ("make", "make check"),
+    # It has no target for its tests, and its one script only times some of them in this way.
+    "bc": ("./configure && make MAKEINFO=true", "for f in Test/*.b; do bc/bc -l $f; done"),
+    "clzip": ("./configure && make", "make check"),
+    "scdoc": ("make", "make check"),
+    "diffstat": ("./configure && make", "make check"),
+    "wdiff": ("./configure && make MAKEINFO=true", "make check MAKEINFO=true"),
+    "cmark": ("make", "make test"),
+    "mawk": ("./configure && make", "make check"),
+}
+
+# The projects that come from another release than DEBIAN_SUITE.
+OTHER_SUITES = {"pigz": "trixie"}
+
+
 def output(*command: str, cwd: Path | None = None) -> str:
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
-def debian(package: str, to: Path) -> None:
+def debian(package: str, to: Path, suite: str = DEBIAN_SUITE) -> None:
     """Unpacks a package's upstream source, with apt state of its own."""
     where = ("--format", "$(REPO_URI)", "Created-By: Packages", f"Codename: {DEBIAN_SUITE}")
     mirrors = output("apt-get", "indextargets", *where).split()
@@ -35,9 +58,7 @@ def debian(package: str, to: Path) -> None:
         scratch = Path(name)
         (scratch / "lists/partial").mkdir(parents=True)
         key = "/usr/share/keyrings/debian-archive-keyring.gpg"
-        (scratch / "list").write_text(
-            f"deb-src [signed-by={key}] {mirrors[0]} {DEBIAN_SUITE} main\n"
-        )
+        (scratch / "list").write_text(f"deb-src [signed-by={key}] {mirrors[0]} {suite} main\n")
         settings = {
             "Dir::Etc::SourceList": scratch / "list",
             "Dir::Etc::SourceParts": "-",
@@ -93,6 +114,10 @@ FETCH: dict[str, Callable[[Path], None]] = {
 def fetch(name: str, to: Path) -> None:
     FETCH[name](to)
     (to / "ferry.toml").write_bytes((CONFIGS / f"{name}.toml").read_bytes())
+
+
+def own_suite(name: str, to: Path) -> None:
+    debian(name, to, OTHER_SUITES.get(name, DEBIAN_SUITE))
 
 
 def generate(features: int, to: Path) -> None:

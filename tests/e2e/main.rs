@@ -2,6 +2,7 @@
 
 mod agents;
 mod bad_input;
+mod captured;
 mod conversation;
 mod debug;
 mod demo;

@@ -322,13 +322,25 @@ fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<C
     let oracle = session.oracle();
     let index = levels::index(session, state)?;
     let c_of = |level: &Level| level.reduction.as_ref().map(|reduction| reduction.c.clone());
-    let adds_only_code = state
-        .below(level.id)
-        .is_some_and(|below| below.cases == level.cases && c_of(below) != c_of(level));
+    let mut adds_only_code = state.below(level.id).is_some_and(|below| c_of(below) != c_of(level));
+    let mut run_by_suites = Coverage::default();
+    for recorded in oracle.cases(index.cases_of(level.id)) {
+        if !oracle.lines_for_ladder(recorded)?.is_empty() {
+            adds_only_code = false;
+            break;
+        }
+        run_by_suites.merge(&oracle.recording.coverage(recorded)?);
+    }
 
     let mut untested = Vec::new();
     if adds_only_code {
-        untested.push(index.arriving_at(level.id, oracle.executable_lines()));
+        let added = index.arriving_at(level.id, oracle.executable_lines());
+        let unrun = added.without(&run_by_suites);
+        // The top level also gets the code that the build never compiles, which nothing can test.
+        let is_settled = unrun.is_empty() && (!added.is_empty() || state.is_top(level.id));
+        if !is_settled {
+            untested.push(unrun);
+        }
     } else if index.all_set_aside.contains(&level.id) {
         untested.push(index.arriving_at(level.id, oracle.unreached_lines()));
     }

@@ -175,6 +175,11 @@ fn by_recording(summary: &Summary) -> Vec<Omission> {
             summary.unsteady.iter().map(|it| format!("{}: {}", it.case, it.reason)).collect(),
         ),
         Omission::of_all(
+            OmissionKind::NotMeasured,
+            format!("{} in which the program never runs", count(summary.idle.len(), "case")),
+            summary.idle.clone(),
+        ),
+        Omission::of_all(
             OmissionKind::LeftOut,
             format!("{} that the build never compiles", count(blocks.len(), "#if block")),
             blocks.collect(),

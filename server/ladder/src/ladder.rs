@@ -173,7 +173,9 @@ impl Ladder {
         listed.sort_unstable();
         for case in self.program.cases.iter().filter(|it| listed.binary_search(&it.name).is_err()) {
             let position = case.runs.iter().map(|&node| self.arrivals[node]).max();
-            self.plan.levels[position.unwrap_or(0)].cases.push(case.name.clone());
+            let top = self.plan.levels.len() - 1;
+            let position = if case.is_untraced { top } else { position.unwrap_or(0) };
+            self.plan.levels[position].cases.push(case.name.clone());
         }
     }
 

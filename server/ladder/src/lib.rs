@@ -27,5 +27,5 @@ pub use ladder::Ladder;
 pub use reduce::{Reduction, Trial};
 pub use render::Changes;
 pub use shrink::{Shorter, shrink};
-pub use stub::{HEADER_NAME as STUB_HEADER, statement as stub, stopped_at};
+pub use stub::{HEADER_NAME as STUB_HEADER, mentions_stub, statement as stub, stopped_at};
 pub use survey::{Source, Survey, Trace, Words, words};

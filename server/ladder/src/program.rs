@@ -80,6 +80,8 @@ pub(crate) struct Case {
     pub(crate) succeeds: bool,
     pub(crate) prints: bool,
     pub(crate) driver: bool,
+    /// Nothing says what code it needs, so only the top level is sure to have that.
+    pub(crate) is_untraced: bool,
     pub(crate) words: Words,
     /// The rows of keyword tables that its words ask for.
     pub(crate) asks: Vec<NodeId>,
@@ -270,6 +272,7 @@ impl Program {
         runs.retain(|&node| !matches!(self.piece(node).kind, Kind::File | Kind::Conditional));
         let Trace { succeeds, prints, driver, .. } = *trace;
         let (name, words) = (trace.name.clone(), trace.words.clone());
-        Case { name, runs, succeeds, prints, driver, words, asks: Vec::new() }
+        let is_untraced = trace.coverage.is_empty();
+        Case { name, runs, succeeds, prints, driver, is_untraced, words, asks: Vec::new() }
     }
 }

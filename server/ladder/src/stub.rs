@@ -34,6 +34,11 @@ pub fn stopped_at(outcome: &Outcome) -> Option<LevelId> {
     stops(outcome).first().map(|stop| stop.level)
 }
 
+/// Whether a program ran into a cut while this was printed.
+pub fn mentions_stub(output: &str) -> bool {
+    output.contains(MARKER)
+}
+
 /// A stub that was reached.
 pub(crate) struct Stop {
     level: LevelId,

@@ -49,7 +49,7 @@ impl Source {
 pub struct Trace {
     /// The case's name.
     pub name: String,
-    /// The lines that it executed.
+    /// The lines that it executed. A case with none belongs to the top level.
     pub coverage: Coverage,
     /// It exited with status 0.
     pub succeeds: bool,

@@ -58,6 +58,10 @@ pub struct Caller {
     /// The times of files and folders, in seconds since 1970, where they are not the start of 2020.
     #[serde(skip_serializing_if = "is_default")]
     pub times: BTreeMap<String, i64>,
+    /// Whether the project looks as if it had just been built, with its objects in place, so that a
+    /// whole suite's `make` builds nothing. It takes a recording with a `capture` table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub built: bool,
 }
 
 impl Caller {

@@ -37,7 +37,10 @@ pub use dependencies::{Change, Dependencies};
 pub use gcov::Hits;
 pub use guide::{Guided, Tracer};
 pub use machine::check_machine;
-pub use record::{Origin, Progress, RecordedCase, Recording, Remark, Summary, Warning, record};
+pub use record::{
+    Capture, Doubt, DoubtKind, Origin, Progress, RecordedCase, Recording, Remark, Sighting,
+    Summary, Warning, record, watch_suites,
+};
 pub use runner::{Run, Runner};
 pub use timing::Timing;
 

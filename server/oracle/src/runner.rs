@@ -58,6 +58,8 @@ pub struct Run {
     pub(crate) usage: Usage,
     /// If it filled the disk, the room that it started with.
     pub(crate) filled: Option<Room>,
+    /// The workspace's path as the case saw it, and as `probes` spell it.
+    pub(crate) workspace: String,
 }
 
 impl Runner {

@@ -14,10 +14,11 @@ use ferry_model::effects::{Effects, Pause, TEMPORARY};
 use ferry_model::{Context, Digest, Result};
 use ferry_sandbox::{Confinement, Job, Limits, Output, SYSTEM_PATH, Sandbox, Session};
 
+use crate::c::objects;
 use crate::instruments::{self, PROBES};
 use crate::scratch::Scratch;
 use crate::tree::{self, Entry, Kind};
-use crate::view::{Attributes, Changes, Node, View};
+use crate::view::{self, Attributes, Changes, Node, View};
 use crate::{Artifacts, Run, cases, files, machine};
 
 /// The workspace's path as outcomes spell it, under any sandbox.
@@ -32,6 +33,9 @@ const BIN: &str = "bin";
 /// The workspace's folder that is `$HOME` and `$TMPDIR`.
 pub(crate) const TMP: &str = "tmp";
 
+/// How many seconds ago a project that looks just built was built.
+const BUILT_AGO: i64 = 10;
+
 /// The `TERM` of a case that asks for a terminal.
 const TERM: &str = "xterm";
 
@@ -39,6 +43,7 @@ const TERM: &str = "xterm";
 pub(crate) struct Slot {
     session: Session,
     view: View,
+    stage: PathBuf,
     /// The workspace's path as cases see it.
     inside: String,
     installed: Option<Digest>,
@@ -107,6 +112,7 @@ impl Slot {
         Ok(Self {
             session,
             view,
+            stage: stage.to_owned(),
             inside,
             installed: None,
             instruments: BTreeMap::new(),
@@ -215,6 +221,7 @@ impl Slot {
             probes,
             usage: usage.within(PROJECT),
             filled,
+            workspace: self.inside.clone(),
         };
         Ok((run, !spoiled))
     }
@@ -240,6 +247,10 @@ impl Slot {
     /// Adds the case's files, folders and links.
     fn unpack(&mut self, case: &Case) -> io::Result<Displaced> {
         let mut wanted = vec![(self.locate(&case.cwd)?, Node::Folder)];
+        if case.caller.built {
+            let objects = objects::nodes(&self.stage, &self.inside)?.into_iter();
+            wanted.extend(objects.map(|(path, node)| (Path::new(PROJECT).join(path), node)));
+        }
         for (name, contents) in &case.files {
             let executable =
                 [b"#!".as_slice(), b"\x7fELF"].iter().any(|m| contents.0.starts_with(m));
@@ -263,6 +274,11 @@ impl Slot {
 
     fn attributes(&self, caller: &Caller) -> BTreeMap<PathBuf, Attributes> {
         let mut all = BTreeMap::new();
+        if caller.built {
+            // Objects must be no older than the system's headers, which makefiles may list.
+            let just_now = Attributes { mode: None, time: Some(view::now() - BUILT_AGO) };
+            all.extend(self.view.paths(Path::new(PROJECT)).map(|path| (path.clone(), just_now)));
+        }
         for name in caller.modes.keys().chain(caller.times.keys()) {
             let mode = caller.modes.get(name).map(|mode| mode & 0o7777);
             let time = caller.times.get(name).copied();

@@ -113,6 +113,11 @@ impl View {
         self.nodes.contains_key(path)
     }
 
+    /// The paths of all that belongs at and under `top`.
+    pub(crate) fn paths<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        self.under(top).map(|(path, _)| path)
+    }
+
     pub(crate) fn has_folder(&self, path: &Path) -> bool {
         matches!(self.nodes.get(path), Some(Node::Folder))
     }

@@ -1,7 +1,7 @@
 //! `ferry init`.
 
 use clap::Args;
-use ferry_engine::init::{Known, Setup, Table, init};
+use ferry_engine::init::{Captured, Known, Setup, Table, Unusable, init};
 use ferry_model::Result;
 use ferry_model::text::{count, list};
 
@@ -26,9 +26,18 @@ impl Init {
     }
 }
 
-fn summary(Setup { program, tests, bench, left_out, .. }: &Setup) -> String {
+fn summary(Setup { program, suite, tests, bench, left_out, unusable, .. }: &Setup) -> String {
     let row = |label: &str, text: &str| format!("{label:9} {text}\n");
     let mut text = row("build", &program.build) + &row("binary", program.binary.as_str());
+    if let Some(Captured { capture, tests, calls, cases, passed, .. }) = suite {
+        let calls = count(*calls, "call");
+        let tests = count(*tests, "test file");
+        let failure = if *passed { "" } else { "; the suite does not pass on the C" };
+        text += &row(
+            "tests",
+            &format!("`{capture}`: {cases} of {calls} became cases, from {tests}{failure}"),
+        );
+    }
     for Table { files, run, cases, tried, worked, .. } in tests {
         let cases = count(*cases, "case");
         text += &row(
@@ -39,9 +48,14 @@ fn summary(Setup { program, tests, bench, left_out, .. }: &Setup) -> String {
     for Table { files, run, .. } in bench {
         text += &row("bench", &format!("{files} as `{run}` (not tried)"));
     }
-    if !left_out.is_empty() {
-        text += &row("left out", &list(left_out, 6));
+    for Unusable { files, are } in unusable {
+        text += &row("left out", &format!("{files}: {are}, which are not usable as cases"));
     }
-    let next = if tests.is_empty() { "Add cases to it" } else { "Read it over" };
+    let unexplained = left_out.iter().filter(|glob| unusable.iter().all(|it| it.files != **glob));
+    let unexplained: Vec<_> = unexplained.collect();
+    if !unexplained.is_empty() {
+        text += &row("left out", &list(unexplained, 6));
+    }
+    let next = if tests.is_empty() && suite.is_none() { "Add cases to it" } else { "Read it over" };
     format!("{text}\nWrote ferry.toml. {next}, then run `ferry record`.")
 }

@@ -26,11 +26,22 @@ pub(super) fn run(context: &Context) -> Result<Exit> {
         "suspect_cases": summary.suspect,
         "disagreements": summary.disagreements,
         "uncompiled": summary.uncompiled,
+        "idle_cases": summary.idle,
+        "doubts": summary.doubts,
+        "suites": summary.suites,
+        "coverage_without_suites": summary.percent_without_suites(),
     });
     let cases = count(summary.cases, "case");
+    let mut suites = String::new();
+    for suite in &summary.suites {
+        let calls = count(suite.calls, "call");
+        suites += &format!("`{}`: {} of {calls} became cases\n", suite.command, suite.cases);
+    }
     context.console.report(
         &value,
-        format_args!("{cases}, {flaky} set aside, {weak} weak; {coverage:.1}% of lines covered"),
+        format_args!(
+            "{suites}{cases}, {flaky} set aside, {weak} weak; {coverage:.1}% of lines covered"
+        ),
     );
     Ok(Exit::Success)
 }

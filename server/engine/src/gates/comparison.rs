@@ -141,7 +141,8 @@ impl<'a> Comparison<'a> {
         };
         let mut parents = Vec::new();
         for recorded in &self.requirements.cases {
-            if recorded.origin != Origin::Driver && recorded.elapsed < SLOWEST_PARENT {
+            let is_whole = matches!(recorded.origin, Origin::Driver | Origin::Suite);
+            if !is_whole && recorded.elapsed < SLOWEST_PARENT {
                 let timeout = timeout.max(2 * recorded.elapsed);
                 let mut parent = Case { timeout, ..recorded.case.clone() };
                 parent.relax.ignore.extend(&recorded.unsteady);

@@ -87,6 +87,8 @@ impl<'a> FastEnough<'a> {
         let Oracle { runner, recording, .. } = self.oracle;
         let mut heavy: Vec<_> =
             self.requirements.cases.iter().filter(|it| it.elapsed >= 5 * SHORTEST).collect();
+        // Most of a whole suite's time is its harness's.
+        heavy.retain(|recorded| !recorded.case.caller.built);
         heavy.sort_by_key(|recorded| Reverse(recorded.elapsed));
         let candidates = recording.bench.iter().chain(heavy.into_iter().map(|it| &it.case));
         let mut cases = Vec::new();

@@ -2,6 +2,7 @@
 
 pub(crate) mod drift;
 mod reduce;
+mod reopening;
 mod shrunk;
 pub(crate) mod stack;
 pub(crate) mod trees;
@@ -57,9 +58,13 @@ pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     };
     let planned = apply(session, survey, &text)?;
     planned.warnings.iter().for_each(|warning| events.warning(warning));
+    let state = events.state()?;
+    let before = Index::load(project);
+    if let Some(warning) = reopening::by_new_cases(session, &state, before.as_ref(), &planned)? {
+        events.warning(&warning);
+    }
     planned.index.save(project)?;
 
-    let state = events.state()?;
     let known = state.levels.iter().map(|level| (level.id, &level.name, level.cases));
     if !known.eq(planned.rungs.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
         if !state.levels.iter().map(|it| it.id).eq(planned.rungs.iter().map(|it| it.id)) {
@@ -139,7 +144,7 @@ pub(crate) fn survey(oracle: Oracle<'_>) -> Result<Survey> {
     let trace = |recorded: &RecordedCase| {
         Ok(Trace {
             name: recorded.case.name.clone(),
-            coverage: recording.coverage(recorded)?,
+            coverage: oracle.lines_for_ladder(recorded)?,
             succeeds: recorded.exit.success(),
             prints: recorded.printed > 0,
             driver: recorded.origin == Origin::Driver,

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use ferry_ladder::{Changes, Survey, Trial, stopped_at};
 use ferry_model::case::Outcome;
-use ferry_model::event::{Basis, Event, Reduction};
+use ferry_model::event::{Basis, Event, Reduction, Rung};
 use ferry_model::state::State;
 use ferry_model::{Digest, Error, Files, LevelId, Result, text};
 use ferry_oracle::c::Flavor;
@@ -77,6 +77,27 @@ fn journal_basis(session: &Session<'_>) -> Result<()> {
     Ok(())
 }
 
+/// All that a level's C and its proof depend on. Journals store this key, so a change to how it is
+/// made has every level reduced again.
+pub(super) fn key(session: &Session<'_>, planned: &Planned, level: LevelId) -> Result<Digest> {
+    let cases = session.oracle().cases(planned.index.cases_up_to(level));
+    let shrunk = shrunk_up_to(&planned.shrunk, &planned.rungs, level);
+    let mut parts = vec![planned.ladder.key(level)?, Digest::of_value(&session.config.program)];
+    parts.extend(cases.iter().map(|case| case.digest.clone()));
+    parts.extend(shrunk.iter().map(|shrunk| Digest::of_value(&shrunk.case)));
+    Ok(Digest::of_all(parts))
+}
+
+fn shrunk_up_to<'a>(
+    shrunk: &'a [(LevelId, Shrunk)],
+    rungs: &[Rung],
+    level: LevelId,
+) -> Vec<&'a Shrunk> {
+    let position = |id: LevelId| rungs.iter().position(|rung| rung.id == id);
+    let held = shrunk.iter().filter(|(at, _)| position(*at) <= position(level));
+    held.map(|(_, shrunk)| shrunk).collect()
+}
+
 fn reduction(
     session: &Session<'_>,
     state: &State,
@@ -86,15 +107,8 @@ fn reduction(
     let Session { project, config, events, .. } = session;
     let oracle = session.oracle();
     let cases = oracle.cases(planned.index.cases_up_to(level));
-    let shrunk =
-        planned.shrunk.iter().filter(|(at, _)| state.position(*at) <= state.position(level));
-    let shrunk: Vec<&Shrunk> = shrunk.map(|(_, shrunk)| shrunk).collect();
-
-    // Journals store this key, so a change to how it is made has every level reduced again.
-    let mut parts = vec![planned.ladder.key(level)?, Digest::of_value(&config.program)];
-    parts.extend(cases.iter().map(|case| case.digest.clone()));
-    parts.extend(shrunk.iter().map(|shrunk| Digest::of_value(&shrunk.case)));
-    let key = Digest::of_all(parts);
+    let shrunk = shrunk_up_to(&planned.shrunk, &planned.rungs, level);
+    let key = key(session, planned, level)?;
     let fuzzed = state.kept.iter().filter(|(_, kept)| kept.level.is_none()).map(|(name, _)| name);
     let spec = basis::spec(&key, config, fuzzed);
     let current = state.level(level)?.reduction.clone().filter(|current| current.key == key);

@@ -39,6 +39,12 @@ pub(crate) fn c(session: &Session<'_>, id: LevelId, dir: &Path) -> Result<()> {
         for case in levels::shrunk_up_to(session, &state, id)? {
             config += &write_case(&case, dir)?;
         }
+        // The whole suite would run into the level's cuts, so its calls go in its place.
+        let cases = levels::cases_up_to(session, &state, id)?;
+        for recorded in cases.iter().filter(|recorded| recorded.origin == Origin::Captured) {
+            let name = format!("captured/{}", recorded.case.name);
+            config += &write_case(&Case { name, ..recorded.case.clone() }, dir)?;
+        }
     }
     folder::write(&dir.join(config::FILE), config.as_bytes())
 }
@@ -48,7 +54,7 @@ fn narrowed(session: &Session<'_>, state: &State, level: LevelId, text: &str) ->
     let Session { config, recording, .. } = session;
     let mut document: DocumentMut = text.parse().cannot("read ferry.toml")?;
     let cases = levels::cases_up_to(session, state, level)?;
-    let whole = cases.iter().filter(|recorded| recorded.origin != Origin::Call);
+    let whole = cases.iter().filter(|it| matches!(it.origin, Origin::File | Origin::Driver));
     let files: BTreeSet<_> = whole.map(|recorded| &recorded.case.file).collect();
     let mut narrowed = Vec::new();
     for table in &config.tests {
@@ -72,12 +78,18 @@ fn write_case(case: &Case, dir: &Path) -> Result<String> {
     let name = format!("{}.sh", case.name);
     let stdin = format!("{}.stdin", case.name);
     let mut script = String::new();
+    for folder in case.caller.folders.iter().chain([&case.cwd]).filter(|it| !it.is_empty()) {
+        script += &format!("mkdir -p {}\n", quote(format!("./{folder}")));
+    }
     for (path, bytes) in &case.files {
         let copy = format!("{}.files/{path}", case.name);
         folder::write(&dir.join(&copy), &bytes.0)?;
         let parent = path.rsplit_once('/').map(|(parent, _)| quote(format!("./{parent}")));
         script.extend(parent.map(|parent| format!("mkdir -p {parent}\n")));
         script += &format!("cat {} >{}\n", quote(&copy), quote(path));
+    }
+    for (path, target) in &case.caller.links {
+        script += &format!("ln -sf -- {} {}\n", quote(target), quote(path));
     }
     folder::write(&dir.join(&stdin), &case.stdin.0)?;
     let cwd = quote(format!("./{}", case.cwd));

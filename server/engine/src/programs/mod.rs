@@ -2,6 +2,7 @@
 
 mod builds;
 mod cargo;
+mod cut;
 mod disturbed;
 mod guides;
 
@@ -17,7 +18,7 @@ use ferry_model::text::nearest;
 use ferry_model::{Context, Error, Files, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::tree::Overlay;
-use ferry_oracle::{Artifacts, RecordedCase, Recording, Runner};
+use ferry_oracle::{Artifacts, Origin, RecordedCase, Recording, Runner};
 use ferry_sandbox::Sandbox;
 
 pub(crate) use self::builds::{ExtraBuilds, Pair};
@@ -54,7 +55,10 @@ impl<'a> Oracle<'a> {
     ) -> Result<Result<Artifacts, c::Failure>> {
         let built =
             c::build(self.sandbox, self.program, &self.recording.source(), changes, flavor)?;
-        Ok(built.map(|build| build.binary))
+        match built {
+            Ok(build) => Ok(Ok(build.binary)),
+            Err(failure) => self.despite_cuts(changes, flavor, failure),
+        }
     }
 
     /// The recorded case of this name.
@@ -79,6 +83,15 @@ impl<'a> Oracle<'a> {
         let all: HashMap<_, _> =
             self.recording.cases.iter().map(|it| (&it.case.name, it)).collect();
         names.filter_map(|name| all.get(name).copied()).collect()
+    }
+
+    /// The lines by which a case finds its level. A whole suite runs a little of everything, so it
+    /// has none, and waits for the top level.
+    pub(crate) fn lines_for_ladder(&self, recorded: &RecordedCase) -> Result<Coverage> {
+        if recorded.origin == Origin::Suite && self.recording.summary.calls > 0 {
+            return Ok(Coverage::default());
+        }
+        self.recording.coverage(recorded)
     }
 
     /// The names of the given cases that run any of `lines`.

@@ -184,7 +184,7 @@ fn file_of(name: &str, root: &Path) -> String {
     let mut file = name;
     for mark in ['@', '#'] {
         if let Some((stem, number)) = file.rsplit_once(mark)
-            && number.parse::<u32>().is_ok()
+            && (mark == '@' && root.join(stem).is_file() || number.parse::<u32>().is_ok())
             && !root.join(file).exists()
         {
             file = stem;

@@ -22,7 +22,8 @@ pub(super) fn first_cases(program: &Program) -> Vec<usize> {
         let nodes = program.cases[case].runs.iter().filter(|&&node| popularity[node] >= least);
         nodes.map(|&node| program.nodes[node].lines).sum()
     };
-    let (cases, core) = (0..program.cases.len(), CORE * weights.iter().sum::<f64>());
+    let cases = (0..program.cases.len()).filter(|&case| !program.cases[case].is_untraced);
+    let core = CORE * cases.clone().map(|case| weights[case]).sum::<f64>();
     let most = cases.clone().map(|case| lines(case, core)).max().unwrap_or(0);
     let smallest = |enough: usize| {
         let flaws = |index: usize| {

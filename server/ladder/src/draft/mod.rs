@@ -62,7 +62,7 @@ fn draft(program: &Program, firsts: Vec<usize>) -> Plan {
     let growth = steps::tested(program, &groups, sizes);
     // A case that adds nothing to a lower level belongs there.
     let mut cases = vec![Vec::new(); growth.steps().len()];
-    for (index, case) in program.cases.iter().enumerate() {
+    for (index, case) in program.cases.iter().enumerate().filter(|(_, case)| !case.is_untraced) {
         let position = case.runs.iter().filter_map(|&node| growth.arrival(node)).max();
         cases[position.unwrap_or(0)].push(index);
     }
@@ -79,7 +79,12 @@ fn draft(program: &Program, firsts: Vec<usize>) -> Plan {
     let levels = (0..).zip(tested.chain(untested)).map(|(number, (name, cases, code))| {
         PlannedLevel { id: LevelId::new(number), name, cases, code }
     });
-    Plan { cuts: program.cuts, levels: levels.collect() }
+    let mut levels: Vec<PlannedLevel> = levels.collect();
+    if let Some(top) = levels.last_mut() {
+        let untraced = program.cases.iter().filter(|case| case.is_untraced);
+        top.cases.extend(untraced.map(|case| case.name.clone()));
+    }
+    Plan { cuts: program.cuts, levels }
 }
 
 /// The cases of each level to be, in order and simplest first, and the sizes that suit them.

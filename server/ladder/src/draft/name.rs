@@ -74,10 +74,7 @@ pub(super) fn untested(program: &Program, functions: &[&Function]) -> String {
         |it: &Function| program.subtree(it.code).map(|it| program.nodes[it].lines).sum::<usize>();
     let mut functions = functions.to_vec();
     functions.sort_by_cached_key(|function| Reverse(lines(function)));
-    match text::list(functions.iter().map(|function| &function.name), 2) {
-        names if names.is_empty() => "untested: unused and uncompiled code".to_owned(),
-        names => format!("untested: {names}"),
-    }
+    format!("untested: {}", text::list(functions.iter().map(|function| &function.name), 2))
 }
 
 fn is_separator(letter: char) -> bool {

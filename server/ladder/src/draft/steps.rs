@@ -78,8 +78,8 @@ fn smallest_pair(steps: &[Step<usize>], sizes: Sizes) -> Option<usize> {
     due.min_by_key(|(_, (_, sum))| *sum).map(|(first, _)| first)
 }
 
-/// The functions that no case runs, in levels of their own. The last also gets all that is never
-/// used or never compiled, and so may have no function.
+/// The functions that no case runs, in levels of their own. What is never used or never compiled
+/// needs no translating, so it gets no level and comes with whichever is the top one.
 pub(super) fn untested<'a>(
     program: &'a Program,
     mut growth: Growth,
@@ -87,13 +87,8 @@ pub(super) fn untested<'a>(
 ) -> Vec<Vec<&'a Function>> {
     let unrun = program.functions.iter().filter(|it| !it.is_run && !growth.has(it.code));
     let unrun: Vec<&Function> = unrun.collect();
-    let added = unrun.into_iter().map(|it| (Some(it), growth.add(program.subtree(it.code))));
-    let mut all = Step(added.collect());
-    let unused = program.lines() - growth.steps().iter().sum::<usize>();
-    if !all.0.is_empty() || unused >= sizes.least {
-        all.0.push((None, unused));
-    }
-    let functions =
-        |step: Step<_>| step.0.into_iter().filter_map(|(function, _)| function).collect();
+    let added = unrun.into_iter().map(|it| (it, growth.add(program.subtree(it.code))));
+    let all = Step(added.collect());
+    let functions = |step: Step<_>| step.0.into_iter().map(|(function, _)| function).collect();
     all.split(sizes.most).into_iter().map(functions).collect()
 }

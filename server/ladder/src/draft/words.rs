@@ -22,7 +22,7 @@ pub(super) fn folder(case: &str) -> &str {
 
 /// What a case's name shares with its closest kin: its driver, or else its folder.
 pub(super) fn family(case: &str) -> &str {
-    let call = case.rsplit_once('@').filter(|(_, nth)| nth.parse::<u32>().is_ok());
+    let call = case.rsplit_once('@').filter(|(_, call)| !call.contains('/'));
     call.map_or_else(|| folder(case), |(driver, _)| driver)
 }
 

@@ -147,6 +147,10 @@ proptest! {
             let text = String::from_utf8(text.unwrap_or_default()).unwrap();
             for (_, runs) in cases.iter().filter(|(name, _)| level.cases.contains(name)) {
                 let has_all = |text: &String| runs.iter().all(|n| text.contains(&format!("\"f{n}\"")));
+                if runs.is_empty() {
+                    prop_assert_eq!(Some(level), plan.levels.last(), "a case with no coverage");
+                    continue;
+                }
                 prop_assert!(has_all(&text) && !below.as_ref().is_some_and(has_all));
             }
             below = Some(text);

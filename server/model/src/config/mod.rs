@@ -9,6 +9,7 @@ mod run;
 mod sandbox;
 mod speed;
 mod suite;
+mod tables;
 mod value;
 
 use std::collections::BTreeMap;
@@ -38,11 +39,11 @@ pub const FILE: &str = "ferry.toml";
 pub struct Config {
     /// The C program and how to build it.
     pub program: Program,
-    /// The cases: one for each file that a table matches.
-    #[serde(default)]
+    /// The cases: one for each file that a table matches, or for each call that it captures.
+    #[serde(default, deserialize_with = "tables::tests")]
     pub tests: Vec<Suite>,
     /// Long-running inputs, used only to compare speed.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "tables::bench")]
     pub bench: Vec<Suite>,
     /// Which agent plays which role.
     #[serde(default)]

@@ -23,24 +23,31 @@ pub struct Program {
     pub binary: InsidePath,
 }
 
-/// A family of cases: one for each matching file.
+/// A family of cases: one for each matching file, or for each call that a suite makes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Suite {
-    /// A glob or a list of globs, relative to the project's root.
+    /// A shell command that runs the project's own tests, such as `"make check"`, in place of `files`
+    /// and `run`. Each call that it makes of the program is a case.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capture: Option<String>,
+    /// A glob or a list of globs, relative to the project's root. A table without `capture` needs it.
+    #[serde(default)]
     pub files: OneOrMany,
-    /// Globs of files to leave out.
+    /// Globs of files to leave out. With `capture`, globs of scripts or of cases' names.
     #[serde(default)]
     pub exclude: OneOrMany,
     /// The folder that the command runs in.
     #[serde(default)]
     pub cwd: InsidePath,
     /// A shell command. Ferry fills in `{bin}`, `{file}` and `{stem}`, quoted and relative to `cwd`.
-    /// With `{argv}`, each file is a TRACTOR test vector, and that stands for its arguments.
+    /// With `{argv}`, each file is a TRACTOR test vector, and that stands for its arguments. A table
+    /// without `capture` needs it.
+    #[serde(default)]
     pub run: String,
     /// A file to feed to stdin where it exists, such as `"{stem}.in"`, relative to `cwd`.
     pub stdin: Option<String>,
-    /// How long one case may take.
+    /// How long one case may take. The whole of a captured suite may take 30 times as long.
     #[serde(default = "default_timeout")]
     pub timeout: Time,
     /// Environment variables to set.

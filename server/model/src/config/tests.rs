@@ -58,3 +58,21 @@ fn files_read_the_same_however_they_were_saved() {
     }
     assert_eq!(Config::parse(&text), Config::parse(PROGRAM));
 }
+
+#[test]
+fn a_table_has_either_capture_or_files() {
+    let config = Config::parse(&format!("{PROGRAM}[[tests]]\ncapture = 'make check'")).unwrap();
+    assert_eq!(config.tests[0].capture.as_deref(), Some("make check"));
+    let correct = "correct that line and try again";
+    check(
+        "[[tests]]\ncapture = 'a'\n[[tests]]\ncapture = 'b'\nrun = 'x'",
+        "ferry.toml:7: a table with `capture` takes no `run`",
+        correct,
+    );
+    check("[[tests]]\nrun = 'x'", "ferry.toml:5: the key `files` is missing", "add `files` here");
+    check(
+        "[[bench]]\ncapture = 'a'",
+        "ferry.toml:5: a [[bench]] table takes `files` and `run`, not `capture`",
+        correct,
+    );
+}

@@ -20,6 +20,7 @@ pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
     )
     .expect("the pattern is valid");
     let hint = match missing.captures(log).map(|found| found.extract()) {
+        _ if let Some(hint) = missing_library(log).or_else(|| other_make(log)) => hint,
         Some((_, [tool])) => format!(
             "install {}; if it is outside /usr, add its folder to sandbox.read in ferry.toml",
             printable(tool)
@@ -32,6 +33,44 @@ pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
     };
     let said = printable(&tail(log, 20));
     Error::usage(format!("the build failed ({exit})\n{said}").trim_end()).hint(hint)
+}
+
+/// What to install, if the compiler, the linker or a build system says that it lacks a library.
+fn missing_library(log: &str) -> Option<String> {
+    let signs = [
+        (r"fatal error: '?([\w./+-]+\.h)(?:: No such file|' file not found)", "that has "),
+        (r"(?:cannot find|unable to find library) -l([\w.+-]+)", "lib"),
+        (r"No package '([^']+)' found", ""),
+        (r"Package '?([\w.+-]+)'?,? (?:required by .*not found|was not found)", ""),
+        (r#"ERROR: (?:Dependency|C shared or static library) ["']([^"']+)["'] not found"#, ""),
+        (r"CMake Error.*\n\s*Could NOT find (\S+)", ""),
+        (r"configure: error: .*?\b(lib[\w+-]+)\b.*(?:not found|required|missing)", ""),
+    ];
+    // The last sign is nearest to the failure. Earlier ones may be of optional libraries.
+    let end = tail(log, 40);
+    let found = signs.iter().filter_map(|(pattern, start)| {
+        let pattern = Regex::new(pattern).expect("the pattern is valid");
+        let name = pattern.captures_iter(&end).last()?.get(1)?;
+        Some((name.start(), format!("{start}{}", printable(name.as_str()).replace("library", ""))))
+    });
+    let (_, name) = found.max().filter(|(_, name)| !name.is_empty())?;
+    Some(format!(
+        "install the library {name}, with its headers; if it is outside /usr, add its folder to \
+         sandbox.read in ferry.toml"
+    ))
+}
+
+/// Which `make` to use, if one has choked on the other's syntax.
+fn other_make(log: &str) -> Option<String> {
+    let hint = if log.contains("*** missing separator.") {
+        "install bmake and build with that, if the makefile is for BSD make, with lines such as \
+         `.include` and `.if`; otherwise that line needs a tab"
+    } else if log.contains("Need an operator") || log.contains("Invalid line type") {
+        "install GNU make and build with that, since the makefile is not for BSD make"
+    } else {
+        return None;
+    };
+    Some(hint.to_owned())
 }
 
 /// The program that a build left at `name`. `made` is every file that it wrote.

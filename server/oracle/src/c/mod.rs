@@ -2,6 +2,7 @@
 
 mod branches;
 mod diagnose;
+pub(crate) mod objects;
 mod shims;
 mod survey;
 
@@ -65,7 +66,8 @@ impl Flavor {
             Self::Disturbed => include_str!("disturb.c"),
             Self::Guided => crate::guide::RUNTIME,
             Self::Debug => crate::debug::RUNTIME,
-            Self::Plain | Self::Quick | Self::Coverage | Self::Sanitized => "",
+            Self::Coverage => include_str!("flush.c"),
+            Self::Plain | Self::Quick | Self::Sanitized => "",
         }
     }
 }
@@ -88,6 +90,8 @@ pub struct Failure {
     pub log: String,
     /// Whether the sandbox stopped the build at a limit, so that the verdict is not to be cached.
     pub transient: bool,
+    /// The program, if the build had made it before it failed, as in tests of its own.
+    pub binary: Option<Artifacts>,
 }
 
 impl From<Failure> for Error {
@@ -242,7 +246,9 @@ impl<'a> BuildDir<'a> {
             Err(error) => {
                 self.needs_every_file = true;
                 machine::check_failed_build(self.scratch.path(), output.exit, &log)?;
-                Ok(Err(Failure { error, log, transient: output.exit.stopped() }))
+                let transient = output.exit.stopped();
+                let binary = if transient { None } else { self.binary().ok() };
+                Ok(Err(Failure { error, log, transient, binary }))
             }
         }
     }
@@ -259,18 +265,24 @@ impl<'a> BuildDir<'a> {
         self.before.keys().filter(is_missing).cloned().collect()
     }
 
-    /// Copies the built project, without the binary and the objects that it was made of.
+    /// Copies the built project, without the binary and the objects that it was made of. A second
+    /// name of the binary becomes a link, so that it leads to whichever program is under test.
     pub(crate) fn stage(&self, binary: &Artifacts, to: &Path) -> Result<()> {
         let project = self.project();
         let mut entries = self.entries()?;
+        let program = Path::new(self.program.binary.as_str());
         entries.retain(|entry| {
+            entry.path != program && !(files::is_object(&entry.path) && self.made(&entry.path))
+        });
+        for entry in &mut entries {
             let is_binary = matches!(&entry.kind, Kind::File(metadata)
                 if metadata.len() == binary.program.len() as u64
                     && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == *binary.program));
-            !(is_binary
-                || entry.path == Path::new(self.program.binary.as_str())
-                || files::is_object(&entry.path) && self.made(&entry.path))
-        });
+            if is_binary {
+                let folder = entry.path.parent().unwrap_or(Path::new(""));
+                entry.kind = Kind::Link(files::relative(program, folder));
+            }
+        }
         tree::copy(&project, &entries, to)
     }
 

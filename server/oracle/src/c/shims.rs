@@ -125,6 +125,7 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
         Flavor::Disturbed => disturbing(workspace, &real),
         Flavor::Guided => guiding(workspace, &real),
         Flavor::Debug => debugging(workspace, &real),
+        Flavor::Coverage => flushing(workspace, &real),
         _ => String::new(),
     };
     format!(
@@ -173,6 +174,25 @@ for word; do
 done
 if [ $links = yes ]; then
 {compile}set -- "$@" -Wl,{runtime}
+fi
+"#
+    )
+}
+
+/// The lines of a shim that link `flush.c` into a program.
+fn flushing(workspace: &str, real: &str) -> String {
+    let object = format!("{workspace}/flush.o");
+    let compile = guide::compiling(Flavor::Coverage.linked_source(), real, &object);
+    let wrapped = "_exit _Exit quick_exit raise kill execv execvp execve execvpe fexecve execl \
+                   execlp execle sigaction signal __sysv_signal";
+    let options = wrapped.replace(' ', ",--wrap=");
+    format!(
+        r#"links=yes
+for word; do
+    case $word in -c | -S | -r | -shared | -nostdlib) links=no ;; esac
+done
+if [ $links = yes ]; then
+{compile}set -- "$@" -Wl,{object},--wrap={options}
 fi
 "#
     )

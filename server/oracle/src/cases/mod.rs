@@ -2,6 +2,7 @@
 
 mod expectation;
 mod vector;
+pub(crate) mod whole;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -27,6 +28,7 @@ use crate::tree;
 pub const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// The cases of some tables: one for each matching file, in the order of tables and then of paths.
+/// A table with `capture` gives the case for its whole suite.
 pub fn discover(root: &Path, program: &Program, suites: &[Suite]) -> Result<Vec<Case>> {
     Ok(find(root, program, suites)?.into_iter().map(|found| found.case).collect())
 }
@@ -81,13 +83,24 @@ pub(crate) fn find<'a>(
 ) -> Result<Vec<Found<'a>>> {
     let mut found = Vec::new();
     let mut uses = HashMap::new();
+    let mut unique = |name: &str| {
+        let nth = uses.entry(name.to_owned()).and_modify(|nth| *nth += 1).or_insert(1);
+        if *nth == 1 { name.to_owned() } else { format!("{name}#{nth}") }
+    };
     for suite in suites {
         let cwd = suite.cwd.as_str();
         let relaxations = Relaxations::of(suite)?;
+        if let Some(command) = &suite.capture {
+            let name = unique(&command.split_whitespace().collect::<Vec<_>>().join(" "));
+            let relax = relaxations.for_case(&name);
+            let case = whole::case(name, command, suite, relax);
+            let expectation = Expectation::default();
+            found.push(Found { case, suite, expectation, sidecars: Vec::new() });
+            continue;
+        }
         for file in matching(root, suite)? {
             let path = file.to_string_lossy().into_owned();
-            let nth = uses.entry(path.clone()).and_modify(|nth| *nth += 1).or_insert(1);
-            let name = if *nth == 1 { path.clone() } else { format!("{path}#{nth}") };
+            let name = unique(&path);
             let mut words = placeholders(program, cwd, &file);
             let sidecars = RefCell::new(Vec::new());
             let beside = |template: &Option<String>| {

@@ -1,5 +1,7 @@
 //! Learning what the C does with every case.
 
+mod capture;
+mod doubts;
 mod effects;
 mod pack;
 mod recording;
@@ -7,17 +9,20 @@ mod split;
 mod summary;
 mod trials;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 use ferry_model::config::Config;
+use ferry_model::coverage::Coverage;
 use ferry_model::text::list;
 use ferry_model::{Context, Digest, Error, Result};
 use ferry_sandbox::Sandbox;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
+pub use capture::{Capture, Sighting, watch_suites};
+pub use doubts::{Doubt, DoubtKind};
 pub use recording::{Origin, RecordedCase, Recording};
 pub use summary::{Remark, Summary, Warning};
 
@@ -100,6 +105,9 @@ fn record_into(
             let (binary, usage) = build_dir.build_observed()?;
             files::remove(&stage).cannot("save the recording")?;
             build_dir.stage(&binary, &stage)?;
+            if config.tests.iter().any(|table| table.capture.is_some()) {
+                build_dir.keep_objects(&stage)?;
+            }
             Ok((binary, usage))
         })
     };
@@ -121,7 +129,17 @@ fn record_into(
 
     let pack = Pack::create(&dir.join(PACK)).cannot("save the recording")?;
     let runner = Runner::for_recording(sandbox, program, &stage);
-    let mut passes = Passes { program, runner, pack, usage: Usage::default(), progress };
+    let mut passes = Passes {
+        program,
+        tables: &config.tests,
+        stage: &stage,
+        runner,
+        pack,
+        usage: Usage::default(),
+        captures: BTreeMap::new(),
+        outside_suites: Coverage::default(),
+        progress,
+    };
     let mut trials = passes.expect(found, &binary)?;
     let coverage = passes.measure(&mut trials, &instrumented)?;
     passes.watch(&mut trials, &binary)?;
@@ -137,6 +155,15 @@ fn record_into(
     let unsteady = remarks(|trial| &trial.unsteady);
     let suspect = remarks(|trial| &trial.suspect);
     let disagreements = remarks(|trial| &trial.disagreement);
+    let idle = trials.iter().filter(|trial| trial.idle).map(|trial| trial.case.name.clone());
+    let idle = idle.collect();
+    let witnesses = passes.witnesses(&source, &trials)?;
+    let doubts = doubts::find(&source, program, &binary.program, &witnesses);
+    for (table, capture) in &mut passes.captures {
+        let calls = trials.iter().filter(|it| it.table == *table && it.origin == Origin::Captured);
+        capture.cases = calls.filter(|trial| trial.set_aside.is_none()).count();
+    }
+    let is_call = |case: &&RecordedCase| matches!(case.origin, Origin::Call | Origin::Captured);
     let mut hashes = HashMap::new();
     let cases: Vec<_> =
         trials.into_iter().filter_map(|trial| conclude(trial, &stage, &mut hashes)).collect();
@@ -149,11 +176,15 @@ fn record_into(
     let summary = Summary {
         fingerprint: snapshot.fingerprint().clone(),
         cases: cases.len(),
-        calls: cases.iter().filter(|case| case.origin == Origin::Call).count(),
+        calls: cases.iter().filter(is_call).count(),
         weak: cases.iter().filter(|case| case.weak).map(|weak| weak.case.name.clone()).collect(),
         set_aside,
         unsteady,
         suspect,
+        idle,
+        doubts,
+        suites: passes.captures.into_values().collect(),
+        only_in_suites: coverage.without(&passes.outside_suites),
         disagreements,
         sources,
         coverage,

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::pack::{Pack, PackedOutcome, Span};
+use crate::c::objects;
 use crate::{Artifacts, Dependencies};
 
 /// Raised whenever an older recording would be misread.
@@ -108,6 +109,10 @@ pub enum Origin {
     Driver,
     /// One call that a driver made.
     Call,
+    /// The whole of a suite that a table captures. It belongs to the top level.
+    Suite,
+    /// One call that such a suite made.
+    Captured,
 }
 
 impl Recording {
@@ -118,7 +123,8 @@ impl Recording {
         else {
             return Ok(None);
         };
-        let whole = [SOURCE, STAGE, BINARY].iter().all(|part| dir.join(part).exists());
+        let whole = [SOURCE, STAGE, BINARY].iter().all(|part| dir.join(part).exists())
+            && (summary.suites.is_empty() || objects::folder(&dir.join(STAGE)).exists());
         let (true, Ok(pack)) = (whole, Pack::open(&dir.join(PACK))) else {
             tracing::warn!("ignoring the recording in {}, which lacks a part", dir.display());
             return Ok(None);

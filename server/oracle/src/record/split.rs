@@ -8,10 +8,12 @@ use ferry_model::Digest;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
 use ferry_model::config::Program;
+use ferry_sandbox::SYSTEM_PATH;
 
+use crate::shell::quote;
 use crate::slot::{self, PROJECT};
 use crate::view::FILE_TIME;
-use crate::{Artifacts, cases, instruments};
+use crate::{Artifacts, cases, files, instruments};
 
 /// The fewest calls for which a driver is split, unless its table decides.
 pub(super) const WORTH_SPLITTING: usize = 5;
@@ -20,14 +22,26 @@ pub(super) const WORTH_SPLITTING: usize = 5;
 const MAX_CALLS: usize = 2000;
 
 /// The most bytes of arguments, stdin and files that a call may carry.
-const MAX_CARRIED: usize = 1 << 20;
+pub(super) const MAX_CARRIED: usize = 1 << 20;
 
 /// Where the program waits while the spy has its place.
 const REAL: &str = ".ferry-real";
 
+/// The variables that shells, the sandbox and the spy set, and that no call is given on purpose.
+pub(super) const SHELL_VARIABLES: [&str; 6] =
+    ["PWD", "OLDPWD", "SHLVL", "TMPDIR", "FERRY_CALLER", "_"];
+
+/// The files that the spy wrote for one call, by their paths from that call's folder.
+pub(super) type Notes = BTreeMap<PathBuf, Vec<u8>>;
+
 /// A script that notes each call and passes it on.
-pub(super) fn spy() -> Artifacts {
-    let inputs = format!("\nreal={REAL} time={FILE_TIME}\n");
+pub(super) fn spy(program: &Program) -> Artifacts {
+    let binary = quote(program.binary.as_str());
+    let name = &program.name;
+    let inputs = format!(
+        "\nferry_binary={binary} ferry_real={REAL} ferry_name={name} ferry_tools={SYSTEM_PATH} \
+         ferry_time={FILE_TIME}\n"
+    );
     let mut spy = Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes());
     spy.is_spy = true;
     spy
@@ -43,18 +57,12 @@ pub(super) fn watched(driver: &Case, real: &Artifacts) -> Case {
 /// The distinct calls among the spy's notes, in the order in which they started.
 pub(super) fn calls(
     program: &Program,
+    stage: &Path,
     driver: &Case,
     notes: BTreeMap<PathBuf, Vec<u8>>,
 ) -> Vec<Case> {
-    let mut by_process: BTreeMap<u32, BTreeMap<PathBuf, Vec<u8>>> = BTreeMap::new();
-    for (path, bytes) in notes {
-        let mut parts = path.iter();
-        if let Some(pid) = parts.next().and_then(|pid| pid.to_str()?.parse().ok()) {
-            by_process.entry(pid).or_default().insert(parts.collect(), bytes);
-        }
-    }
     let mut seen = HashSet::new();
-    let calls = by_process.into_values().filter_map(|notes| call(program, driver, &notes));
+    let calls = by_process(notes).filter_map(|notes| call(program, stage, driver, &notes));
     let distinct = calls.filter(|call| seen.insert(Digest::of_value(call))).take(MAX_CALLS);
     (1..)
         .zip(distinct)
@@ -62,16 +70,75 @@ pub(super) fn calls(
         .collect()
 }
 
+/// The notes of each call, in the order in which the calls started.
+pub(super) fn by_process(all: BTreeMap<PathBuf, Vec<u8>>) -> impl Iterator<Item = Notes> {
+    let mut by_process: BTreeMap<u32, Notes> = BTreeMap::new();
+    for (path, bytes) in all {
+        let mut parts = path.iter();
+        if let Some(pid) = parts.next().and_then(|pid| pid.to_str()?.parse().ok()) {
+            by_process.entry(pid).or_default().insert(parts.collect(), bytes);
+        }
+    }
+    by_process.into_values()
+}
+
+/// The fields of a note, each of which ends in a zero.
+pub(super) fn fields<'a>(notes: &'a Notes, name: &str) -> Option<Vec<&'a [u8]>> {
+    Some(notes.get(Path::new(name))?.strip_suffix(b"\0")?.split_str("\0").collect())
+}
+
+/// The call's environment.
+pub(super) fn variables(notes: &Notes) -> Option<BTreeMap<&str, &str>> {
+    let fields = fields(notes, "env")?.into_iter();
+    Some(fields.filter_map(|variable| variable.to_str().ok()?.split_once('=')).collect())
+}
+
+/// Has the case start the program with this word.
+pub(super) fn call_as(word: &str, args: &[impl AsRef<[u8]>], case: &mut Case) {
+    let words = [quote(word)].into_iter().chain(args.iter().map(quote));
+    case.command = words.collect::<Vec<_>>().join(" ");
+}
+
+/// A program may act on the name by which it is called. If `called_as` is a second name, the case
+/// uses it too, and brings a link of that name unless the build makes one.
+pub(super) fn keep_second_name(
+    program: &Program,
+    stage: &Path,
+    called_as: &[u8],
+    args: &[impl AsRef<[u8]>],
+    case: &mut Case,
+) {
+    let called_as = called_as.to_str_lossy();
+    let called_as = Path::new(&*called_as);
+    let binary = Path::new(program.binary.as_str());
+    let Some(name) = called_as.file_name() else { return };
+    if Some(name) == binary.file_name() || *name == *program.name {
+        return;
+    }
+    let cwd = PathBuf::from(&case.cwd);
+    let places = [cwd.join(called_as), binary.with_file_name(name)];
+    let mut places = places.iter().filter_map(|path| files::normalize(path));
+    let built = places.find(|path| path.is_relative() && stage.join(path).is_symlink());
+    let path = built.unwrap_or_else(|| {
+        let link = cwd.join(name);
+        let target = files::relative(binary, &cwd).to_string_lossy().into_owned();
+        case.files.remove(&*link.to_string_lossy());
+        case.caller.links.insert(link.to_string_lossy().into_owned(), target);
+        link
+    });
+    let way = files::relative(&path, &cwd);
+    let start = if way.starts_with("..") { "" } else { "./" };
+    call_as(&format!("{start}{}", way.display()), args, case);
+}
+
 /// `None` for a call that would not be the same without its driver, or that makes calls itself.
-fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) -> Option<Case> {
+fn call(program: &Program, stage: &Path, driver: &Case, notes: &Notes) -> Option<Case> {
     let reads_tmp = notes.keys().any(|path| path.starts_with("tmp"));
     let is_a_driver = notes.contains_key(Path::new("drives"));
     if reads_tmp || is_a_driver || notes.values().map(Vec::len).sum::<usize>() > MAX_CARRIED {
         return None;
     }
-    let fields = |name| Some(notes.get(Path::new(name))?.strip_suffix(b"\0")?.split_str("\0"));
-    let variables = fields("env")?.filter_map(|variable| variable.to_str().ok()?.split_once('='));
-    let variables: BTreeMap<&str, &str> = variables.collect();
+    let variables = variables(notes)?;
     let workspace = variables.get("GCOV_PREFIX")?.rsplit_once('/')?.0;
 
     // A driver that hands its environment to the program has handed it Ferry's own variables.
@@ -80,7 +147,7 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
         return None;
     }
 
-    let words: Vec<&[u8]> = fields("words")?.collect();
+    let words = fields(notes, "words")?;
     let [cwd, called_as, args @ ..] = words.as_slice() else { return None };
     let cwd =
         Path::new(cwd.to_str().ok()?).strip_prefix(workspace).ok()?.strip_prefix(PROJECT).ok()?;
@@ -90,24 +157,24 @@ fn call(program: &Program, driver: &Case, notes: &BTreeMap<PathBuf, Vec<u8>>) ->
     }
     let mut case = cases::ad_hoc(program, cwd.to_str()?, args);
     if *called_as == format!("{workspace}/bin/{}", program.name).as_bytes() {
-        let words = [program.name.clone()].into_iter().chain(args.iter().map(crate::shell::quote));
-        case.command = words.collect::<Vec<_>>().join(" ");
+        call_as(&program.name, args, &mut case);
     }
     for (path, bytes) in notes {
         if let Ok(path) = path.strip_prefix(PROJECT) {
             case.files.insert(path.to_str()?.to_owned(), Bytes(bytes.clone()));
         }
     }
+    keep_second_name(program, stage, called_as, args, &mut case);
     let mut fixed = slot::environment(program, workspace);
     fixed.extend(instruments::variables(workspace));
     let is_the_drivers = |&(name, value): &(&str, &str)| {
-        !["PWD", "OLDPWD", "SHLVL", "TMPDIR", "FERRY_CALLER", "_"].contains(&name)
+        !SHELL_VARIABLES.contains(&name)
             && fixed.get(name).is_none_or(|fixed| fixed != value)
             && !value.contains(workspace)
     };
     let mut unset = driver.caller.unset.clone();
     unset.retain(|name| !variables.contains_key(name.as_str()));
-    let caller = Caller { umask: driver.caller.umask, unset, ..Caller::default() };
+    let caller = Caller { umask: driver.caller.umask, unset, ..case.caller.clone() };
     let env = variables.into_iter().filter(is_the_drivers);
     Some(Case {
         name: String::new(),

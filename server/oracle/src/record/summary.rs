@@ -8,6 +8,7 @@ use ferry_model::{Digest, Result};
 use serde::{Deserialize, Serialize};
 
 use super::recording::{DEPENDENCIES, SUMMARY, read_json};
+use super::{Capture, Doubt};
 use crate::Dependencies;
 use crate::c::{Branch, Compile};
 
@@ -21,7 +22,7 @@ pub struct Summary {
     pub fingerprint: Digest,
     /// How many cases are usable.
     pub cases: usize,
-    /// How many of those are calls that were split from drivers.
+    /// How many of those are calls that were split from drivers or captured from suites.
     pub calls: usize,
     /// Cases that cannot judge a port: the C varies, crashes or hangs on them.
     pub set_aside: Vec<Remark>,
@@ -32,6 +33,18 @@ pub struct Summary {
     pub weak: Vec<String>,
     /// Usable cases that look like a broken set-up.
     pub suspect: Vec<Remark>,
+    /// Usable cases that run no line of the program under test.
+    #[serde(default)]
+    pub idle: Vec<String>,
+    /// Reasons to think that a table records the wrong thing.
+    #[serde(default)]
+    pub doubts: Vec<Doubt>,
+    /// What came of each table with `capture`.
+    #[serde(default)]
+    pub suites: Vec<Capture>,
+    /// The lines that only whole suites run, and no case of one call or one file.
+    #[serde(default)]
+    pub only_in_suites: Coverage,
     /// Cases on which the C does not do what the project's own files expect.
     pub disagreements: Vec<Remark>,
     /// The sources and headers that go into the binary.
@@ -83,6 +96,12 @@ impl Summary {
         100.0 * run as f64 / all.max(1) as f64
     }
 
+    /// The same without the lines that only whole suites run.
+    pub fn percent_without_suites(&self) -> f64 {
+        let coverage = self.coverage.without(&self.only_in_suites);
+        Self { coverage, ..self.clone() }.percent()
+    }
+
     /// All that a person should know, the gravest first.
     pub fn warnings(&self) -> Vec<Warning> {
         let remarks = |remarks: &[Remark]| -> Vec<String> {
@@ -99,7 +118,21 @@ impl Summary {
                 count((last_line - first_line) as usize, "line")
             )
         };
+        let doubts = self.doubts.iter().map(|doubt| Warning {
+            message: doubt.reason.clone(),
+            details: Vec::new(),
+            hint: doubt.kind.hint(),
+        });
+        let left: Vec<_> = self.suites.iter().flat_map(|suite| remarks(&suite.left)).collect();
+        let mut weak = self.weak.clone();
+        weak.retain(|case| !self.idle.contains(case));
         let warnings = [
+            Warning {
+                message: format!("the program under test never ran in {}", cases(self.idle.len())),
+                details: self.idle.clone(),
+                hint: "they may call an installed copy, by its path or on a PATH of their own; have \
+                       them call {bin}, or `exclude` them. Until then they belong to the top level",
+            },
             Warning {
                 message: format!("{} set aside", cases(self.set_aside.len())),
                 details: remarks(&self.set_aside),
@@ -131,8 +164,13 @@ impl Summary {
                 hint: "no case checks the rest; add cases, starting with these files",
             },
             Warning {
-                message: format!("a program that does nothing passes {}", cases(self.weak.len())),
-                details: self.weak.clone(),
+                message: format!("no case was made of {}", count(left.len(), "captured call")),
+                details: left,
+                hint: "they still run as part of the whole suite, at the top level",
+            },
+            Warning {
+                message: format!("a program that does nothing passes {}", cases(weak.len())),
+                details: weak,
                 hint: "have them print what they compute",
             },
             Warning {
@@ -144,7 +182,7 @@ impl Summary {
                 hint: "they will not be in the Rust; to keep one, have program.build define its macro",
             },
         ];
-        warnings.into_iter().filter(|warning| !warning.details.is_empty()).collect()
+        doubts.chain(warnings.into_iter().filter(|warning| !warning.details.is_empty())).collect()
     }
 
     /// For each file that people wrote: its path, its lines run, and its executable lines.

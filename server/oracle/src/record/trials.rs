@@ -2,19 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit, Outcome};
-use ferry_model::config::{Aspect, Program};
+use ferry_model::config::{Aspect, Program, Suite};
 use ferry_model::coverage::Coverage;
 use ferry_model::text::{clip, printable};
 use ferry_model::{Context, Error, Result};
 
+use super::capture::{Capture, Watched};
+use super::doubts::Witness;
 use super::pack::{Pack, PackedOutcome, Span};
 use super::recording::Watch;
-use super::{Origin, Progress, SLOWDOWN, effects, split};
+use super::{Origin, Progress, Remark, SLOWDOWN, effects, split};
 use crate::cases::{self, Expectation, Found, Relaxations};
 use crate::usage::Usage;
 use crate::{Artifacts, Hits, Run, Runner, Timing, compare};
@@ -25,7 +28,13 @@ const SAVE: &str = "save the recording";
 pub(super) struct Trial {
     pub(super) case: Case,
     pub(super) origin: Origin,
+    /// The place of its table among the `[[tests]]`.
+    pub(super) table: usize,
     expectation: Expectation,
+    /// How a captured call ended within its suite.
+    status_in_suite: Option<i32>,
+    /// It runs no line of the program.
+    pub(super) idle: bool,
     pub(super) expected: Option<PackedOutcome>,
     pub(super) coverage: Option<Span>,
     pub(super) calls: Option<Span>,
@@ -40,11 +49,14 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    fn new(case: Case, origin: Origin, expectation: Expectation) -> Self {
+    fn new(case: Case, origin: Origin, table: usize, expectation: Expectation) -> Self {
         Self {
             case,
             origin,
+            table,
             expectation,
+            status_in_suite: None,
+            idle: false,
             expected: None,
             coverage: None,
             calls: None,
@@ -68,36 +80,49 @@ impl Trial {
 
 pub(super) struct Passes<'a> {
     pub(super) program: &'a Program,
+    pub(super) tables: &'a [Suite],
+    pub(super) stage: &'a Path,
     pub(super) runner: Runner,
     pub(super) pack: Pack,
     /// What the cases have used while they ran the C.
     pub(super) usage: Usage,
+    /// What came of the tables with `capture`, by their places.
+    pub(super) captures: BTreeMap<usize, Capture>,
+    /// The lines that usable cases run, whole suites aside.
+    pub(super) outside_suites: Coverage,
     pub(super) progress: &'a mut dyn FnMut(Progress),
 }
 
 impl Passes<'_> {
-    /// Runs the cases, then the calls of those that turn out to be drivers.
+    /// Runs the cases, then the calls of the suites and of those that turn out to be drivers.
     pub(super) fn expect(
         &mut self,
         found: Vec<Found<'_>>,
         binary: &Artifacts,
     ) -> Result<Vec<Trial>> {
         let suites: Vec<_> = found.iter().map(|found| found.suite).collect();
-        let trial = |found: Found<'_>| Trial::new(found.case, Origin::File, found.expectation);
+        let trial = |found: Found<'_>| {
+            let table = self.tables.iter().position(|table| std::ptr::eq(table, found.suite));
+            let origin = if found.suite.capture.is_some() { Origin::Suite } else { Origin::File };
+            Trial::new(found.case, origin, table.unwrap_or_default(), found.expectation)
+        };
         let mut files: Vec<_> = found.into_iter().map(trial).collect();
         self.keep_outcomes("running the cases", &mut files, binary)?;
 
         // A driver whose own result varies can still make sound calls, but one that hangs is left.
         let drivers = files.iter().enumerate().filter(|(index, trial)| {
-            suites[*index].split != Some(false)
+            trial.origin == Origin::File
+                && suites[*index].split != Some(false)
                 && cases::direct_call(self.program, &trial.case).is_none()
                 && trial.expected.is_some()
         });
         let drivers = drivers.map(|(index, trial)| (index, split::watched(&trial.case, binary)));
         let program = self.program;
+        let stage = self.stage;
+        let spy = split::spy(program);
         let mut calls = BTreeMap::new();
-        self.pass("splitting drivers", &split::spy(), drivers.collect(), |_, index, run| {
-            let made = split::calls(program, &files[index].case, run.probes);
+        self.pass("splitting drivers", &spy, drivers.collect(), |_, index, run| {
+            let made = split::calls(program, stage, &files[index].case, run.probes);
             let fewest = if suites[index].split.is_some() { 1 } else { split::WORTH_SPLITTING };
             if made.len() >= fewest {
                 files[index].origin = Origin::Driver;
@@ -108,16 +133,82 @@ impl Passes<'_> {
 
         let mut trials = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
+            let table = file.table;
+            let captured = self.capture(&file, binary, &spy)?;
             trials.push(file);
+            trials.extend(captured);
             let Some(calls) = calls.remove(&index) else { continue };
             let relaxations = Relaxations::of(suites[index])?;
             trials.extend(calls.into_iter().map(|call| {
                 let call = Case { relax: relaxations.for_case(&call.name), ..call };
-                Trial::new(call, Origin::Call, Expectation::default())
+                Trial::new(call, Origin::Call, table, Expectation::default())
             }));
         }
         self.keep_outcomes("running the drivers' calls", &mut trials, binary)?;
+        trials.retain(|trial| self.is_as_in_suite(trial));
         Ok(trials)
+    }
+
+    /// The calls that `whole` makes, if it is a suite that does not hang.
+    fn capture(
+        &mut self,
+        whole: &Trial,
+        binary: &Artifacts,
+        spy: &Artifacts,
+    ) -> Result<Vec<Trial>> {
+        if whole.origin != Origin::Suite || whole.expected.is_none() {
+            return Ok(Vec::new());
+        }
+        let table = &self.tables[whole.table];
+        let Self { program, stage, .. } = *self;
+        let watched = Watched { program, binary, stage, table, whole: &whole.case };
+        let mut seen = None;
+        self.pass("watching the suite", spy, vec![(0, watched.case())], |_, _, run| {
+            seen = Some(watched.calls(run)?);
+            Ok(())
+        })?;
+        let (capture, calls) = seen.unwrap_or_default();
+        self.captures.insert(whole.table, capture);
+        let relaxations = Relaxations::of(table)?;
+        let trials = calls.into_iter().map(|call| {
+            let case = Case { relax: relaxations.for_case(&call.case.name), ..call.case };
+            let trial = Trial::new(case, Origin::Captured, whole.table, Expectation::default());
+            Trial { status_in_suite: call.status, ..trial }
+        });
+        Ok(trials.collect())
+    }
+
+    /// Whether a captured call ends alone as it did in its suite. If not, it lacks something that
+    /// the suite gave it, and is left to the suite.
+    fn is_as_in_suite(&mut self, trial: &Trial) -> bool {
+        let (Some(status), Some(alone)) = (trial.status_in_suite, &trial.expected) else {
+            return true;
+        };
+        let in_suite = Exit::Code(status);
+        if alone.exit != in_suite
+            && let Some(capture) = self.captures.get_mut(&trial.table)
+        {
+            let reason = format!("{} alone, but {in_suite} in the suite", alone.exit);
+            capture.left.push(Remark { case: trial.case.name.clone(), reason });
+        }
+        alone.exit == in_suite
+    }
+
+    /// What the usable cases of each table show, with the project's files at `root`.
+    pub(super) fn witnesses(&self, root: &Path, trials: &[Trial]) -> Result<Vec<Vec<Witness>>> {
+        let mut tables: Vec<Vec<Witness>> = self.tables.iter().map(|_| Vec::new()).collect();
+        let is_own = |trial: &&Trial| !matches!(trial.origin, Origin::Call | Origin::Suite);
+        for trial in trials.iter().filter(is_own) {
+            let Some(outcome) = trial.outcome(&self.pack)? else { continue };
+            let Suite { run, stdin, .. } = &self.tables[trial.table];
+            let is_fed = run.starts_with("{bin}")
+                && (run.contains("{file}") || stdin.as_deref() == Some("{file}"));
+            let fed = is_fed.then_some(trial.case.file.as_str());
+            let is_expected = !trial.expectation.files.is_empty() && trial.disagreement.is_none();
+            let witness = Witness::new(root, &trial.case.name, fed, &outcome, is_expected);
+            tables[trial.table].push(witness);
+        }
+        Ok(tables)
     }
 
     /// Runs the cases again with the coverage build, and returns the lines that usable ones run.
@@ -129,6 +220,8 @@ impl Passes<'_> {
             thread::sleep(Duration::from_millis(1010 - u64::from(now.subsec_millis())));
         }
         let mut total = Coverage::default();
+        let mut outside_suites = Coverage::default();
+        let program_path = self.program.binary.as_str();
         let slower = |case: &Case| Case { timeout: case.timeout * SLOWDOWN, ..case.clone() };
         let mut queue: Vec<_> =
             usable(trials).map(|(index, trial)| (index, slower(&trial.case))).collect();
@@ -136,6 +229,19 @@ impl Passes<'_> {
         self.pass_with_c("measuring coverage", binary, queue, |pack, index, run| {
             let trial = &mut trials[index];
             let Some(mut expected) = trial.outcome(pack)? else { return Ok(()) };
+            if let Some(Some(_)) = run.outcome.files.get(program_path) {
+                trial.set_aside = Some(format!(
+                    "it builds {program_path} again, as make does without its objects, and so would \
+                     not test the Rust; a table with `capture` runs such a suite"
+                ));
+                return Ok(());
+            }
+            if trial.origin == Origin::Suite
+                && compare(&trial.case, &expected, &run.outcome).is_some()
+            {
+                cases::whole::ignore_report(&mut trial.case);
+                trial.unsteady = Some("all that it prints".to_owned());
+            }
             if compare(&trial.case, &expected, &run.outcome).is_some() {
                 let dropped = effects::keep_steady(&trial.case, &mut expected, &run.outcome);
                 if let Some(mismatch) = compare(&trial.case, &expected, &run.outcome) {
@@ -151,9 +257,14 @@ impl Passes<'_> {
             trial.calls = Some(pack.add_calls(&calls).cannot(SAVE)?);
             let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();
             trial.coverage = Some(pack.add_coverage(&lines).cannot(SAVE)?);
+            trial.idle = lines.is_empty();
             total.merge(&lines);
+            if trial.origin != Origin::Suite {
+                outside_suites.merge(&lines);
+            }
             Ok(())
         })?;
+        self.outside_suites = outside_suites;
         Ok(total)
     }
 
@@ -163,7 +274,7 @@ impl Passes<'_> {
         let mut cases = BTreeMap::new();
         for (index, trial) in trials.iter().enumerate() {
             // A driver's calls are cases too, and much shorter ones.
-            if trial.origin != Origin::Driver
+            if !matches!(trial.origin, Origin::Driver | Origin::Suite)
                 && let Some(expected) = trial.outcome(&self.pack)?
                 && let Some(caller) = effects::watchful_caller(&trial.case, &expected)
             {
@@ -252,6 +363,9 @@ impl Passes<'_> {
             if trial.set_aside.is_none() {
                 trial.suspect = suspicion(&outcome);
                 trial.disagreement = trial.expectation.disagreement(&outcome);
+                if trial.origin == Origin::Suite && !outcome.exit.success() {
+                    trial.disagreement = Some(format!("the suite fails: {}", outcome.exit));
+                }
                 trial.expected = Some(pack.add_outcome(&outcome).cannot(SAVE)?);
             }
             Ok(())

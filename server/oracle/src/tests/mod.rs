@@ -1,9 +1,11 @@
 //! Tests that build and run small real programs.
 
 mod building;
+mod capturing;
 mod crates;
 mod dependencies;
 mod discovery;
+mod doubting;
 mod faults;
 mod observing;
 mod recording;

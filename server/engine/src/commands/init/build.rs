@@ -1,6 +1,7 @@
 //! Finding a command that builds the project, and the program that it builds.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 
 use ferry_model::config::{InsidePath, Program};
 use ferry_model::text::list;
@@ -25,11 +26,19 @@ pub(super) fn find(bench: &Workbench<'_>, known: &Known) -> Result<(Program, Vec
     }
     let commands = known.build.clone().map_or_else(|| commands(bench), |command| vec![command]);
     let mut first_error = None;
-    for build in commands {
+    let mut commands = VecDeque::from(commands);
+    while let Some(build) = commands.pop_front() {
         bench.progress(format!("trying `{build}`"), 0, 0);
         match programs(bench, &build)? {
             Ok(made) => return choose(bench, build, made, known.binary.as_deref()),
-            Err(error) => first_error = first_error.or(Some(error)),
+            Err(error) => {
+                // Only the manual needs makeinfo, and the program does not need the manual.
+                let lacks_makeinfo = error.hint.as_ref().is_some_and(|it| it.contains("makeinfo"));
+                if lacks_makeinfo && known.build.is_none() && build.ends_with("make") {
+                    commands.push_front(format!("{build} MAKEINFO=true"));
+                }
+                first_error = first_error.or(Some(error));
+            }
         }
     }
     Err(first_error.unwrap_or_else(library))
@@ -58,6 +67,9 @@ fn systems_in(bench: &Workbench<'_>, folder: &str) -> Vec<String> {
         "cmake -B build -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF && cmake --build build";
     let meson =
         "meson setup build --buildtype=release --default-library=static && meson compile -C build";
+    let makefile = bench.read(&format!("./{folder}/Makefile"));
+    let is_for_bsd_make =
+        makefile.lines().any(|it| it.starts_with(".include") || it.starts_with(".if"));
     let systems = [
         (has("configure"), configure.clone()),
         (has("configure.ac") || has("configure.in"), format!("autoreconf -fi && {configure}")),
@@ -67,6 +79,7 @@ fn systems_in(bench: &Workbench<'_>, folder: &str) -> Vec<String> {
                 && !has("cmake_install.cmake"),
             "make".into(),
         ),
+        (is_for_bsd_make, "bmake".into()),
         (has("CMakeLists.txt"), cmake.into()),
         (has("meson.build"), meson.into()),
     ];

@@ -32,6 +32,8 @@ pub(super) struct Family<'a> {
     pub(super) expect: Sidecars,
     /// The files in `folder` that look like input for all of them: each list is one guess.
     pub(super) data: Vec<Vec<&'a str>>,
+    /// The options that a script beside them puts before a file, as words of a command.
+    pub(super) options: Option<String>,
 }
 
 /// Whether a folder of this name is likely to hold cases.
@@ -167,6 +169,7 @@ fn family<'a>(
             status: sidecar(STATUS),
         },
         data: all.iter().copied().filter(is_data).map(|file| vec![file]).collect(),
+        options: None,
         glob,
         folder,
         files,

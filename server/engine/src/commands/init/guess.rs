@@ -76,10 +76,17 @@ pub(super) fn all(
     let mut runs = Vec::new();
     if ends(&[".sh", ".bash"]) || most(&|text| shebang(text).ends_with("sh")) {
         runs.extend(drivers);
+    } else if let Some(other) = texts.first().and_then(|text| interpreter(text))
+        && most(&|text| interpreter(text) == Some(other))
+        && !program.name.contains(other)
+    {
+        runs.extend([format!("{other} {{file}}"), format!("{other} {{file}} {{bin}}")]);
     } else if ends(&[".args"]) {
         runs.push("xargs {bin} < {file}".into());
     } else {
         runs.extend(["{bin} {file}", "{bin} < {file}", "{bin} -f {file}"].map(String::from));
+        let options = family.options.iter();
+        runs.extend(options.map(|options| format!("{{bin}} {options} {{file}}")));
         let binary = split(program.binary.as_str()).1;
         if most(&|text| text.contains(binary) || text.contains(&program.name)) {
             runs.extend(drivers);
@@ -103,6 +110,19 @@ pub(super) fn like(family: &Family<'_>, tests: &[Table]) -> Option<Table> {
     let names_data = !model.run.ends_with('}');
     (!names_data)
         .then(|| Table { expect: Sidecars::default(), ..Table::new(family, cwd, &model.run) })
+}
+
+/// The well-known interpreter that a script's first line asks for.
+pub(super) fn interpreter(text: &str) -> Option<&'static str> {
+    let name = shebang(text).rsplit(['/', ' ']).next()?;
+    match name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') {
+        "sh" | "dash" => Some("sh"),
+        "bash" => Some("bash"),
+        "perl" => Some("perl"),
+        "python" => Some("python3"),
+        "ruby" => Some("ruby"),
+        _ => None,
+    }
 }
 
 fn shebang(text: &str) -> &str {

@@ -1,6 +1,7 @@
 //! Writing a project's first `ferry.toml`, by trying what is likely and keeping what works.
 
 mod build;
+mod capture;
 mod family;
 mod guess;
 mod plain;
@@ -19,8 +20,10 @@ use ferry_sandbox::Sandbox;
 use serde::Serialize;
 use walkdir::WalkDir;
 
+pub use self::capture::Captured;
 pub use self::guess::Table;
 use self::runner::Runner;
+pub use self::trial::Unusable;
 use crate::project::observe::{Observer, Progress};
 
 /// What the person already knows.
@@ -41,12 +44,16 @@ pub struct Setup {
     pub program: Program,
     /// The other programs that the build makes.
     pub other_binaries: Vec<String>,
-    /// The `[[tests]]` tables.
+    /// The project's own suite, if watching it gave cases.
+    pub suite: Option<Captured>,
+    /// The `[[tests]]` tables for loose inputs.
     pub tests: Vec<Table>,
     /// The `[[bench]]` tables.
     pub bench: Vec<Table>,
     /// Globs of files that look like cases, but that no command was found for.
     pub left_out: Vec<String>,
+    /// Those of them that the program would wrongly have been given as data, each with what it is.
+    pub unusable: Vec<Unusable>,
 }
 
 /// Works out how to build and test the C project in `dir`, and writes its `ferry.toml`.
@@ -63,22 +70,26 @@ pub fn init(dir: &Path, known: &Known, observer: &dyn Observer) -> Result<Setup>
     let (mut program, other_binaries) = build::find(&bench, known)?;
     let (mut slow, mut families): (Vec<_>, Vec<_>) =
         family::find(&bench.files).into_iter().partition(|f| f.slow);
+    let suite = capture::find(&bench, &program)?;
+    families.retain(|family| suite.as_ref().is_none_or(|suite| !suite.uses(family)));
     for family in families.iter_mut().take(trial::MAX_FAMILIES) {
         Runner::of(&bench, family).inform(family);
+        family.options = runner::options(&bench, &program, family);
     }
     let timed: Vec<_> = families.extract_if(.., |family| family.slow).collect();
     runner::build_helpers(&bench, &mut program, &families)?;
-    let (tests, mut left_out) = trial::choose(&bench, &program, &families)?;
+    let trial::Chosen { tables: tests, mut left_out, unusable } =
+        trial::choose(&bench, &program, &families, suite.is_some())?;
     let unlike = timed.iter().filter(|family| guess::like(family, &tests).is_none());
     left_out.extend(unlike.map(|family| family.glob.clone()));
     slow.extend(timed);
     let bench = slow.iter().filter_map(|family| guess::like(family, &tests)).collect();
 
-    let setup = Setup { path, program, other_binaries, tests, bench, left_out };
+    let setup = Setup { path, program, other_binaries, suite, tests, bench, left_out, unusable };
     File::create_new(&setup.path)
         .and_then(|mut file| file.write_all(render::toml(&setup).as_bytes()))
         .cannot(format_args!("write {}", setup.path.display()))?;
-    if setup.tests.is_empty() {
+    if setup.tests.is_empty() && setup.suite.is_none() {
         observer.warning(&Error::usage("found no cases, and a migration needs some").hint(
             "save typical inputs or small shell scripts in tests/, one to a file, and fill in \
              [[tests]] in ferry.toml. They need no expected output: Ferry takes that from the C",

@@ -10,6 +10,10 @@ const PLACEHOLDERS: &str = "
 # Each matching file is a case. In `run`, {bin} is the program and {file} is that file.
 ";
 
+const CAPTURE: &str = "
+# Each call that the project's own tests make of the program is a case.
+";
+
 const NO_TESTS: &str = r#"# Cases need no expected output: Ferry takes that from the C.
 # [[tests]]
 # files = "tests/*.txt"
@@ -17,7 +21,14 @@ const NO_TESTS: &str = r#"# Cases need no expected output: Ferry takes that from
 "#;
 
 pub(super) fn toml(setup: &Setup) -> String {
-    let mut text = program(&setup.program, &setup.other_binaries) + PLACEHOLDERS;
+    let mut text = program(&setup.program, &setup.other_binaries);
+    if let Some(suite) = &setup.suite {
+        let cases = count(suite.cases, "case");
+        text += &format!("{CAPTURE}[[tests]]  # {cases}\n{}", capture_key(&suite.capture));
+    }
+    if setup.suite.is_none() || !setup.tests.is_empty() {
+        text += PLACEHOLDERS;
+    }
     let tests = setup
         .tests
         .iter()
@@ -27,7 +38,7 @@ pub(super) fn toml(setup: &Setup) -> String {
         .iter()
         .map(|table| format!("[[bench]]  # only to compare speed\n{}", keys(table)));
     text += &tests.chain(bench).collect::<Vec<_>>().join("\n");
-    if setup.tests.is_empty() {
+    if setup.tests.is_empty() && setup.suite.is_none() {
         text += NO_TESTS;
     }
     if !setup.left_out.is_empty() {
@@ -46,6 +57,10 @@ pub(super) fn program(program: &Program, others: &[String]) -> String {
     format!(
         "[program]\nname = {name}\nbuild = {build}  # runs in a copy of the project\nbinary = {binary}{others}\n"
     )
+}
+
+pub(super) fn capture_key(command: &str) -> String {
+    format!("capture = {}\n", Value::from(command))
 }
 
 /// A table's keys, without those that have their default.

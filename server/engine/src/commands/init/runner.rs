@@ -52,8 +52,7 @@ impl Runner {
 
     /// Whether it measures how long the cases take.
     fn times(&self) -> bool {
-        let mut programs = self.0.iter().filter_map(|line| words(line).next());
-        programs.any(|program| TIMERS.contains(&split(program.trim_start_matches('$')).1))
+        self.0.iter().any(|line| is_timing(line))
     }
 
     /// The first of its lines that names some of the family's data, with just those names.
@@ -63,6 +62,38 @@ impl Runner {
         let mut lines = self.0.iter().map(|line| words(line).filter_map(find).collect::<Vec<_>>());
         lines.find(|data| !data.is_empty())
     }
+}
+
+/// Whether a script measures how long something takes.
+pub(super) fn is_timing(script: &str) -> bool {
+    let mut programs = commands(script).filter_map(|line| words(line).next());
+    programs.any(|program| TIMERS.contains(&split(program.trim_start_matches('$')).1))
+}
+
+/// The options in the first command, in a script beside the family, that gives the program a
+/// variable's file, as in `$prog -l $file`.
+pub(super) fn options(
+    bench: &Workbench<'_>,
+    program: &Program,
+    family: &Family<'_>,
+) -> Option<String> {
+    let is_script = |file: &&String| {
+        split(file).0 == family.folder
+            && bench.root.join(file).metadata().is_ok_and(|it| it.len() <= MAX_SCRIPT)
+    };
+    let texts = bench.files.iter().filter(is_script).map(|file| bench.read(file));
+    let in_line = |line: &str| {
+        let may_be_program = |word: &str| word.starts_with('$') || split(word).1 == program.name;
+        let words: Vec<&str> = words(line).collect();
+        let first = words.iter().position(|word| word.starts_with('-'))?;
+        let options = words[first..].iter().take_while(|word| word.starts_with('-'));
+        let options: Vec<String> = options.map(quote).collect();
+        let is_call = may_be_program(words.get(first.checked_sub(1)?)?)
+            && words.get(first + options.len())?.starts_with('$')
+            && !words.iter().any(|word| ["[", "[[", "test"].contains(word));
+        is_call.then(|| options.join(" "))
+    };
+    texts.filter(|text| text.starts_with("#!")).find_map(|text| commands(&text).find_map(in_line))
 }
 
 /// Adds to the build each `x.c` among the tests that other files there call as `./x`.

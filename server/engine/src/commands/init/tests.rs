@@ -184,3 +184,58 @@ fn runners_tell_the_data_and_the_benchmarks_and_a_helper_is_built() {
     assert!(tables.contains(&["t/*.sh", "t", "sh {file}"]), "{tables:?}");
     assert!(tables.iter().all(|[files, ..]| *files != "t/*.big"), "{tables:?}");
 }
+
+/// What `init` finds, where the makefile has these further rules.
+fn setup(rules: &str, files: &[(&str, &str)]) -> Setup {
+    let makefile = format!("len: main.c\n\tcc main.c -o len\n{rules}");
+    let (_scratch, root) =
+        project(&[&[("Makefile", &*makefile), ("main.c", MAIN)], files].concat());
+    init(&root, &Known::default(), &()).unwrap()
+}
+
+#[test]
+fn the_projects_own_suite_comes_first_and_only_loose_inputs_are_guessed() {
+    let rules = "check: len\n\tfor f in t/*.md; do ./len $$f | cmp - $${f%.md}.n; done\n";
+    let used = [("t/a.md", "a\n"), ("t/a.n", "2\n"), ("t/b.md", "bb\n"), ("t/b.n", "3\n")];
+    let setup = setup(rules, &[&used[..], &INPUTS, &[("tests/c.txt", "ccc\n")]].concat());
+    let written = render::toml(&setup);
+    let suite = setup.suite.unwrap();
+    assert_eq!(
+        (&*suite.capture, suite.calls, suite.cases, suite.passed),
+        ("make check", 2, 2, true)
+    );
+    let config = Config::parse(&written).unwrap();
+    assert_eq!(config.tests[0].capture.as_deref(), Some("make check"));
+    assert_eq!(setup.tests.iter().map(|table| &table.files).collect::<Vec<_>>(), ["tests/*.txt"]);
+}
+
+#[test]
+fn a_makefile_that_always_links_is_told_not_to_and_a_runner_is_tried_from_its_folder() {
+    let always = setup(".PHONY: len\ntest: len\n\t./len main.c\n", &[]);
+    assert_eq!(always.suite.unwrap().capture, "make -o all -o len test");
+    let runner = setup("", &[("tests/run", "#!/bin/sh\n../len run\n")]);
+    assert_eq!(runner.suite.unwrap().capture, "cd tests && sh run");
+}
+
+#[test]
+fn c_tests_are_no_inputs_and_scripts_get_their_interpreter() {
+    let setup = setup(
+        "",
+        &[
+            ("tests/a.c", "int main(void) { return 0; }\n"),
+            ("tests/b.c", "int main(void)\n{ return 0; }\n"),
+            ("tests/a.pl", "#!/usr/bin/perl\nprint `./len Makefile`;\n"),
+            ("tests/b.pl", "#!/usr/bin/perl\nprint `./len main.c`;\n"),
+        ],
+    );
+    let unusable: Vec<_> = setup.unusable.iter().map(|it| (&*it.files, it.are)).collect();
+    assert_eq!(unusable, [("tests/*.c", "C test programs")]);
+    assert_eq!(setup.tests.iter().map(|table| &table.run).collect::<Vec<_>>(), ["perl {file}"]);
+}
+
+#[test]
+fn a_build_goes_without_its_manual_if_makeinfo_is_missing() {
+    let makefile = "MAKEINFO = no-makeinfo\nall:\n\tcc main.c -o len\n\t$(MAKEINFO) len.texi\n";
+    let config = check(&[("Makefile", makefile), ("main.c", MAIN)], &[]);
+    assert_eq!(config.program.build, "make MAKEINFO=true");
+}

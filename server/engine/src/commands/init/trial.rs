@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 use ferry_model::Result;
 use ferry_model::config::{Config, OneOrMany, Program, Suite, Time};
 use ferry_model::coverage::Coverage;
-use ferry_oracle::{RecordedCase, Recording};
+use ferry_oracle::{DoubtKind, RecordedCase, Recording};
+use serde::Serialize;
 
 use super::family::{Family, beside};
 use super::guess::{self, Table};
@@ -19,12 +20,35 @@ const TIMEOUT: Time = Time::seconds(3);
 /// Tells the cases of one guess from those of another.
 const TAG: &str = "FERRY_GUESS";
 
-/// The tables that work, and the globs of the families for which none does.
+/// Files that look like cases, and are something else.
+#[derive(Debug, Clone, Serialize)]
+pub struct Unusable {
+    /// The glob.
+    pub files: String,
+    /// What they are.
+    pub are: &'static str,
+}
+
+/// What became of the families.
+#[derive(Default)]
+pub(super) struct Chosen {
+    /// The tables that work.
+    pub(super) tables: Vec<Table>,
+    /// The globs of the families for which none does.
+    pub(super) left_out: Vec<String>,
+    pub(super) unusable: Vec<Unusable>,
+}
+
+/// Tries the families. `has_suite` says that the project has cases without them.
 pub(super) fn choose(
     bench: &Workbench<'_>,
     program: &Program,
     families: &[Family<'_>],
-) -> Result<(Vec<Table>, Vec<String>)> {
+    has_suite: bool,
+) -> Result<Chosen> {
+    if has_suite && families.is_empty() {
+        return Ok(Chosen::default());
+    }
     let mut config = Config::parse(&render::program(program, &[]))?;
     let mut guesses = Vec::new();
     for family in families.iter().take(MAX_FAMILIES) {
@@ -48,8 +72,23 @@ pub(super) fn choose(
     let recording = ferry_oracle::record(&bench.root, &config, &bench.sandbox, &out, &mut |at| {
         bench.progress(at.step, at.done, at.total);
     })?;
-    let scores = guesses.into_iter().enumerate().map(|(tag, table)| score(&recording, table, tag));
-    let scores: Vec<_> = scores.collect::<Result<_>>()?;
+    let mut scores = Vec::new();
+    let mut unusable: Vec<Unusable> = Vec::new();
+    for (tag, table) in guesses.into_iter().enumerate() {
+        match doubt(&recording, &table, tag) {
+            None => scores.push(score(&recording, table, tag)?),
+            Some(DoubtKind::FailAlike) => {}
+            Some(kind) => unusable.push(Unusable { files: table.files, are: kind.describe() }),
+        }
+    }
+    unusable.dedup_by(|a, b| a.files == b.files);
+    // What is an expected output under one command is no input under another.
+    let is_output = |files: &String| {
+        unusable
+            .iter()
+            .any(|it| it.files == *files && it.are == DoubtKind::ExpectedOutputs.describe())
+    };
+    scores.retain(|score| score.as_ref().is_some_and(|score| !is_output(&score.table.files)));
 
     let best = |family: &Family<'_>| {
         let own = scores.iter().flatten().filter(|score| score.table.files == family.glob);
@@ -57,15 +96,27 @@ pub(super) fn choose(
     };
     let mut tables: Vec<_> =
         families.iter().filter_map(best).map(|score| score.table.clone()).collect();
-    // Beside real families, a stray file or two are helpers, data, or the script that runs the rest.
+    // Beside a suite or real families, a stray file or two are helpers, data, or a runner.
     let largest = tables.iter().map(|table| table.cases).max().unwrap_or_default();
-    let matters = |cases: usize| cases > 2 || cases * 2 > largest;
+    let matters = |cases: usize| cases > 2 || !has_suite && cases * 2 > largest;
     tables.retain(|table| matters(table.cases));
     let left_out = families.iter().filter(|family| {
         matters(family.files.len()) && tables.iter().all(|table| table.files != family.glob)
     });
     let left_out = left_out.map(|family| family.glob.clone()).collect();
-    Ok((tables, left_out))
+    unusable.retain(|it| tables.iter().all(|table| table.files != it.files));
+    Ok(Chosen { tables, left_out, unusable })
+}
+
+/// What the recording has against most of the cases of a guess.
+fn doubt(recording: &Recording, table: &Table, tag: usize) -> Option<DoubtKind> {
+    let tag = tag.to_string();
+    let is_its = |name: &String| {
+        recording.case(name).is_some_and(|recorded| recorded.case.env.get(TAG) == Some(&tag))
+    };
+    let mut doubts = recording.summary.doubts.iter();
+    let found = doubts.find(|it| it.cases.len() * 2 > table.tried && it.cases.iter().all(is_its));
+    found.map(|doubt| doubt.kind)
 }
 
 /// Files from all over the family.
@@ -84,7 +135,7 @@ fn suite(table: &Table, sample: &[&str], tag: usize) -> Result<Suite> {
     })
 }
 
-fn toml_suite(keys: &str) -> Result<Suite> {
+pub(super) fn toml_suite(keys: &str) -> Result<Suite> {
     let text = format!("program = {{ name = 'a', build = '', binary = 'a' }}\n[[tests]]\n{keys}");
     Ok(Config::parse(&text)?.tests.remove(0))
 }

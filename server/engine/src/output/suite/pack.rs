@@ -210,7 +210,9 @@ fn obstacle(case: &Case) -> Option<&'static str> {
             && !Path::new(path).ancestors().skip(1).any(is_behind_a_link)
     };
     let mut paths = caller.folders.iter().chain(caller.links.keys());
-    if caller.terminal {
+    if caller.built {
+        Some("it is the project's whole suite, which needs the C's build")
+    } else if caller.terminal {
         Some("it needs a terminal")
     } else if !caller.signals.is_empty() {
         Some("it needs signals")
