@@ -10,8 +10,9 @@ use ferry_model::config::{Aspect, Filter, Relaxation, Suite};
 /// How many times longer than one of its calls a whole suite may take.
 const SUITE_TIMEOUTS: u32 = 30;
 
-/// Durations as harnesses print them, and the order in which Meson's parallel tests end.
-const TIMINGS: [&str; 4] = ["times", r" *\d+\.\d+", r" *\d+ wallclock", r"^ *\d+/\d+ "];
+/// Durations as harnesses print them, and the order in which Meson's parallel tests end. The last
+/// takes the spaces that align what the others have masked.
+const TIMINGS: [&str; 5] = ["times", r"\d+\.\d+", r"\d+ wallclock", r"^ *\d+/\d+ ", " +<masked>"];
 
 pub(super) fn case(name: String, command: &str, table: &Suite, mut relax: Relaxation) -> Case {
     relax.filters.extend(TIMINGS.map(filter));
@@ -45,4 +46,25 @@ pub(crate) fn ignore_report(case: &mut Case) {
 
 fn filter(pattern: &str) -> Filter {
     Filter::try_from(pattern.to_owned()).expect("the pattern is valid")
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_model::case::{Exit, Outcome};
+    use ferry_model::config::Config;
+
+    use super::*;
+
+    #[test]
+    fn a_report_may_take_longer_but_may_not_fail_a_test() {
+        let toml = "program = { name = 'a', build = '', binary = 'a' }\n[[tests]]\ncapture = 'x'";
+        let table = &Config::parse(toml).unwrap().tests[0];
+        let case = case("x".into(), "x", table, Relaxation::default());
+        let report = |text: &str| Outcome { stdout: text.into(), ..Outcome::new(Exit::Code(0)) };
+        let expected =
+            report("1/2 a Passed    9.50 sec\n2/2 b OK\n  0 wallclock secs ( 0.02 usr)\n");
+        let slower = "1/2 b OK\n2/2 a Passed   10.25 sec\n 12 wallclock secs (11.70 usr)\n";
+        assert_eq!(crate::compare(&case, &expected, &report(slower)), None);
+        assert!(crate::compare(&case, &expected, &report(&slower.replace("OK", "FAIL"))).is_some());
+    }
 }

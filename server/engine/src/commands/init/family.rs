@@ -12,7 +12,8 @@ const STDOUT: &[&str] = &[
 ];
 const STDERR: &[&str] = &["experr", "stderr", "err"];
 const STATUS: &[&str] = &["exprc", "rc", "status", "exit"];
-const NEVER: &[&str] = &["am", "bad", "build", "cmake", "gz", "h", "log", "o", "tar", "trs"];
+const NEVER: &[&str] =
+    &["am", "at", "bad", "build", "cmake", "gz", "h", "log", "m4", "o", "tar", "trs"];
 
 /// So many files that start alike, as `t.1` and `t.for` do, are a family whatever their endings.
 const PREFIX_FAMILY: usize = 6;

@@ -71,7 +71,9 @@ pub fn init(dir: &Path, known: &Known, observer: &dyn Observer) -> Result<Setup>
     let (mut slow, mut families): (Vec<_>, Vec<_>) =
         family::find(&bench.files).into_iter().partition(|f| f.slow);
     let suite = capture::find(&bench, &program)?;
-    families.retain(|family| suite.as_ref().is_none_or(|suite| !suite.uses(family)));
+    if let Some(suite) = &suite {
+        families.retain(|family| family.files.len() > trial::STRAYS && !suite.uses(family));
+    }
     for family in families.iter_mut().take(trial::MAX_FAMILIES) {
         Runner::of(&bench, family).inform(family);
         family.options = runner::options(&bench, &program, family);

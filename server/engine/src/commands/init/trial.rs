@@ -14,6 +14,10 @@ use super::guess::{self, Table};
 use super::{Workbench, render};
 
 pub(super) const MAX_FAMILIES: usize = 12;
+
+/// Beside a suite or real families, so few files are helpers, data, or the script that runs the rest.
+pub(super) const STRAYS: usize = 2;
+
 const SAMPLE: usize = 6;
 const TIMEOUT: Time = Time::seconds(3);
 
@@ -96,9 +100,8 @@ pub(super) fn choose(
     };
     let mut tables: Vec<_> =
         families.iter().filter_map(best).map(|score| score.table.clone()).collect();
-    // Beside a suite or real families, a stray file or two are helpers, data, or a runner.
     let largest = tables.iter().map(|table| table.cases).max().unwrap_or_default();
-    let matters = |cases: usize| cases > 2 || !has_suite && cases * 2 > largest;
+    let matters = |cases: usize| cases > STRAYS || cases * 2 > largest;
     tables.retain(|table| matters(table.cases));
     let left_out = families.iter().filter(|family| {
         matters(family.files.len()) && tables.iter().all(|table| table.files != family.glob)
@@ -169,8 +172,10 @@ fn score(recording: &Recording, table: Table, tag: usize) -> Result<Option<Score
     for case in recording.cases.iter().filter(|case| case.case.env.get(TAG) == Some(&tag)) {
         let (outcome, coverage) = (recording.expected(case)?, recording.coverage(case)?);
         let agrees = agrees(recording, &table, case);
-        let lost = table.is_drivers()
-            && outcome.stderr.lines().any(|line| line.ends_with_str(": not found"));
+        let lacks_a_tool = |line: &[u8]| {
+            line.ends_with_str(": not found") && (table.is_drivers() || line.starts_with(b"sh: "))
+        };
+        let lost = outcome.stderr.lines().any(lacks_a_tool);
         if !coverage.is_empty() && (agrees || case.exit.success() && !lost) {
             worked += 1;
             agreed += usize::from(agrees);

@@ -160,7 +160,7 @@ fn stdin(notes: &Notes) -> &[u8] {
         // A program that maps its stdin leaves the offset at the start.
         Some((before, after)) if before > 0 && before == after => &[],
         Some((before, _)) => given.get(before..).unwrap_or_default(),
-        None if unread >= given.len().min(2 * MAX_CARRIED) => &[],
+        None if unread >= given.len() => &[],
         None => given,
     }
 }

@@ -26,7 +26,8 @@ use super::recording::STAGE;
 use super::{Remark, split};
 use crate::c::{BuildDir, Flavor};
 use crate::scratch::Scratch;
-use crate::tree::Overlay;
+use crate::tree::{self, Overlay};
+use crate::usage::Usage;
 use crate::{Artifacts, Run, Runner, cases, files};
 
 /// The most calls that are kept of one suite.
@@ -145,7 +146,7 @@ pub struct Sighting {
     pub capture: Capture,
     /// How it ended.
     pub exit: Exit,
-    /// The project's files that it opened.
+    /// The project's files that it opened, or is likely to have.
     pub opened: BTreeSet<PathBuf>,
 }
 
@@ -178,11 +179,22 @@ pub fn watch_suites(
             Watched { program, binary: &binary, stage: &stage, table: found.suite, whole };
         let mut run = runner.run(&spy, &Case { timeout: patience, ..watched.case() })?;
         let exit = run.outcome.exit;
-        let opened = std::mem::take(&mut run.usage.opened);
+        let opened = opened(root, std::mem::take(&mut run.usage))?;
         let sighting = watched.calls(run).map(|(capture, _)| Sighting { capture, exit, opened });
         if !each(index, sighting) {
             break;
         }
     }
     Ok(())
+}
+
+/// A long suite opens more files than the kernel reports. It is then taken to have opened all the
+/// files beside those that it is known to have.
+fn opened(root: &Path, usage: Usage) -> Result<BTreeSet<PathBuf>> {
+    if !usage.changed.contains(Path::new("")) {
+        return Ok(usage.opened);
+    }
+    let folders: BTreeSet<_> = usage.opened.iter().map(|file| file.parent()).collect();
+    let files = tree::list(root)?.into_iter().map(|entry| entry.path);
+    Ok(files.filter(|file| folders.contains(&file.parent())).collect())
 }
