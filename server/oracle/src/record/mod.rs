@@ -14,7 +14,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use ferry_model::config::Config;
+use ferry_model::case::Case;
+use ferry_model::config::{Config, Relaxation};
 use ferry_model::coverage::Coverage;
 use ferry_model::text::list;
 use ferry_model::{Context, Digest, Error, Result};
@@ -221,6 +222,11 @@ fn conclude(
     };
     let inputs = cases::inputs(stage, &case);
     let mut parts = vec![Digest::of_value(&case), expected.digest()];
+    if origin == Origin::Suite {
+        // Its logs and durations differ in every recording, which must not take the top level back.
+        let steady = Case { relax: Relaxation::default(), ..case.clone() };
+        parts = vec![Digest::of_value(&steady), Digest::of_value(&expected.exit)];
+    }
     for file in &inputs {
         let hash = || Digest::of(fs::read(stage.join(file)).unwrap_or_default());
         parts.push(hashes.entry(file.clone()).or_insert_with(hash).clone());

@@ -59,7 +59,7 @@ fn each_call_of_a_suite_stands_alone_and_is_the_same_in_every_recording() {
         let near = &recording.case("t/all.sh@near").unwrap().case;
         assert_eq!((&*near.cwd, &*near.command), (".tmp/1", "echo2 @near"));
         assert_eq!(near.env, [("MODE".to_owned(), "x".to_owned())].into());
-        digests.push(recording.cases[1..].iter().map(|it| it.digest.clone()).collect::<Vec<_>>());
+        digests.push(recording.cases.iter().map(|it| it.digest.clone()).collect::<Vec<_>>());
 
         // The whole suite judges the program that is under test, which make leaves in its place.
         let whole = recording.case("make check").unwrap();
