@@ -46,7 +46,7 @@ t.step('every command has help, and the tags are up to date', function()
   vim.cmd.helptags('doc')
   t.same(vim.fn.readfile(doc .. 'tags'), vim.fn.readfile('doc/tags'))
   local commands = editor:eval([[getcompletion('Ferry ', 'cmdline')]])
-  t.has(table.concat(commands, ' '), '^accept answer ')
+  t.has(table.concat(commands, ' '), '^accept answer ask at beside changes ')
   for _, command in ipairs(commands) do
     editor:type((':help :Ferry-%s<CR>'):format(command))
     t.has(editor:eval('getline(".")'), vim.pesc(('*:Ferry-%s*'):format(command)))
@@ -75,12 +75,84 @@ t.step('an error in ferry.toml shows as it is typed, and reaches the quickfix li
   editor:type(':cclose<CR>u')
 end)
 
+t.step('with no agent named, :Ferry start offers those that can be used', function()
+  local agent, script = t.repo .. '/tests/agents/fake_acp.py', vim.fs.abspath('hang.json')
+  vim.fn.writefile({ '[{"acts": [{"sleep": 600}]}]' }, script)
+  local files = ('%q, %q'):format(agent, script)
+  vim.fn.writefile({
+    '[agents.fake]',
+    ('command = ["python3", %s]'):format(files),
+    ('read = [%s]'):format(files),
+    '[agents.gone]',
+    'command = ["no-such-agent"]',
+  }, folder .. '/ferry.toml', 'a')
+  local function start(choice)
+    editor:call(function(wanted)
+      vim.ui.select = function(choices, _, chosen)
+        vim.g.choices = table.concat(choices, ',')
+        local index = vim.fn.index(choices, wanted) + 1
+        chosen(choices[index], index > 0 and index or nil)
+      end
+    end, choice)
+    editor:type(':Ferry start<CR>')
+  end
+  local function status()
+    return editor:call(function()
+      return require('ferry.server').status(require('ferry.place').root())
+    end)
+  end
+
+  editor:type(':edit! main.c<CR>')
+  start('cancel')
+  t.has(editor:eval('g:choices'), 'fake,.*none: only make the levels$')
+  t.same(editor:eval('g:choices'):find('gone'), nil)
+  t.same({ status().running, status().levels }, { false, {} })
+
+  start('none: only make the levels')
+  local ended = t.await('the levels', function()
+    local project = status()
+    return not project.running and project.ending and project
+  end)
+  t.same({ ended.ending.why, ended.levels[1].state }, { 'reached', 'reduced' })
+
+  start('fake')
+  local task = t.await('a task', function()
+    return status().task
+  end)
+  t.same(task.agent, 'fake')
+  editor:type(':Ferry stop<CR>')
+end)
+
+t.step("the tints follow 'background', unless the user has set them", function()
+  local function colour(name)
+    return editor:eval(('nvim_get_hl(0, {"name": "%s"}).bg'):format(name))
+  end
+  editor:type(':set termguicolors background=dark<CR>:highlight FerryRemoved guibg=#123456<CR>')
+  t.same(colour('FerryAdded') < 0x800000, true)
+  editor:type(':set background=light<CR>')
+  t.same({ colour('FerryAdded') > 0x800000, colour('FerryRemoved') }, { true, 0x123456 })
+end)
+
+t.step('when the ranks change, the way back stays and the way on is the riskiest unseen', function()
+  local ids = editor:call(function()
+    local reroute, visited = require('ferry.order').reroute, { a = true, b = true, gone = true }
+    local before = reroute(nil, { 'a', 'gone', 'b', 'c', 'd' }, {})
+    local after = reroute(before, { 'd', 'b', 'new', 'c', 'a' }, visited)
+    visited.c = true
+    return { after.ids, reroute(after, { 'd', 'b', 'new', 'c', 'a' }, visited).ids }
+  end)
+  t.same(ids, { { 'a', 'b', 'd', 'new', 'c' }, { 'a', 'b', 'd', 'new', 'c' } })
+end)
+
 t.step(':checkhealth reports the doctor, a wrong setting and a missing program', function()
   editor:type(':checkhealth ferry<CR>')
   t.has(editor:text(), 'OK the language server runs')
   t.has(editor:text(), 'OK sandbox')
-  editor:type([[:let g:ferry = {'cmd': 'no-such-ferry', 'widht': 1}<CR>:checkhealth ferry<CR>]])
+  editor:type(
+    [[:let g:ferry = {'cmd': 'no-such-ferry', 'widht': 1, 'order': 'size'}<CR>:checkhealth ferry<CR>]]
+  )
   t.has(editor:text(), 'no setting `widht`')
+  t.has(editor:text(), 'order must be "risk" or "file"')
   t.has(editor:text(), 'cannot run `no%-such%-ferry`')
 end)
 

@@ -60,6 +60,55 @@ function Editor:text(filetype)
   end, filetype or '')
 end
 
+---The marks of one of the plugin's namespaces, in the window with this filetype or the current one.
+---Each has its `line` from 1, its `words` and the extmark's details.
+function Editor:marks(namespace, filetype)
+  return self:call(function(name, wanted)
+    local win = vim.iter(vim.api.nvim_list_wins()):find(function(it)
+      return vim.bo[vim.api.nvim_win_get_buf(it)].filetype == wanted
+    end)
+    local buf, id = win and vim.api.nvim_win_get_buf(win) or 0, vim.api.nvim_create_namespace(name)
+    return vim.tbl_map(function(mark)
+      local rows = vim.tbl_map(function(row)
+        return table.concat(vim.tbl_map(function(chunk)
+          return chunk[1]
+        end, row))
+      end, mark[4].virt_lines or {})
+      return vim.tbl_extend(
+        'keep',
+        { line = mark[2] + 1, words = table.concat(rows, '\n') },
+        mark[4]
+      )
+    end, vim.api.nvim_buf_get_extmarks(buf, id, 0, -1, { details = true }))
+  end, 'ferry.' .. namespace, filetype or 'none')
+end
+
+---The virtual lines that one of the plugin's namespaces has in the current window.
+function Editor:drawn(namespace)
+  return vim.iter(self:marks(namespace)):fold('', function(all, mark)
+    return mark.words == '' and all or all .. mark.words .. '\n'
+  end)
+end
+
+---The hunk that the cursor is on, as it is drawn.
+function Editor:hunk()
+  return self:call(function()
+    return require('ferry.inline').at_cursor()[1]
+  end)
+end
+
+---Runs the code action at the cursor whose title matches.
+function Editor:act(pattern)
+  self:call(function(wanted)
+    vim.lsp.buf.code_action({
+      apply = true,
+      filter = function(action)
+        return action.title:find(wanted) ~= nil
+      end,
+    })
+  end, pattern)
+end
+
 ---All of Ferry's messages so far.
 function Editor:said()
   return table.concat(self:eval('luaeval("_G.said")'), '\n')

@@ -26,28 +26,9 @@ local function position(editor)
   return editor:eval([[fnamemodify(bufname(), ':p') .. ':' .. line('.')]])
 end
 
----The hunk that the cursor is on, as it is drawn.
-local function hunk_at_cursor()
-  local inline = require('ferry.inline')
-  return vim.iter(inline.hunks(0)):find(function(hunk)
-    local first, last = inline.extent(hunk)
-    return first <= vim.fn.line('.') and vim.fn.line('.') <= last
-  end)
-end
-
-local function virtual_text()
-  local lines, namespace = {}, vim.api.nvim_create_namespace('ferry.inline')
-  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })) do
-    for _, line in ipairs(mark[4].virt_lines or {}) do
-      table.insert(lines, line[1][1])
-    end
-  end
-  return table.concat(lines, '\n')
-end
-
 local function walk_to(editor, wanted)
   for _ = 1, 200 do
-    local hunk = editor:call(hunk_at_cursor)
+    local hunk = editor:hunk()
     if wanted(hunk) then
       return hunk
     end
@@ -93,6 +74,13 @@ t.step('a reduction diff opens, unified and side by side', function()
   editor:type('/FL2<CR>c')
   t.has(position(editor), 'view/FL2/c%.diff:')
   t.has(editor:text(), '\n%+[^\n]*[Vv]ariable')
+  t.await("the diff's lenses", function()
+    return editor:call(function()
+      return vim.iter(vim.lsp.codelens.get({ bufnr = 0 })):any(function(it)
+        return it.lens.command.title:find('^FL2 variables') ~= nil
+      end)
+    end)
+  end)
   editor:type(':Ferry split<CR>')
   t.same(editor:eval([[map([1, 2], "getwinvar(v:val, '&diff')")]]), { 1, 1 })
   t.has(position(editor), 'view/FL2/c/')
@@ -169,6 +157,73 @@ t.step('an escalation takes no focus, and is answered in a buffer', function()
   await_ladder(editor, '◆ FL8')
 end)
 
+local function await_evidence(id)
+  t.await('the evidence', function()
+    local next = editor:eval([[v:lua.require'ferry'.status()]]).proposals[1]
+    return next.level == id and next.evidence == 'measured'
+  end)
+end
+
+t.step('next goes by risk, and ]c by line', function()
+  await_evidence('FL1')
+  editor:type(':Ferry review<CR>')
+  for rank = 1, 5 do
+    t.same(editor:hunk().rank, rank)
+    t.has(editor:drawn('inline'), ('risk #%d · '):format(rank))
+    editor:type(':Ferry next<CR>')
+  end
+  editor:type(':edit .ferry/view/FL1/rust/src/value.rs<CR>')
+  local hunks = t.await('the hunks', function()
+    local all = editor:eval([[v:lua.require'ferry.inline'.hunks(0)]])
+    return #all > 0 and all
+  end)
+  editor:type(('%dG]c]c[c'):format(hunks[1].range.start.line + 1))
+  t.same(editor:hunk().id, hunks[2].id)
+end)
+
+t.step('a line that no case runs has a sign', function()
+  editor:type('gg/Self::Bool(_) => "bool"<CR>')
+  local line = editor:eval('line(".")')
+  t.await('the sign', function()
+    return vim.iter(editor:marks('margin')):any(function(mark)
+      return mark.sign_text == '! ' and mark.line <= line and line <= mark.end_row + 1
+    end)
+  end)
+end)
+
+t.step('the counterpart follows the cursor in a window of its own, both ways', function()
+  local function await_beside(pattern)
+    t.await('/' .. pattern .. '/ to be highlighted', function()
+      local mark = editor:marks('beside', 'ferry-beside')[1]
+      local lines = vim.split(editor:text('ferry-beside'), '\n')
+      return mark and mark.hl_group == 'FerryCounterpart' and lines[mark.line]:find(pattern)
+    end)
+  end
+  local function move(keys)
+    -- Neovim fires this by itself only for keys that really are typed.
+    editor:type(keys .. ':doautocmd CursorMoved<CR>')
+  end
+  local window, windows = editor:eval('win_getid()'), editor:eval('winnr("$")')
+  editor:type('gg/pub fn type_name<CR>:Ferry beside<CR>')
+  await_beside('^const char %*type_name%(')
+  move('/fn mismatch<CR>')
+  await_beside(' require%(')
+  move('gg')
+  t.await('the C to be dimmed', function()
+    return editor:marks('beside', 'ferry-beside')[1].hl_group == 'FerryFaint'
+  end)
+  move(':edit rust/src/value.rs<CR>/fn type_name<CR>')
+  await_beside('type_name%(Type')
+  move(':edit src/value.c<CR>/^const char .type_name<CR>')
+  await_beside('pub fn type_name')
+  t.same(editor:eval('[win_getid(), winnr("$")]'), { window, windows + 1 })
+  editor:type(':Ferry<CR>:Ferry<CR>q')
+  t.same(editor:eval('win_getid()'), window)
+  editor:type(':Ferry<CR><C-w>p')
+  editor:type(':Ferry beside<CR>')
+  t.same(editor:eval('[win_getid(), winnr("$")]'), { window, windows })
+end)
+
 t.step('hunks show inline, in a proposal and in rust/', function()
   editor:type(':Ferry review<CR>')
   local first = position(editor)
@@ -179,19 +234,37 @@ t.step('hunks show inline, in a proposal and in rust/', function()
     return it.removed:find('%a') and it.added:find('%a')
   end)
   t.same(hunk.level, 'FL1')
-  t.has(editor:call(virtual_text), vim.pesc(hunk.removed:match('%S[^\n]*')))
+  t.has(editor:drawn('inline'), vim.pesc(hunk.removed:match('%S[^\n]*')))
   editor:type(':Ferry split<CR>')
   t.await('side by side to have no virtual lines', function()
-    return editor:call(virtual_text) == ''
+    return editor:drawn('inline') == ''
   end)
   editor:type((':tabclose<CR>:edit rust/%s<CR>'):format(hunk.path))
   t.await('virtual lines in rust/', function()
-    return editor:call(virtual_text):find(hunk.added:match('%S[^\n]*'), 1, true)
+    return editor:drawn('inline'):find(hunk.added:match('%S[^\n]*'), 1, true)
   end)
 end)
 
+t.step(
+  'hunks that meet at one line of rust/ keep their order, and are not decided blindly',
+  function()
+    editor:type(':edit rust/src/value.rs<CR>')
+    local mark = t.await('the new members', function()
+      return vim.iter(editor:marks('inline')):find(function(it)
+        return it.words:find('fn mismatch.*fn as_number.*fn as_string')
+      end)
+    end)
+    local before = editor:eval([[v:lua.require'ferry'.status()]]).proposals[1].pending
+    editor:type(mark.line .. 'G:Ferry accept<CR>')
+    t.has(editor:said(), 'several hunks meet at that line')
+    t.has(position(editor), 'view/FL1/rust/src/value%.rs:')
+    t.same(editor:eval([[v:lua.require'ferry'.status()]]).proposals[1].pending, before)
+    editor:type(':edit rust/src/value.rs<CR>')
+  end
+)
+
 t.step('unsaved edits stop a decision, and are kept', function()
-  editor:type('ggi// mine<Esc>:Ferry accept FL1<CR>')
+  editor:type('gg0i// mine<Esc>:Ferry accept FL1<CR>')
   t.has(editor:said(), 'unsaved')
   t.has(editor:text(), '^// mine')
   t.same(level('FL1').state, 'in-review')
@@ -205,21 +278,21 @@ t.step('a hunk is accepted and undone, then each file, and the level lands', fun
   end
   local pending = listed()
   editor:type(':Ferry review<CR>')
-  local first = editor:call(hunk_at_cursor).id
+  local first = editor:hunk().id
   editor:type(':Ferry accept<CR>')
-  t.same(editor:call(hunk_at_cursor).id == first, false)
+  t.same(editor:hunk().id == first, false)
   t.same(listed(), pending - 1)
   editor:type(':Ferry undo<CR>')
   t.same(listed(), pending)
 
   editor:type(':Ferry review<CR>')
   for _ = 1, pending do
-    if editor:call(hunk_at_cursor).level == 'FL1' then
+    if editor:hunk().level == 'FL1' then
       editor:type(':Ferry accept file<CR>')
     end
   end
   t.same(level('FL1').state, 'accepted')
-  t.same(editor:call(hunk_at_cursor).level, 'FL2')
+  t.same(editor:hunk().level, 'FL2')
 end)
 
 t.step('a hunk is rejected with a comment, which reaches the agent', function()
@@ -247,6 +320,18 @@ t.step('a hunk is rejected with a comment, which reaches the agent', function()
     return listed:find('person: ' .. COMMENT, 1, true) and listed:find('ferry: The translator')
   end)
   t.has(prompts(), 'From the person[^\n]*src/builtins%.rs:%d+`: ' .. vim.pesc(COMMENT))
+end)
+
+t.step('after the rework, what has changed since the review shows alone', function()
+  t.await('the changed hunk to say so', function()
+    return editor:drawn('inline'):find('changed since your review')
+  end)
+  editor:type(':Ferry changes<CR>')
+  t.has(position(editor), 'view/FL6/since%-review%.diff:')
+  t.has(editor:text(), '\n%-[^\n]*fn str%(.*\n%+[^\n]*fn stringify%(')
+  editor:type(':Ferry changes split<CR><C-w>h')
+  t.has(position(editor), 'view/FL6/reviewed/src/builtins%.rs:')
+  editor:type(':tabclose<CR>')
 end)
 
 t.step('after another restart the rest is accepted, and the Rust passes', function()

@@ -46,6 +46,10 @@ vim.fn.writefile({
       { write = { ['src/main.rs'] = SAY, ['NOTES.md'] = 'Nobody asked for these.\n' } }
     ),
     translates('FL1', { write = { ['src/main.rs'] = COUNT } }),
+    {
+      stage = 'answer',
+      acts = { { report = 'done', message = 'Because %s is\nthe whole file.' } },
+    },
     { acts = { { report = 'done' } } },
   }),
 }, script)
@@ -112,13 +116,33 @@ t.step(":Ferry review leaves the person's own diff and terminal alone", function
   editor:type('<C-w>w:bwipeout!<CR>')
 end)
 
-t.step("Vim's diff keys and a bar work, and undo returns to its hunk", function()
+local function pending()
+  return editor:eval([[v:lua.require'ferry'.status()]]).proposals[1].pending
+end
+
+t.step('a review opens on the riskiest hunk, which has its evidence above it', function()
+  t.await('the evidence', function()
+    return editor:eval([[v:lua.require'ferry'.status()]]).proposals[1].evidence == 'measured'
+  end)
   editor:type(':Ferry review<CR>')
+  t.same(file_and_line(), 'main.rs:1')
+  t.has(editor:drawn('inline'), '^risk #1 · 2 cases · C: main')
+  editor:type(':Ferry split<CR>')
+  t.has(editor:eval('nvim_eval_statusline(&winbar, {"use_winbar": 1}).str'), 'risk #1 · 2 cases')
+  editor:type(':tabclose<CR>:Ferry prev<CR>')
+  t.has(editor:drawn('inline'), '^risk #%d+ · folded: .* · :Ferry accept folded')
+end)
+
+t.step("in file order, Vim's diff keys and a bar work, and undo returns to its hunk", function()
+  editor:type(":let g:ferry = extend(g:ferry, {'order': 'file'})<CR>:Ferry review<CR>")
   t.same(file_and_line(), '.gitignore:1')
   t.await('the keys', function()
     return editor:eval('maparg("do", "n")') ~= ''
   end)
   editor:type(']c')
+  t.same(file_and_line(), '.gitignore:1')
+  t.has(editor:said(), 'this file has no pending hunk that way')
+  editor:type(':Ferry next<CR>')
   t.same(file_and_line(), 'Cargo.lock:1')
   editor:type(':Ferry prev | Ferry split | let g:chained = 1<CR>')
   t.same(editor:eval('[g:chained, &diff]'), { 1, 1 })
@@ -127,7 +151,82 @@ t.step("Vim's diff keys and a bar work, and undo returns to its hunk", function(
   editor:type(':Ferry undo<CR>')
   t.has(editor:said(), 'undid deciding 1 hunk of FL0, at %.gitignore:1')
   t.same(file_and_line(), '.gitignore:1')
-  editor:type(':tabclose<CR>')
+  editor:type(":tabclose<CR>:let g:ferry = {'cmd': g:ferry.cmd}<CR>")
+end)
+
+t.step('the folded hunks are accepted in one step, and the cursor stays', function()
+  editor:type(':Ferry review<CR>j')
+  local before = pending()
+  editor:type(':Ferry accept folded<CR>')
+  t.same(file_and_line(), 'main.rs:2')
+  local after = pending()
+  t.same(after < before, true)
+  -- With none left, it must not come to mean the whole level.
+  editor:type(':Ferry accept folded FL0<CR>')
+  t.has(editor:said(), 'FL0 has no folded hunk pending')
+  t.same(pending(), after)
+  editor:type(':Ferry quickfix<CR>')
+  t.has(editor:text('qf'), '^FL0/rust/src/main%.rs|1| %+%d+ %-0  fn main · 2 cases')
+  t.same(editor:text('qf'):find('folded'), nil)
+  editor:type(':cclose<CR>')
+end)
+
+t.step('one chosen decision is undone, by a command or by the code action', function()
+  for _, way in ipairs({ 'command', 'action' }) do
+    editor:type(':Ferry review<CR>:Ferry accept<CR>')
+    local later = editor:eval('expand("%:p")')
+    editor:type(':Ferry accept<CR>:edit .ferry/view/FL0/rust/src/main.rs<CR>')
+    t.await('the decided hunk', function()
+      return (editor:hunk() or {}).kept
+    end)
+    local before = pending()
+    if way == 'command' then
+      editor:type(':Ferry undo hunk<CR>')
+    else
+      editor:act('^Undo the decision on this hunk')
+    end
+    t.await('the hunk to be pending', function()
+      return editor:hunk().kept == nil
+    end)
+    t.same({ pending(), editor:eval('expand("%:t")') }, { before + 1, 'main.rs' })
+    editor:type(':Ferry undo hunk<CR>')
+    t.has(editor:said(), 'there is no decided hunk here[^\n]*$')
+    editor:type((':edit %s<CR>'):format(vim.fn.fnameescape(later)))
+    t.await('the later decision to stand', function()
+      return (editor:hunk() or {}).kept
+    end)
+    editor:type(':Ferry undo file<CR>')
+    t.same(pending(), before + 2)
+  end
+end)
+
+t.step(":Ferry reach is about the cursor's line", function()
+  editor:type(':Ferry review<CR>3G:Ferry reach 0<CR>')
+  await_said('src/main%.rs:3[^\n]*tests/say/')
+end)
+
+t.step('a question is answered under its line, and takes a reply', function()
+  -- A question starts a run, which would otherwise go on to the last level.
+  local settings = read('ferry.toml')
+  write('ferry.toml', '[run]\nreview = "each"', 'a')
+  editor:type(':Ferry review<CR>2G:Ferry ask Why "a | b"?<CR>')
+  await_said('FL0 has an answer at src/main%.rs:2')
+  t.await('the answer', function()
+    return editor:drawn('threads'):find('translator +Because %%s is\n +┃ +the whole file')
+  end)
+  t.has(editor:drawn('threads'), '^ +┃ you +Why "a | b"%?\n')
+  t.same({ editor:marks('threads')[1].line, file_and_line() }, { 2, 'main.rs:2' })
+  t.same(editor:hunk().kept, nil)
+
+  editor:type(':Ferry ask<CR>')
+  t.has(editor:eval('nvim_win_get_config(0).title[0][0]'), 'Reply at src/main%.rs:2')
+  editor:type('iAnd then?<Esc>:wq<CR>')
+  t.await('the second answer', function()
+    return editor:drawn('threads'):find('you +And then%?\n +┃ translator')
+  end)
+  editor:type(':Ferry stop<CR>:Ferry summary<CR>')
+  t.has(editor:text(), '^# FL0 say.*And then%?')
+  write('ferry.toml', settings)
 end)
 
 t.step('a comment goes to the line of the cursor, with any bar in it', function()
@@ -196,6 +295,42 @@ t.step(':Ferry check says what passes, and lists what fails', function()
     return editor:text('qf'):find('tests/count/three.txt|1 error|', 1, true)
   end)
   editor:type(':cclose<CR>')
+end)
+
+t.step(':Ferry suspects lists the functions behind a failure, and takes no focus', function()
+  t.same(editor:eval([[getcompletion('Ferry suspects tests/count/t', 'cmdline')]]), {
+    'tests/count/three.txt',
+  })
+  editor:type(':edit tests/count/three.txt<CR>:Ferry suspects<CR>')
+  await_said('suspects? in the quickfix list')
+  t.has(editor:text('qf'), '^rust/src/main%.rs|1| 1%. main .*\nsrc/words%.c|22| 1%. its C')
+  t.same(file_and_line(), 'three.txt:1')
+  editor:type(':cclose<CR>')
+end)
+
+t.step(':Ferry debug runs a case in a terminal, and no shell reads its name', function()
+  -- This stands in for the program, since the debugger has tests of its own.
+  local echo = vim.fs.abspath('echo-arguments')
+  vim.fn.writefile({ '#!/bin/sh', [[printf '<%s>' "$@"]] }, echo)
+  vim.fn.setfperm(echo, 'rwx------')
+  local function arguments(typed)
+    editor:call(function(program, words)
+      local settings = vim.g.ferry
+      vim.g.ferry = { cmd = program }
+      vim.cmd('Ferry debug ' .. words)
+      vim.g.ferry = settings
+    end, echo, typed)
+    t.same(editor:eval('&buftype'), 'terminal')
+    local shown = t.await('the terminal', function()
+      return editor:text():match('^<.*>')
+    end)
+    editor:call(function()
+      vim.cmd('stopinsert | bwipeout!')
+    end)
+    return shown
+  end
+  t.has(arguments('tests/count/three.txt'), '^<debug><tests/count/three%.txt><%-%-rust><rust>')
+  t.same(arguments('c a b; $(exit) | "c"'), '<debug><a b; $(exit) | "c"><--c>')
   write('rust/src/main.rs', COUNT)
 end)
 

@@ -4,6 +4,7 @@ local review = require('ferry.review')
 local server = require('ferry.server')
 local state = require('ferry.state')
 local text = require('ferry.text')
+local walk = require('ferry.walk')
 
 local M = {}
 
@@ -13,10 +14,12 @@ local M = {}
 ---@field rest? string What follows them, as typed.
 ---@field first integer The range of lines.
 ---@field last integer
+---@field has_range boolean
 
 ---@class ferry.Command
----@field takes? string[][] For each optional argument, its words. `LEVEL` and `ID` stand for any.
+---@field takes? string[][] For each optional argument, its words. `LEVEL`, `ID` and `SECONDS` stand for any.
 ---@field comment? boolean Free text may follow.
+---@field case? boolean That text is a case's name.
 ---@field run fun(call: ferry.Call)
 
 ---The level that is named, or on screen, or next to be reviewed.
@@ -62,11 +65,17 @@ end
 ---@return ferry.Command
 local function decision(verb, scopes)
   return {
-    takes = { scopes },
+    takes = { scopes, verb == 'accept' and { 'LEVEL' } or nil },
     comment = verb == 'reject',
     run = function(call)
       if vim.b.ferry_escalation and verb ~= 'drop' and not call.words[1] then
         return require('ferry.escalation').answer(call.root, verb --[[@as ferry.Choice]], call.rest)
+      end
+      if call.words[1] == 'folded' then
+        local level = level_of(call, 2)
+        return level and review.accept_folded(call.root, level)
+      elseif call.words[2] then
+        return text.refuse('only `folded` takes a level after it; see `:help :Ferry-accept`')
       end
       local selection = review.select(call.root, call.words[1] or 'hunk', call.first, call.last)
       if selection and verb == 'reject' and call.words[1] ~= 'file' then
@@ -109,6 +118,31 @@ local function init(call)
   )
 end
 
+---@param call ferry.Call
+local function ask(call)
+  local scope, selection = call.words[1] or 'hunk', nil
+  if scope == 'hunk' then
+    selection = review.asked_about(call.root, call.first)
+  else
+    selection = review.select(call.root, scope, call.first, call.last)
+  end
+  if selection then
+    require('ferry.threads').ask(selection, call.rest)
+  end
+end
+
+---@param call ferry.Call
+local function changes(call)
+  local level = level_of(call, 2)
+  if level and call.words[1] then
+    return require('ferry.split').open(call.root, level, 'showSinceReview')
+  end
+  local view = level and server.execute(call.root, 'showSinceReview', { level = level })
+  if view then
+    place.open(view)
+  end
+end
+
 local LEVEL, DIFF = { { 'LEVEL' } }, { { 'c', 'rust' }, { 'LEVEL' } }
 
 ---@type table<string, ferry.Command>
@@ -131,25 +165,31 @@ local COMMANDS = {
   review = {
     takes = LEVEL,
     run = function(call)
-      review.open(call.root, call.words[1])
+      walk.open(call.root, call.words[1])
     end,
   },
   next = {
     run = function(call)
-      review.step(call.root, 1)
+      walk.step(call.root, 1)
     end,
   },
   prev = {
     run = function(call)
-      review.step(call.root, -1)
+      walk.step(call.root, -1)
     end,
   },
-  accept = decision('accept', { 'hunk', 'file', 'level', 'LEVEL' }),
+  accept = decision('accept', { 'hunk', 'file', 'folded', 'level', 'LEVEL' }),
   reject = decision('reject', { 'hunk', 'file', 'level', 'LEVEL' }),
   drop = decision('drop', { 'hunk', 'file' }),
+  ask = { takes = { { 'hunk', 'level', 'LEVEL' } }, comment = true, run = ask },
   undo = {
+    takes = { { 'hunk', 'file' } },
     run = function(call)
-      review.undo(call.root)
+      local scope = call.words[1] or call.has_range and 'hunk' or nil
+      local selection = scope and review.decided(call.root, scope, call.first, call.last)
+      if selection or not scope then
+        review.undo(call.root, selection)
+      end
     end,
   },
   rollback = remote('rollback', LEVEL, required_level),
@@ -169,8 +209,18 @@ local COMMANDS = {
     run = function(call)
       local level = level_of(call, 2)
       if level then
-        require('ferry.split').open(call.root, language_of(call), level)
+        require('ferry.split').open(call.root, level, 'showDiff', language_of(call))
       end
+    end,
+  },
+  summary = remote('showSummary', LEVEL, function(call)
+    local level = level_of(call, 1)
+    return level and { level = level }
+  end),
+  changes = { takes = { { 'split' }, { 'LEVEL' } }, run = changes },
+  beside = {
+    run = function(call)
+      require('ferry.beside').toggle(call.root)
     end,
   },
   at = remote('showAtLevel', LEVEL, required_level),
@@ -199,14 +249,37 @@ local COMMANDS = {
     return { level = call.words[1], quiet = false }
   end),
   refine = remote('refine'),
+
+  reach = remote('reach', { { 'SECONDS' } }, function(call)
+    local seconds = tonumber(call.words[1])
+    return { path = vim.api.nvim_buf_get_name(0), line = call.first - 1, seconds = seconds }
+  end),
+  suspects = {
+    comment = true,
+    case = true,
+    run = function(call)
+      require('ferry.cause').suspects(call.root, call.rest)
+    end,
+  },
+  debug = {
+    takes = { { 'c', 'rust' } },
+    comment = true,
+    case = true,
+    run = function(call)
+      require('ferry.cause').debug(call.root, call.words[1], call.rest)
+    end,
+  },
 }
 
 ---@param word string
 ---@param allowed string[]
 ---@return boolean
 local function fits(word, allowed)
+  if word:find('^%d+$') then
+    return vim.list_contains(allowed, 'ID') or vim.list_contains(allowed, 'SECONDS')
+  end
   local is_level = word:find('^FL%d[%d.]*$') or word == 'refine'
-  return vim.list_contains(allowed, is_level and 'LEVEL' or word:find('^%d+$') and 'ID' or word)
+  return vim.list_contains(allowed, is_level and 'LEVEL' or word)
 end
 
 ---Gives each word to the first argument that it fits.
@@ -254,6 +327,7 @@ function M.run(call)
     rest = rest ~= '' and rest or nil,
     first = call.line1,
     last = call.line2,
+    has_range = call.range > 0,
   })
   if following then
     vim.cmd(following)
@@ -264,7 +338,9 @@ end
 ---@return string[]
 local function expand(word)
   local project = state.projects[place.root()]
-  if word ~= 'LEVEL' and word ~= 'ID' then
+  if word == 'SECONDS' then
+    return {}
+  elseif word ~= 'LEVEL' and word ~= 'ID' then
     return { word }
   end
   return vim.tbl_map(function(item)
@@ -285,10 +361,17 @@ function M.complete(line)
     local _, rest, open = parse(COMMANDS[name], arguments)
     local takes = rest == '' and vim.list_slice(COMMANDS[name].takes or {}, open) or {}
     candidates = vim.iter(takes):flatten():map(expand):flatten():totable()
+    local root = COMMANDS[name].case and place.root()
+    -- A case's name may have spaces, and only the word in hand is replaced.
+    for _, case in ipairs(root and require('ferry.cause').case_names(root) or {}) do
+      if vim.startswith(case, rest) then
+        table.insert(candidates, case:sub(#rest + 1))
+      end
+    end
   end
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead or '')
-  end, candidates)
+  end, vim.list.unique(candidates))
 end
 
 return M

@@ -5,15 +5,19 @@ local M = {}
 ---@field cmd string The `ferry` program.
 ---@field agent? string `--agent` for the runs that start here.
 ---@field review? 'each'|'later'|'none' `--review` for them.
+---@field order 'risk'|'file' How a review goes through the hunks.
+---@field evidence boolean Measure which Rust the cases run.
 ---@field inline boolean Draw hunks in the text.
 ---@field lenses boolean Show Ferry's code lenses.
 ---@field dim_later_levels boolean Dim the C of levels after the one in hand.
----@field show_uncovered boolean Mark C that no case runs.
+---@field show_uncovered boolean Mark C and Rust that no case runs.
 ---@field width integer The ladder window's.
 
 ---@type ferry.Config
 local DEFAULTS = {
   cmd = 'ferry',
+  order = 'risk',
+  evidence = true,
   inline = true,
   lenses = true,
   dim_later_levels = true,
@@ -32,6 +36,8 @@ local function check(key, value)
     return ('vim.g.ferry.%s must be a %s'):format(key, wanted)
   elseif key == 'review' and not vim.list_contains({ 'each', 'later', 'none' }, value) then
     return 'vim.g.ferry.review must be "each", "later" or "none"'
+  elseif key == 'order' and value ~= 'risk' and value ~= 'file' then
+    return 'vim.g.ferry.order must be "risk" or "file"'
   end
 end
 

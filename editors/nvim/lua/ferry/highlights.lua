@@ -9,6 +9,7 @@ local LINKS = {
   FerryWorking = 'DiagnosticHint',
   FerryEscalation = 'DiagnosticWarn',
   FerryOmission = 'DiagnosticWarn',
+  FerryRisk = 'DiagnosticWarn',
   FerryFailed = 'DiagnosticError',
   FerryAddedSign = 'Added',
   FerryRemovedSign = 'Removed',
@@ -35,24 +36,40 @@ local function tint(group, strength)
   return mixed
 end
 
+---The tints as Ferry last set them. A group that differs from this is the user's.
+---@type table<string, vim.api.keyset.get_hl_info?>
+local own = {}
+
 local function define()
   for name, link in pairs(LINKS) do
     vim.api.nvim_set_hl(0, name, { link = link, default = true })
   end
   local tints = {
     FerryAdded = { 'DiffAdd', { bg = tint('Added', 0.14) } },
+    FerryNotRun = { 'DiffChange', { bg = tint('DiagnosticWarn', 0.22) } },
+    FerryCounterpart = { 'CursorLine', { bg = tint('DiagnosticHint', 0.12) } },
     FerryAddedText = { 'DiffText', { bg = tint('Added', 0.3) } },
     FerryRemoved = { 'DiffDelete', { bg = tint('Removed', 0.14), fg = get('Removed').fg } },
     FerryRemovedText = { 'DiffText', { bg = tint('Removed', 0.3), fg = get('Removed').fg } },
   }
   for name, ways in pairs(tints) do
     local way = vim.o.termguicolors and ways[2] or { link = ways[1] }
-    vim.api.nvim_set_hl(0, name, vim.tbl_extend('keep', way, { default = true }))
+    local present = vim.api.nvim_get_hl(0, { name = name })
+    if vim.tbl_isempty(present) or vim.deep_equal(present, own[name]) then
+      vim.api.nvim_set_hl(0, name, way)
+      own[name] = vim.api.nvim_get_hl(0, { name = name })
+    end
   end
 end
 
 define()
 vim.api.nvim_create_autocmd('ColorScheme', {
   group = vim.api.nvim_create_augroup('ferry.highlights', {}),
+  callback = define,
+})
+-- The default colours follow these options with no `ColorScheme` event.
+vim.api.nvim_create_autocmd('OptionSet', {
+  group = 'ferry.highlights',
+  pattern = { 'background', 'termguicolors' },
   callback = define,
 })

@@ -1,8 +1,10 @@
 -- A proposal's hunks, drawn in the text: the side that the file lacks is in virtual lines.
+local evidence = require('ferry.evidence')
 local place = require('ferry.place')
 local server = require('ferry.server')
 local state = require('ferry.state')
 local text = require('ferry.text')
+local threads = require('ferry.threads')
 
 local M = {}
 
@@ -27,7 +29,8 @@ end
 ---@param buf integer
 ---@param hunk ferry.PlacedHunk
 ---@param signs_only boolean
-local function draw_hunk(buf, hunk, signs_only)
+---@param gaps table<integer, ferry.Chunk[][]> Gains the virtual lines, by the line below them.
+local function draw_hunk(buf, hunk, signs_only, gaps)
   local lines = vim.api.nvim_buf_line_count(buf)
   local first, stop = hunk.range.start.line, math.min(hunk.range['end'].line, lines)
   ---@param row integer
@@ -47,9 +50,10 @@ local function draw_hunk(buf, hunk, signs_only)
     own, other = other, own
   end
   if first < stop then
+    local sign_hl_group = hunk.folded and 'FerryMuted' or own .. 'Sign'
     put(
       first,
-      { end_row = stop - 1, sign_text = '▎', sign_hl_group = own .. 'Sign', priority = 6 }
+      { end_row = stop - 1, sign_text = '▎', sign_hl_group = sign_hl_group, priority = 6 }
     )
   elseif is_result or not signs_only then
     put(first, { sign_text = '▔', sign_hl_group = other .. 'Sign', priority = 6 })
@@ -57,34 +61,49 @@ local function draw_hunk(buf, hunk, signs_only)
   if signs_only then
     return
   end
-  if first < stop then
+  if first < stop and not hunk.folded then
     put(first, { end_row = stop, hl_group = own, hl_eol = true, priority = 50, strict = false })
+    for _, line in ipairs(is_result and hunk.evidence and hunk.evidence.lines_not_run or {}) do
+      local tint =
+        { end_row = line, hl_group = 'FerryNotRun', hl_eol = true, priority = 60, strict = false }
+      put(line - 1, tint)
+    end
   end
+  -- The evidence always takes one line, so that no text moves when more of it arrives.
+  first = math.min(first, lines)
+  gaps[first] = vim.list_extend(gaps[first] or {}, { evidence.line(hunk, place.text_width(buf)) })
   -- Old text goes above new text.
   local row = is_result and first or stop
-  local virt_lines = virtual_lines(buf, is_result and hunk.removed or hunk.added, other)
-  put(row, { virt_lines = virt_lines, virt_lines_above = row < lines })
+  local missing = virtual_lines(buf, is_result and hunk.removed or hunk.added, other)
+  gaps[row] = vim.list_extend(gaps[row] or {}, missing)
+end
+
+---Virtual lines above the first line show only when scrolled to.
+local function show_top()
+  if vim.fn.line('w0') == 1 and not vim.wo.diff then
+    local fill = vim.api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill
+    vim.fn.winrestview({ topfill = math.min(fill, math.floor(vim.fn.winheight(0) / 2)) })
+  end
 end
 
 ---@param buf integer
 local function draw(buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local wins = vim.fn.win_findbuf(buf)
-  local in_this_tab = vim.fn.bufwinid(buf)
-  local signs_only = not require('ferry.config').get().inline
-    or in_this_tab > 0 and vim.wo[in_this_tab].diff
+  local signs_only = not place.has_virtual_lines(buf)
+  threads.draw(buf)
+  -- Hunks that meet at one line share a mark, since marks in one place have no fixed order.
+  local gaps, lines = {}, vim.api.nvim_buf_line_count(buf)
   for _, hunk in ipairs(shown[buf] or {}) do
-    draw_hunk(buf, hunk, signs_only)
+    draw_hunk(buf, hunk, signs_only, gaps)
+  end
+  for row, virt_lines in pairs(gaps) do
+    local mark = { virt_lines = virt_lines, virt_lines_above = row < lines }
+    vim.api.nvim_buf_set_extmark(buf, namespace, math.min(row, lines - 1), 0, mark)
   end
   for _, win in ipairs(place.of(buf).level and wins or {}) do
     vim.wo[win][0].winbar = "%{%v:lua.require'ferry.winbar'.render()%}"
-    -- Virtual lines above the first line show only when scrolled to.
-    vim.api.nvim_win_call(win, function()
-      if vim.fn.line('w0') == 1 and not vim.wo.diff then
-        local fill = vim.api.nvim_win_text_height(0, { start_row = 0, end_row = 0 }).fill
-        vim.fn.winrestview({ topfill = math.min(fill, math.floor(vim.fn.winheight(0) / 2)) })
-      end
-    end)
+    vim.api.nvim_win_call(win, show_top)
   end
 end
 
@@ -133,13 +152,52 @@ function M.extent(hunk)
   return first, math.max(first, hunk.range['end'].line)
 end
 
+---The current buffer's hunks that touch these lines.
+---@param first integer From 1.
+---@param last integer
+---@return ferry.PlacedHunk[]
+function M.on_lines(first, last)
+  return vim.tbl_filter(function(hunk)
+    local from, to = M.extent(hunk)
+    return from <= last and first <= to
+  end, M.hunks(0))
+end
+
+---@return ferry.PlacedHunk[]
+function M.at_cursor()
+  return M.on_lines(vim.fn.line('.'), vim.fn.line('.'))
+end
+
+---Scrolls so that as much as possible shows of the hunk that the cursor has just been put on.
+function M.frame()
+  local hunk = M.at_cursor()[1]
+  if hunk and not vim.wo.diff then
+    local first, last = M.extent(hunk)
+    local height = vim.api.nvim_win_text_height(0, { start_row = first - 1, end_row = last - 1 })
+    local spare = vim.fn.winheight(0) - height.all
+    local wanted = math.max(math.floor(spare / 2), 1) + #text.lines(hunk.removed) + 1
+    if vim.fn.winline() > wanted + 1 then
+      vim.cmd(('normal! %d\5'):format(vim.fn.winline() - wanted - 1))
+      vim.cmd(('keepjumps normal! %dG^'):format(first))
+    end
+  end
+  show_top()
+end
+
 ---Gives Vim's diff keys their meaning in a view file, which is read-only and mostly not in a diff.
 ---@param buf integer
 local function map_diff_keys(buf)
-  for key, command in pairs({ [']c'] = 'next', ['[c'] = 'prev' }) do
+  for key, direction in pairs({ [']c'] = 1, ['[c'] = -1 }) do
     vim.keymap.set('n', key, function()
-      return vim.wo.diff and key or ('<Cmd>Ferry %s<CR>'):format(command)
-    end, { buffer = buf, expr = true, desc = 'Ferry: ' .. command .. ' hunk' })
+      if vim.wo.diff then
+        vim.cmd(('silent! normal! %d%s'):format(vim.v.count1, key))
+      elseif not require('ferry.walk').step_in_file(direction) then
+        text.say('this file has no pending hunk that way; `:Ferry next` goes on')
+      end
+    end, {
+      buffer = buf,
+      desc = 'Ferry: ' .. (direction == 1 and 'next' or 'previous') .. ' hunk',
+    })
   end
   vim.keymap.set('n', 'do', '<Cmd>Ferry accept<CR>', { buffer = buf, desc = 'Ferry: accept hunk' })
 end
@@ -161,7 +219,7 @@ function M.attach(buf)
   if not at.tree then
     return
   end
-  if at.level and at.tree ~= 'c' then
+  if at.level and at.file and at.tree ~= 'c' then
     map_diff_keys(buf)
   end
   notice_removal(buf)
@@ -184,8 +242,8 @@ function M.attach(buf)
   M.refresh(buf)
 end
 
--- A buffer can be side by side in one tab and inline in another.
-vim.api.nvim_create_autocmd('TabEnter', {
+-- A buffer can be side by side in one tab and inline in another, and words are cut to its width.
+vim.api.nvim_create_autocmd({ 'TabEnter', 'WinResized' }, {
   group = group,
   callback = function()
     vim

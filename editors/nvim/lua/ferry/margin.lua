@@ -7,6 +7,7 @@ local namespace = vim.api.nvim_create_namespace('ferry.margin')
 ---@type table<string, vim.api.keyset.set_extmark>
 local MARKS = {
   ['uncovered'] = { sign_text = '┆', sign_hl_group = 'FerryMuted', priority = 4 },
+  ['not-run'] = { sign_text = '!', sign_hl_group = 'FerryRisk', priority = 7 },
   ['level-in-hand'] = { sign_text = '▎', sign_hl_group = 'FerryWorking', priority = 5 },
   ['later-level'] = { hl_group = 'FerryLaterLevel', priority = 150 },
 }

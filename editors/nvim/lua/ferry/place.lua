@@ -26,7 +26,7 @@ end
 
 ---@class ferry.Place
 ---@field level? string For a file of `.ferry/view`.
----@field tree? 'c'|'base'|'rust' `rust` with no level is the accepted crate.
+---@field tree? 'c'|'base'|'rust'|'reviewed'|'summary'|'since' `rust` with no level is the accepted crate.
 ---@field file? string From the tree's root.
 
 ---@param buf integer
@@ -40,10 +40,40 @@ function M.of(buf)
   return vim.startswith(path, crate) and { tree = 'rust', file = path:sub(#crate + 1) } or {}
 end
 
+---A path as a list shows it.
+---@param root string
+---@param path string
+---@return string
+function M.short(root, path)
+  return ((vim.fs.relpath(root, path) or path):gsub('^%.ferry/view/', ''))
+end
+
+---Whether a buffer may have virtual lines. They would put the sides of a diff out of step.
+---@param buf integer
+---@return boolean
+function M.has_virtual_lines(buf)
+  local win = vim.fn.bufwinid(buf)
+  return require('ferry.config').get().inline and not (win > 0 and vim.wo[win].diff)
+end
+
+---How many columns of a buffer's text show in this tab, beside a sign.
+---@param buf integer
+---@return integer
+function M.text_width(buf)
+  local win = vim.fn.bufwinid(buf)
+  if win < 0 then
+    return vim.o.columns
+  end
+  local has_numbers = vim.wo[win].number or vim.wo[win].relativenumber
+  local numbers = has_numbers and vim.wo[win].numberwidth or 0
+  local info = vim.fn.getwininfo(win)[1]
+  return math.max(info.width - math.max(info.textoff, numbers + 2), 30)
+end
+
 ---Whether a file may replace what a window shows. A terminal and a side of a diff would be lost.
 ---@param win integer
 ---@return boolean
-local function is_for_files(win)
+function M.is_for_files(win)
   if win == 0 or vim.fn.win_gettype(win) ~= '' then
     return false
   end
@@ -65,7 +95,7 @@ end
 function M.leave_panel()
   local in_tab = vim.api.nvim_tabpage_list_wins(0)
   local wins = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr('#')) }
-  local win = vim.iter(vim.list_extend(wins, in_tab)):find(is_for_files)
+  local win = vim.iter(vim.list_extend(wins, in_tab)):find(M.is_for_files)
   if win then
     return vim.api.nvim_set_current_win(win)
   end

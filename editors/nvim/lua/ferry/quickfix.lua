@@ -1,16 +1,14 @@
 -- All that waits for a person, as a quickfix list.
-local review = require('ferry.review')
+local evidence = require('ferry.evidence')
+local order = require('ferry.order')
+local place = require('ferry.place')
 local server = require('ferry.server')
 local text = require('ferry.text')
 
 local M = {}
 
----@param root string
----@param path string
----@return string
-local function short(root, path)
-  return ((vim.fs.relpath(root, path) or path):gsub('^%.ferry/view/', ''))
-end
+---How much of a hunk's evidence its entry has.
+local MAX_FACTS = 3
 
 ---Findings, failing cases and a level's comments, worst first.
 ---@param root string
@@ -24,13 +22,23 @@ local function problems(root, level)
       and not vim.list_contains({ 'hunk', 'proposal', 'escalation' }, diagnostic.code)
       and (diagnostic.code ~= 'comment' or data.level == level)
   end, vim.diagnostic.get())
+  -- The turns of a thread share a line, and have to keep their order.
+  local keys = {}
+  for index, diagnostic in ipairs(found) do
+    keys[diagnostic] = ('%d %9d %9d %9d'):format(
+      diagnostic.severity,
+      diagnostic.bufnr,
+      diagnostic.lnum,
+      index
+    )
+  end
   table.sort(found, function(a, b)
-    return vim.version.lt({ a.severity, a.bufnr, a.lnum }, { b.severity, b.bufnr, b.lnum })
+    return keys[a] < keys[b]
   end)
   return vim.tbl_map(function(diagnostic)
     return {
       bufnr = diagnostic.bufnr,
-      module = short(root, vim.api.nvim_buf_get_name(diagnostic.bufnr)),
+      module = place.short(root, vim.api.nvim_buf_get_name(diagnostic.bufnr)),
       lnum = diagnostic.lnum + 1,
       type = ('EWIN'):sub(diagnostic.severity, diagnostic.severity),
       text = text.lines(diagnostic.message)[1],
@@ -44,11 +52,15 @@ end
 local function entry(root, stop)
   local added, removed = text.lines(stop.hunk.added), text.lines(stop.hunk.removed)
   local first = (stop.hunk.added .. stop.hunk.removed):match('%S[^\r\n]*') or ''
+  local facts = vim.tbl_map(function(fact)
+    return fact[1]
+  end, vim.list_slice(evidence.facts(stop.hunk), 1, MAX_FACTS))
+  table.insert(facts, 1, stop.hunk.item or first)
   return {
     filename = stop.path,
-    module = short(root, stop.path),
+    module = place.short(root, stop.path),
     lnum = stop.line + 1,
-    text = ('+%d -%d  %s'):format(#added, #removed, first),
+    text = ('+%d -%d  %s'):format(#added, #removed, text.flat(table.concat(facts, ' · '))),
   }
 end
 
@@ -64,14 +76,14 @@ function M.open(root, level)
     local path = vim.uri_to_fname(escalation.location.uri)
     return {
       filename = path,
-      module = short(root, path),
+      module = place.short(root, path),
       lnum = escalation.location.range.start.line + 1,
       type = 'W',
       text = ('escalation %d: %s'):format(escalation.id, escalation.question),
     }
   end, project.escalations)
   vim.list_extend(items, problems(root, level))
-  for _, stop in ipairs(level and review.stops(root, level) or {}) do
+  for _, stop in ipairs(level and order.pending(root, level) or {}) do
     table.insert(items, entry(root, stop))
   end
   if #items == 0 then
@@ -81,7 +93,7 @@ function M.open(root, level)
   vim.fn.setqflist({}, is_ours and 'r' or ' ', { title = 'Ferry', items = items })
   -- The list opens its entries in the window before it, so that should be one for files.
   if not vim.wo.diff then
-    require('ferry.place').leave_panel()
+    place.leave_panel()
   end
   vim.cmd('botright copen')
   vim.b.ferry_root = root

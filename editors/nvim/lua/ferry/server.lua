@@ -25,10 +25,13 @@ end
 ---@type table<string, lsp.Handler>
 local HANDLERS = {
   ['ferry/didChangeStatus'] = function(_, project)
-    state.set_project(plain(project))
+    state.set_project(plain(project), true)
   end,
   ['ferry/didAct'] = function(_, activity)
     state.add_activity(activity)
+  end,
+  ['ferry/didFindSuspects'] = function(_, suspects)
+    require('ferry.cause').found(plain(suspects))
   end,
   ['window/showMessage'] = function(_, shown)
     local levels = { vim.log.levels.WARN, vim.log.levels.WARN }
@@ -36,6 +39,7 @@ local HANDLERS = {
   end,
   ['textDocument/publishDiagnostics'] = function(err, published, context)
     published.diagnostics = require('ferry.margin').take(published.uri, published.diagnostics)
+    require('ferry.threads').refresh(vim.uri_to_bufnr(published.uri), published.diagnostics)
     vim.lsp.diagnostic.on_publish_diagnostics(err, published, context)
   end,
 }
@@ -47,7 +51,13 @@ local VIEWS = {
     require('ferry.review').reject(selection)
   end,
   ['ferry.undo'] = function(about)
-    require('ferry.review').undo(about.root)
+    require('ferry.review').undo(about.root, about.hunks and about)
+  end,
+  ['ferry.ask'] = function(selection)
+    require('ferry.threads').ask(selection)
+  end,
+  ['ferry.showSuspects'] = function(about)
+    require('ferry.cause').suspects(about.root, about.case)
   end,
   ['ferry.reply'] = function(about)
     require('ferry.escalation').compose(about.root, about.id, 'reply')
@@ -89,6 +99,7 @@ local function client_for(root)
       review = settings.review,
       dimLaterLevels = settings.dim_later_levels,
       showUncovered = settings.show_uncovered,
+      evidence = settings.evidence,
       hunkLenses = not settings.inline,
     },
     handlers = HANDLERS,
@@ -122,8 +133,9 @@ function M.attach(buf)
     vim.bo[buf].readonly = false
   end
   vim.lsp.buf_attach_client(buf, client.id)
-  -- A crate under review has its hunks drawn, and lenses would crowd them.
-  if config.get().lenses and not place.of(buf).level then
+  -- Lenses would crowd the hunks of a level's files, and put the sides of a diff out of step.
+  local at = place.of(buf)
+  if config.get().lenses and (not at.level or at.tree == 'c' and not at.file) then
     vim.lsp.codelens.enable(true, { bufnr = buf })
   end
 end
@@ -207,6 +219,8 @@ function M.start(root, last)
   local choices = vim.list_extend(vim.list_slice(agents.usable), { 'none: only make the levels' })
   vim.ui.select(choices, { prompt = 'Which agent translates?' }, function(_, index)
     if index then
+      -- Otherwise a message under the built-in picker's list would wait for a key.
+      vim.cmd.redraw()
       M.execute(root, 'start', { ['until'] = last, agent = agents.usable[index] })
     end
   end)

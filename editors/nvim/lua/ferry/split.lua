@@ -51,12 +51,13 @@ local function show_first_change(split, index)
 end
 
 ---@param root string
----@param language 'c'|'rust'
 ---@param level string
-function M.open(root, language, level)
+---@param command string The server's command that gives the files.
+---@param language? 'c'|'rust'
+function M.open(root, level, command, language)
   local at, line = place.of(0), vim.fn.line('.')
   ---@type ferry.View?
-  local view = server.execute(root, 'showDiff', { language = language, level = level })
+  local view = server.execute(root, command, { language = language, level = level })
   if not view then
     return
   elseif #view.files == 0 then
@@ -74,7 +75,7 @@ function M.open(root, language, level)
   end
   split.files = view.files
   show_first_change(split, here or 1)
-  if here and at.level == level then
+  if here and at.level == level and command == 'showDiff' then
     place.jump(line - 1)
   end
 end

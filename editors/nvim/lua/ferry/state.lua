@@ -56,7 +56,8 @@ local function announce(old, new)
 end
 
 ---@param project ferry.Project
-function M.set_project(project)
+---@param is_news? boolean The server sent it unasked, so more may have changed than it shows.
+function M.set_project(project, is_news)
   local old = M.projects[project.root]
   -- An older `ferry` program sends none of these.
   project.omissions = project.omissions or {}
@@ -69,7 +70,7 @@ function M.set_project(project)
       { old.proposals, old.levels, old.undo },
       { project.proposals, project.levels, project.undo }
     )
-  changed(project.root, not same)
+  changed(project.root, is_news or not same)
 end
 
 ---@param news ferry.Activity

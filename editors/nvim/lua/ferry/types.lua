@@ -64,9 +64,19 @@
 ---@field ready boolean
 ---@field hunks integer
 ---@field pending integer
+---@field evidence? 'pending'|'measured'|'failed'
 
 ---@class ferry.Proposal: ferry.ProposalSummary
 ---@field files ferry.ProposedFile[]
+---@field comments ferry.Comment[]
+
+---@class ferry.Comment
+---@field file? string
+---@field location? lsp.Location
+---@field speaker 'person'|'translator'|'reviewer'|'ferry'
+---@field body string
+---@field awaiting boolean
+---@field thread? integer
 
 ---@class ferry.Pair
 ---@field file string
@@ -86,6 +96,12 @@
 ---@field added string
 ---@field kept? boolean
 ---@field sent_back? boolean
+---@field changed_since_review? boolean
+---@field rank? integer
+---@field item? string
+---@field folded? 'kit'|'lock'|'table'|'reformatting'
+---@field risks? { kind: string, text: string }[]
+---@field evidence? { cases: integer, has_code: boolean, lines_not_run: integer[], c_functions: string[] }
 
 ---@class ferry.PlacedHunk: ferry.Hunk
 ---@field root string
@@ -100,6 +116,25 @@
 ---@field proposal? string
 ---@field hunks? string[]
 ---@field visited? string[]
+
+---@class ferry.Counterpart
+---@field range lsp.Range
+---@field language 'c'|'rust'
+---@field name string
+---@field location lsp.Location
+---@field is_part boolean
+
+---@class ferry.Case
+---@field name string
+---@field path string
+---@field state 'passing'|'failing'|'untried'|'waived'|'flaky'
+
+---@class ferry.Suspects
+---@field root string
+---@field case string
+---@field basis string
+---@field suspects { name: string, text: string, rust?: lsp.Location, c?: lsp.Location }[]
+---@field debug string[]
 
 ---@class ferry.Activity
 ---@field root string

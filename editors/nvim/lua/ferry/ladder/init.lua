@@ -102,7 +102,7 @@ local function enter(root, row)
   elseif not level then
     show(root, 'showLog')
   elseif state.proposal(project, level.id) then
-    review.open(root, level.id)
+    require('ferry.walk').open(root, level.id)
   else
     diff(level.state == 'accepted' and 'rust' or 'c')(root, row)
   end
@@ -124,7 +124,20 @@ KEYS = {
       review.reject(review.level(root, level))
     end),
   },
-  { key = 'u', label = 'undo', run = review.undo },
+  {
+    key = 'u',
+    label = 'undo',
+    run = function(root)
+      review.undo(root)
+    end,
+  },
+  {
+    key = 'S',
+    label = 'summary',
+    run = on_level(function(root, level)
+      show(root, 'showSummary', { level = level })
+    end),
+  },
   { key = 'c', label = 'C diff', run = diff('c') },
   { key = 'd', label = 'Rust diff', run = diff('rust') },
   {
@@ -159,6 +172,7 @@ function M.open(root)
   Page.open('ladder', root, KEYS)
   local options = vim.wo[0][0]
   options.winfixbuf, options.winfixwidth, options.wrap = true, true, false
+  require('ferry.beside').make_room()
   redraw()
   Page.seek(function(row)
     return row.level and row.level.state ~= 'accepted'
