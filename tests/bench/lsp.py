@@ -3,6 +3,9 @@
     cargo build --release
     python3 tests/bench/lsp.py PATH/TO/awk run.c
 
+With `--crate LINES`, a generated crate of that size waits for review meanwhile. The time until its
+hunks show is then measured too, against the earlier program that `--before` names.
+
 The project needs a ferry.toml, and is copied first. Exits with 1 if a target is missed.
 """
 
@@ -21,6 +24,7 @@ from statistics import median
 from typing import Any
 
 import tomllib
+from lsp_proposal import propose
 
 Json = dict[str, Any]
 
@@ -37,6 +41,7 @@ class Server:
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self.document = {"uri": file.as_uri()}
         self.last_id = 0
+        self.has_shown_hunks = False
         self.request("initialize", {"rootUri": root.as_uri(), "capabilities": {}})
         text = file.read_text(errors="replace")
         started = time.perf_counter()
@@ -60,13 +65,19 @@ class Server:
             length = int(stdout.readline().split(b":")[1])
             while stdout.readline().strip():
                 pass
-            if holds(message := json.loads(stdout.read(length))):
+            body = stdout.read(length)
+            self.has_shown_hunks |= b'"code":"hunk"' in body
+            if holds(message := json.loads(body)):
                 return message
 
     def request(self, method: str, params: Json) -> Any:
         self.last_id += 1
         self.send({"id": self.last_id, "method": method, "params": params})
         return self.until(lambda it: it.get("id") == self.last_id and "method" not in it)["result"]
+
+    def await_evidence(self) -> None:
+        while self.request("ferry/status", {})[0]["proposals"][0]["evidence"] == "pending":
+            time.sleep(0.2)
 
     def latencies(self) -> list[float]:
         """Milliseconds for the lenses of the file, and a hover and the actions at one of them."""
@@ -122,7 +133,7 @@ class Ferry:
 def during_a_run(ferry: Ferry, server: Server) -> list[float]:
     working, stop = threading.Event(), threading.Event()
     agent = threading.Thread(target=ferry.keep_busy, args=(working, stop))
-    ferry("run", "--agent", "external", "--detach")
+    ferry("run", "--agent", "external", "--review", "later", "--detach")
     agent.start()
     try:
         if not working.wait(600):
@@ -134,6 +145,16 @@ def during_a_run(ferry: Ferry, server: Server) -> list[float]:
         ferry("stop")
 
 
+def time_to_hunks(program: str, root: Path, file: Path) -> float:
+    """Milliseconds from a server's start until it has shown a proposal's hunks."""
+    started = time.perf_counter()
+    server = Server([program, "lsp"], root, file)
+    if not server.has_shown_hunks:
+        server.until(lambda _: server.has_shown_hunks)
+    server.close()
+    return 1000 * (time.perf_counter() - started)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -142,6 +163,8 @@ def main() -> None:
     parser.add_argument("file")
     parser.add_argument("--ferry", default="target/release/ferry")
     parser.add_argument("--clangd", default="clangd")
+    parser.add_argument("--crate", type=int, metavar="LINES")
+    parser.add_argument("--before", type=os.path.abspath, metavar="FERRY")
     options = parser.parse_args()
     program = os.path.abspath(options.ferry)
     with tempfile.TemporaryDirectory() as scratch:
@@ -150,7 +173,20 @@ def main() -> None:
             for name in "ab"
         )
         ferry = Ferry(program, ours)
-        ferry("run", "--until", "reduce")
+        if options.crate:
+            propose(Ferry(options.before or program, ours), ours, options.crate)
+        else:
+            ferry("run", "--until", "reduce")
+        if options.crate and options.before:
+            earlier = Path(shutil.copytree(ours, Path(scratch, "c"), symlinks=True))
+            ferry("status")
+            sides = ((program, ours), (options.before, earlier))
+            times = [
+                [time_to_hunks(it, root, root / options.file) for it, root in sides]
+                for _ in range(ROUNDS)
+            ]
+            now, before = map(median, zip(*times))
+            print(f"{'start to hunks, ms':25} {now:8.1f}; before {before:.1f}; ratio {now / before:.2f}")
         # clangd needs the headers that the build generates.
         build = tomllib.loads((theirs / "ferry.toml").read_text())["program"]["build"]
         subprocess.run(build, shell=True, cwd=theirs, check=True, capture_output=True)
@@ -160,6 +196,14 @@ def main() -> None:
             return Server([program, "lsp"], ours, ours / options.file)
 
         server = start_ours()
+        if options.crate:
+            started = time.monotonic()
+            measuring = median(server.latencies())
+            server.await_evidence()
+            seconds = time.monotonic() - started
+            print(f"measuring took {seconds:.0f} s and {server.close():.0f} MB")
+            print(f"{'latency meanwhile, ms':25} {measuring:8.1f}")
+            server = start_ours()
         idle, busy = [], []
         for _ in range(3):
             idle += server.latencies()

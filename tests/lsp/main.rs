@@ -7,6 +7,7 @@ mod client;
 mod conversation;
 mod decisions;
 mod documents;
+mod evidence;
 mod payloads;
 mod project;
 mod review;

@@ -16,6 +16,8 @@ pub struct Vocabulary {
     /// The characters of its strings. One language often has in a string what the other has as
     /// characters.
     pub in_strings: BTreeSet<char>,
+    /// The constants that it compares something with, each after its operator: `(">=", "MAX")`.
+    pub bounds: BTreeSet<(String, String)>,
 }
 
 impl Vocabulary {
@@ -26,6 +28,22 @@ impl Vocabulary {
         self.words.extend(other.words.iter().cloned());
         self.characters.extend(&other.characters);
         self.in_strings.extend(&other.in_strings);
+        self.bounds.extend(other.bounds.iter().cloned());
+    }
+
+    /// Notes a bound, if `token` is a constant and the code `before` it ends in a comparison.
+    pub(crate) fn add_bound(&mut self, before: &[u8], token: &str) {
+        if token.contains(char::is_lowercase) || !token.starts_with(char::is_alphanumeric) {
+            return;
+        }
+        let before = before.trim_ascii_end();
+        let ends_with = |operator: &&str| before.ends_with(operator.as_bytes());
+        let is_other = ["<<=", ">>="].iter().any(ends_with);
+        // The space tells a comparison from a shift, an arrow or a type's arguments.
+        let operator = ["<=", ">=", " <", " >"].into_iter().find(ends_with);
+        if let Some(operator) = operator.filter(|_| !is_other) {
+            self.bounds.insert((operator.trim().to_owned(), token.to_owned()));
+        }
     }
 
     /// Adds a number, character or string as either language spells it.

@@ -1,4 +1,4 @@
-//! What `ferry diff rust FLn --hunks` prints.
+//! What `ferry diff rust FLn` prints with `--hunks` and with `--by-risk`.
 
 use std::fmt;
 
@@ -54,16 +54,7 @@ impl fmt::Display for Listing<'_> {
         let mut numbered: Vec<_> = (1..).zip(&self.hunks).collect();
         numbered.sort_by_key(|(_, listed)| listed.assessed.rank);
         for (number, Listed { reviewed, assessed }) in numbered {
-            let Reviewed { hunk, kept, sent_back, .. } = reviewed;
-            let state = match kept {
-                None => "pending",
-                Some(true) => "accepted",
-                Some(false) if *sent_back => "rejected",
-                Some(false) => "dropped",
-            };
-            let size = format!("-{} +{}", hunk.old.len(), hunk.new.len());
-            let place = format!("{}:{}", hunk.path, hunk.new.start + 1);
-            writeln!(f, "{number:>3}  {}  {state:8}  {size:10} {place}", hunk.id)?;
+            writeln!(f, "{}", describe(number, reviewed))?;
             for line in [assessed.headline(), assessed.describe_risks()].into_iter().flatten() {
                 writeln!(f, "       {}", printable(&line))?;
             }
@@ -81,4 +72,21 @@ impl fmt::Display for Listing<'_> {
         }
         Ok(())
     }
+}
+
+/// The hunks in order of path and line, one to a line.
+pub(super) fn in_order(review: &Review) -> String {
+    let lines = (1..).zip(&review.hunks).map(|(number, it)| describe(number, it) + "\n");
+    format!("proposal {}\n{}", review.proposal, lines.collect::<String>())
+}
+
+fn describe(number: usize, Reviewed { hunk, kept, sent_back, .. }: &Reviewed) -> String {
+    let state = match kept {
+        None => "pending",
+        Some(true) => "accepted",
+        Some(false) if *sent_back => "rejected",
+        Some(false) => "dropped",
+    };
+    let size = format!("-{} +{}", hunk.old.len(), hunk.new.len());
+    format!("{number:>3}  {}  {state:8}  {size:10} {}:{}", hunk.id, hunk.path, hunk.new.start + 1)
 }

@@ -12,7 +12,7 @@ use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result};
 use serde_json::json;
 
-use super::hunks::Listing;
+use super::hunks::{self, Listing};
 use super::one_of;
 use crate::{Context, Exit};
 
@@ -75,12 +75,15 @@ impl Side {
 pub(crate) struct Diff {
     #[command(flatten)]
     side: Side,
-    /// List the proposal's hunks with their evidence, the riskiest first. The first time, this
-    /// builds the crate and runs its cases.
+    /// List the proposal's hunks, as `--hunk` names them. With `--json`, each has its evidence.
     #[arg(long)]
     hunks: bool,
+    /// List them with their evidence, the riskiest first. The first time, this builds the crate and
+    /// runs its cases.
+    #[arg(long)]
+    by_risk: bool,
     /// Show only what has changed in the proposal since you last decided, commented or asked on it.
-    #[arg(long, conflicts_with = "hunks")]
+    #[arg(long, conflicts_with_all = ["hunks", "by_risk"])]
     since_review: bool,
 }
 
@@ -90,7 +93,12 @@ impl Diff {
             return since_review(context, &self.side);
         }
         let (project, Side { language, level }) = (self.side.project(context)?, self.side);
-        if self.hunks {
+        if self.hunks && !self.by_risk && !context.console.json {
+            let review = project.review(level)?;
+            context.console.report(&review, hunks::in_order(&review));
+            return Ok(Exit::Success);
+        }
+        if self.hunks || self.by_risk {
             let review = project.review(level)?;
             let assessment = project.assess(level, &context.console)?;
             let listing = Listing::new(&review, &assessment);

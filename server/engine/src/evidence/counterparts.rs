@@ -39,8 +39,6 @@ struct Candidate {
 pub(super) fn link(rust: &Side, c: &Side, ignored: &FixedBitSet) -> Vec<Link> {
     let declared = declared(rust, c);
     let mut candidates = candidates(rust, c, ignored);
-    // An alias rules the rest out.
-    candidates.retain(|it| !declared.iter().any(|link| link.rust == it.rust));
 
     let first_guess = pair(declared.clone(), &mut candidates);
     for candidate in &mut candidates {
@@ -136,15 +134,22 @@ fn link_parts(rust: &Side, c: &Side, links: &mut Vec<Link>) {
         }
     }
     for (index, function) in c.functions.iter().enumerate() {
-        // A function that the port forgot would pass for inlined too, so its messages must be there.
         if !whole.iter().any(|link| link.c == index)
             && let [caller] = function.callers[..]
             && let Some(link) = whole.iter().find(|link| link.c == caller)
-            && function.vocabulary.words.is_subset(&rust.functions[link.rust].vocabulary.words)
+            && is_inlined(function, &rust.functions[link.rust])
         {
             links.push(Link { rust: link.rust, c: index, is_part: true });
         }
     }
+}
+
+/// Whether the Rust has all the messages of the C, and a third of its terms. A function that the
+/// port forgot has one caller too.
+fn is_inlined(c: &Function, rust: &Function) -> bool {
+    let wanted = terms(c);
+    c.vocabulary.words.is_subset(&rust.vocabulary.words)
+        && 3 * wanted.intersection(&terms(rust)).count() >= wanted.len()
 }
 
 /// What a function is compared by.

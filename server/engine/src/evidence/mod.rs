@@ -2,6 +2,8 @@
 //! so which hunks deserve a reviewer's time. None of it decides a verdict.
 
 mod counterparts;
+mod differences;
+mod fold;
 mod functions;
 mod overview;
 mod risk;
@@ -20,9 +22,10 @@ use ferry_model::{Digest, Files, LevelId, Result, TreeId};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::counterparts::{name_guesses, one_spelling};
+pub use self::fold::Fold;
 use self::functions::Side;
 pub use self::overview::{Overview, Recommended};
-pub use self::risk::{Fold, Risk, RiskKind};
+pub use self::risk::{Risk, RiskKind};
 use self::runs::Runs;
 pub use self::suspects::{Suspect, Suspects};
 use crate::gates::requirements::Target;

@@ -2,21 +2,20 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use bstr::ByteSlice;
 use ferry_model::Files;
 use ferry_model::hunk::Hunk;
 use ferry_model::text::{clip, count, list};
-use ferry_syntax::Vocabulary;
-use ferry_syntax::rust::{self, Item, ItemKind, Sign, Survey};
+use ferry_syntax::rust::{self, Sign, Survey};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
+use super::differences::{self, lacking};
+use super::fold::{fold, item_in};
 use super::functions::{Function, Side};
 use super::runs::{Runs, Way, cases_on_lines};
 use super::{Assessed, Assessment, Departure, Evidence};
-use crate::project::embedded;
 
 /// How many names a risk lists.
 const NAMED: usize = 4;
@@ -46,6 +45,8 @@ pub enum RiskKind {
     Unported,
     /// A number or a word of a message that only one of the two languages has.
     Constant,
+    /// A comparison with a constant that its C makes one earlier or later.
+    Bound,
     /// A branch that no case takes, on a line that some case runs.
     NotTaken,
     /// Its C has lines that no case runs, so nothing shows whether they were ported.
@@ -58,31 +59,6 @@ pub enum RiskKind {
     Index,
     /// An `unwrap`, an `expect` or a macro that panics.
     Unwrap,
-}
-
-/// Why a hunk needs no reading.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Fold {
-    /// It makes a file what the kit has.
-    Kit,
-    /// It is in `Cargo.lock`.
-    Lock,
-    /// It adds a long constant that holds only data.
-    Table,
-    /// It changes only the layout.
-    Reformatting,
-}
-
-impl fmt::Display for Fold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Kit => "an unchanged file of the kit",
-            Self::Lock => "a lock file",
-            Self::Table => "a table of data",
-            Self::Reformatting => "only reformatting",
-        })
-    }
 }
 
 /// Assesses the `hunks` from `base` to `result`, whose Rust is `rust`.
@@ -124,31 +100,6 @@ pub(super) fn assess(
         assessment.hunks.insert(hunk.id.clone(), Assessed { rank, ..assessed });
     }
     assessment
-}
-
-fn fold(hunk: &Hunk, result: &Files, old: Option<&Survey>, new: Option<&Survey>) -> Option<Fold> {
-    if hunk.path == "Cargo.lock" {
-        return Some(Fold::Lock);
-    }
-    if embedded::is_in_kit(&hunk.path, result.get(&hunk.path)?) {
-        return Some(Fold::Kit);
-    }
-    let new = new?;
-    let tokens = new.tokens_on(&hunk.new);
-    if old.is_some_and(|old| old.tokens_on(&hunk.old) == tokens) {
-        return Some(Fold::Reformatting);
-    }
-    let table = item_in(hunk, &new.items).filter(|item| item.kind == ItemKind::Table)?;
-    (hunk.old.is_empty() && new.tokens_on(&table.lines) == tokens).then_some(Fold::Table)
-}
-
-/// The first innermost item that the hunk touches, and if possible not an import.
-fn item_in<'a>(hunk: &Hunk, items: &'a [Item]) -> Option<&'a Item> {
-    let end = hunk.new.end.max(hunk.new.start + 1);
-    let touched = items.iter().filter(|it| it.lines.start < end && hunk.new.start < it.lines.end);
-    let item = touched.min_by_key(|item| item.kind == ItemKind::Import)?;
-    let member = item_in(hunk, &item.members).filter(|_| item.kind != ItemKind::Test);
-    member.or(Some(item))
 }
 
 /// Adds up the risks of one hunk.
@@ -274,6 +225,9 @@ impl Scales<'_> {
             return;
         }
         self.weigh_constants("the Rust", lacking(&[function], &originals, &runs.c), share);
+        for text in differences::shifted_bounds(function, &originals) {
+            self.add(RiskKind::Bound, 10.0 * share, text);
+        }
         // What the C has besides is said of the function that ports it, and not of each helper.
         if runs.links.iter().any(|link| link.rust == index && !link.is_part) {
             self.weigh_c(runs, index, &originals, share);
@@ -311,33 +265,4 @@ impl Scales<'_> {
             self.add(RiskKind::Constant, 5.0 * share, text);
         }
     }
-}
-
-/// The constants of `functions` that their `counterparts`, on the other `side`, do not have. A port
-/// moves messages and punctuation about, so those count only if that side has them nowhere.
-fn lacking(functions: &[&Function], counterparts: &[&Function], side: &Side) -> BTreeSet<String> {
-    let mut near = Vocabulary { numbers: side.shared.numbers.clone(), ..Vocabulary::default() };
-    for function in counterparts {
-        near.merge(&function.vocabulary);
-        function.callees.iter().for_each(|callee| near.merge(&side.functions[*callee].vocabulary));
-    }
-    // Small numbers are everywhere, and these letters end the ranges that stand for C's `isalpha`.
-    let is_near = |code: u64| {
-        let says_nothing = code <= 4 || b"09azAZ".map(u64::from).contains(&code);
-        let is_character =
-            near.characters.iter().chain(&near.in_strings).any(|it| u64::from(*it) == code);
-        says_nothing || is_character || near.numbers.contains(&code)
-    };
-    let far = &side.everything;
-    let is_far = |it: &char| {
-        it.is_ascii_punctuation() && (far.characters.contains(it) || far.in_strings.contains(it))
-    };
-    let mut lacking = BTreeSet::new();
-    for own in functions.iter().map(|it| &it.vocabulary) {
-        lacking.extend(own.numbers.iter().filter(|it| !is_near(**it)).map(u64::to_string));
-        let characters = own.characters.iter().filter(|it| !is_near((**it).into()) && !is_far(it));
-        lacking.extend(characters.map(|character| format!("{character:?}")));
-        lacking.extend(own.words.difference(&far.words).map(|word| format!("\"{word}\"")));
-    }
-    lacking
 }

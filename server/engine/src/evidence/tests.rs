@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 
 use super::functions::Side;
 use super::runs::{Counted, Runs, Way};
-use super::{Assessed, Assessment, Fold, RiskKind, counterparts, risk, suspects};
+use super::{Assessed, Assessment, Fold, RiskKind, counterparts, differences, risk, suspects};
 use crate::hunks::Cut;
 use crate::project::embedded;
 
@@ -82,7 +82,7 @@ fn renamed_functions_that_the_same_cases_run_are_told_apart_by_their_calls() {
 fn an_alias_wins_and_a_helper_is_part_of_its_caller() {
     let (_, runs) = runs(
         &[("#[doc(alias = \"two\")] fn one() { help() }", [1, 1, 1]), ("fn help() {}", [0, 5, 0])],
-        &[("one", "{ a(); }", [1, 1, 1]), ("two", "{ b(); }", [1, 0, 0])],
+        &[("one", "{ a(); }", [0, 0, 7]), ("two", "{ b(); }", [1, 0, 0])],
     );
     assert_eq!(ports(&runs), ["help two", "one two"]);
     assert_eq!(runs.unported().map(|it| &*it.located.name).collect::<Vec<_>>(), ["one"]);
@@ -122,6 +122,17 @@ fn what_no_case_runs_comes_first_and_a_changed_constant_is_named() {
     let risks: Vec<_> = limit.risks.iter().map(|risk| risk.text.as_str()).collect();
     assert_eq!(risks, ["only the Rust has 64", "only its C has 200"]);
     assert_eq!((plain.item.as_deref(), plain.risks.len()), (Some("fn plain"), 0));
+}
+
+#[test]
+fn a_bound_that_is_one_off_is_named_and_one_that_is_only_negated_is_not() {
+    let shifted = |rust: &str| {
+        let c = [("deep", "{ if (n > MAX) die(); x << 2; }", [1, 1, 1])];
+        let (_, runs) = runs(&[(rust, [1, 1, 1])], &c);
+        differences::shifted_bounds(&runs.rust.functions[0], &[&runs.c.functions[0]])
+    };
+    assert_eq!(shifted("fn deep() { n >= MAX }"), [">= MAX where its C has > MAX"]);
+    assert!(shifted("fn deep() { n <= MAX && x > 2 }").is_empty());
 }
 
 #[test]

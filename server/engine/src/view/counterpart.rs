@@ -160,12 +160,12 @@ impl<'a> Counterparts<'a> {
         };
         let declared = function.aliases.iter().filter_map(|alias| nearest(one_spelling(alias)));
         let mut found: Vec<_> = declared.map(|original| (0, original)).collect();
-        let is_declared = !found.is_empty();
         let measured: &HashMap<(&str, &str), _> = &self.measured;
         for port in measured.get(&(file, &function.name)).into_iter().flatten() {
             let mut namesakes = self.c.get(&one_spelling(&port.c.name)).into_iter().flatten();
             let original = namesakes.find(|it| it.file == port.c.file && it.name == port.c.name);
-            if let Some(&original) = original.filter(|_| port.is_part || !is_declared) {
+            let is_new = |it: &&Original<'a>| found.iter().all(|(_, known)| known.name != it.name);
+            if let Some(&original) = original.filter(is_new) {
                 let doubt = if port.is_part { 4 } else { 1 };
                 found.push((doubt, Original { is_part: port.is_part, ..original }));
             }

@@ -54,8 +54,9 @@ pub fn functions(text: &[u8]) -> Vec<Function> {
 pub fn vocabulary(text: &[u8]) -> Vocabulary {
     let mut vocabulary = Vocabulary::default();
     for token in token::scan(text) {
-        let bytes = &text[token.bytes];
+        let bytes = &text[token.bytes.clone()];
         let spelling = String::from_utf8_lossy(bytes);
+        vocabulary.add_bound(&text[..token.bytes.start], &spelling);
         match token.class {
             token::Class::Word => drop(vocabulary.names.insert(spelling.into_owned())),
             token::Class::String | token::Class::Other => vocabulary.add_literal(&spelling),

@@ -15,7 +15,7 @@ const DEPARTURE: &str = "Departure:";
 /// The starts of the names of library functions that a port is apt to use for one of C's, and which
 /// differ from it on some input: in what is space or a letter, in rounding, at a limit, or on bytes
 /// that are not UTF-8.
-const LOOKALIKES: [&str; 24] = [
+const LOOKALIKES: [&str; 23] = [
     "chars",
     "clamp",
     "fract",
@@ -39,7 +39,6 @@ const LOOKALIKES: [&str; 24] = [
     "to_uppercase",
     "total_cmp",
     "trim",
-    "unwrap_or",
 ];
 
 /// One file of Rust. Lines count from 0, and code that only `cargo test` compiles is left out of the
@@ -90,7 +89,7 @@ pub enum Sign {
 pub fn survey(text: &str) -> Survey {
     let (file, lines) = (parse(text), Lines::new(text));
     let mut survey = Survey { items: items::within(file.syntax(), &lines), ..Survey::default() };
-    survey.read(file.syntax(), &lines, None);
+    survey.read(file.syntax(), (text, &lines), None);
     survey.functions.sort_by_key(|it| it.function.range.start);
 
     for token in tokens_of(file.syntax()).filter(|it| it.kind() != SyntaxKind::WHITESPACE) {
@@ -112,7 +111,12 @@ impl Survey {
     }
 
     /// Reads `node`, which lies in the function with the index `function` if there is one.
-    fn read(&mut self, node: &SyntaxNode, lines: &Lines, mut function: Option<usize>) {
+    fn read(
+        &mut self,
+        node: &SyntaxNode,
+        (text, lines): (&str, &Lines),
+        mut function: Option<usize>,
+    ) {
         if is_test(node) || node.kind() == SyntaxKind::ATTR {
             return;
         }
@@ -122,19 +126,24 @@ impl Survey {
         }
         for child in node.children_with_tokens() {
             let Some(token) = child.as_token() else {
-                child.as_node().into_iter().for_each(|node| self.read(node, lines, function));
+                child
+                    .as_node()
+                    .into_iter()
+                    .for_each(|node| self.read(node, (text, lines), function));
                 continue;
             };
             let vocabulary = match function {
                 Some(index) => &mut self.functions[index].vocabulary,
                 None => &mut self.shared,
             };
+            let start = usize::from(token.text_range().start());
+            vocabulary.add_bound(&text.as_bytes()[..start], token.text());
             if token.kind() == SyntaxKind::IDENT {
                 vocabulary.names.insert(token.text().to_owned());
             } else if token.kind().is_literal() && node.kind() != SyntaxKind::NAME_REF {
                 vocabulary.add_literal(token.text());
             }
-            let line = lines.at(token.text_range().start().into()) as usize - 1;
+            let line = lines.at(start) as usize - 1;
             // Outside functions a constant is one of many in a list, and the cases cannot weigh it.
             let sign =
                 sign(token, node.kind()).filter(|it| function.is_some() || *it != Sign::Choice);
