@@ -56,6 +56,7 @@ fn a_proposal_gains_evidence_and_a_failure_leads_to_its_function() {
     let coverage = editor.request("ferry/coverage", json!({}));
     let lines = &coverage.as_array().unwrap().last().unwrap()["files"][0]["lines"];
     assert!(lines.as_array().unwrap().contains(&json!([line_of("return"), 0])), "{coverage}");
+    editor.execute("showSummary", json!({ "level": "FL1" }));
     let summary = project.read(".ferry/view/FL1/summary.md");
     assert!(summary.contains("None of the 3 cases runs 1 new line"), "{summary}");
 
@@ -65,7 +66,7 @@ fn a_proposal_gains_evidence_and_a_failure_leads_to_its_function() {
     assert!(lenses.contains("Rust: leave"), "{lenses}");
 
     let refusal = project.attempt(&["accept", "FL0", "--folded"]);
-    assert!(String::from_utf8_lossy(&refusal.stderr).contains("no folded hunk"));
+    assert!(String::from_utf8_lossy(&refusal.stdout).contains("no folded hunk"));
     project.ferry(&["accept", "FL0"]);
     project.ferry(&["accept", "FL1"]);
     project.write("rust/src/main.rs", text.replace("println!(\"bye\")", "println!(\"ciao\")"));
@@ -82,5 +83,5 @@ fn a_proposal_gains_evidence_and_a_failure_leads_to_its_function() {
     let view = editor.execute("showSuspect", json!({ "rank": 1, "language": "rust" }));
     assert_eq!(view["path"], json!(project.path("rust/src/main.rs")));
     let passing = project.attempt(&["suspects", "cases/hello"]);
-    assert!(String::from_utf8_lossy(&passing.stderr).contains("does not fail"));
+    assert!(String::from_utf8_lossy(&passing.stdout).contains("does not fail"));
 }

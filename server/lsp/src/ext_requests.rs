@@ -1,7 +1,7 @@
 //! The handlers of the optional `ferry/…` requests, for editors that draw views of their own.
 
 use ferry_engine::log;
-use ferry_engine::view::Activity;
+use ferry_engine::view::{Activity, Place};
 use ferry_model::Result;
 
 use crate::ext::{self, DocumentParams, LevelParams, NoParams, ProjectParams};
@@ -28,6 +28,9 @@ pub(crate) fn proposal(session: &Session, params: LevelParams) -> Result<ext::Pr
     let migration = session.migration(params.root.as_deref())?;
     let snapshot = migration.refresh()?;
     let proposal = snapshot.proposal(params.level)?;
+    if !migration.path(&Place::Summary(params.level)).exists() {
+        migration.viewer.write_summaries(&snapshot)?;
+    }
     Ok(to_ext::proposal(&session.documents, &migration, &snapshot, proposal))
 }
 

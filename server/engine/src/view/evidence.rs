@@ -12,21 +12,16 @@ use crate::project::observe::Observer;
 
 /// The assessments that have been measured, by their keys. One that could not be measured is here
 /// too, so that it is not tried again until something changes.
-pub(super) type Measurements = HashMap<Digest, Arc<Assessment>>;
+pub(super) type Measurements = HashMap<Digest, Option<Arc<Assessment>>>;
 
 impl Viewer {
     /// Builds the level's crate and runs its cases, unless another process has. Later snapshots
     /// have the evidence.
     pub fn measure(&self, snapshot: &Snapshot, level: LevelId, observer: &dyn Observer) {
         let Some(level_crate) = snapshot.crate_of(level) else { return };
-        let assessment =
-            match evidence::assess(&self.project, &snapshot.state, level, Some(observer)) {
-                Ok(assessment) => Arc::new(assessment),
-                Err(error) => {
-                    tracing::warn!("{level} has no evidence: {error}");
-                    Arc::clone(&level_crate.assessment)
-                }
-            };
+        let assessment = evidence::assess(&self.project, &snapshot.state, level, Some(observer));
+        let failed = |error: &_| tracing::warn!("{level} has no evidence: {error}");
+        let assessment = assessment.inspect_err(failed).ok().map(Arc::new);
         let mut memory = self.memory();
         memory.measurements.insert(level_crate.evidence_key.clone(), assessment);
         memory.additions += 1;
@@ -59,13 +54,18 @@ impl Snapshot {
 }
 
 impl LevelCrate {
+    /// Its hunks in order of risk, with their evidence once that is measured.
+    pub fn assessment(&self) -> &Assessment {
+        self.measurement.as_deref().unwrap_or_else(|| self.change.assessment())
+    }
+
     /// What is known of one of its hunks.
     pub fn assessed(&self, hunk: &Hunk) -> &Assessed {
-        &self.assessment.hunks[&hunk.id]
+        &self.assessment().hunks[&hunk.id]
     }
 
     /// What running the cases showed, once that is known.
     pub fn measured(&self) -> Option<&Measured> {
-        self.assessment.measured.as_ref()
+        self.measurement.as_ref()?.measured.as_ref()
     }
 }

@@ -15,6 +15,21 @@ use crate::review::{SinceReview, Summary, since};
 use crate::status::Omissions;
 
 impl Viewer {
+    /// Writes the summary of each proposal. That takes its hunks' order, so a snapshot does not wait
+    /// for it.
+    pub fn write_summaries(&self, snapshot: &Snapshot) -> Result<()> {
+        let (project, state) = (&self.project, &snapshot.state);
+        let mut omissions = None;
+        for proposal in snapshot.proposals() {
+            let omissions = omissions.get_or_insert_with(|| Omissions::load(project, state));
+            let hunks = (proposal.change.hunks.as_slice(), proposal.assessment());
+            let summary =
+                Summary::new(state, proposal.level, hunks, proposal.threads.clone(), omissions)?;
+            write(project, &Place::Summary(proposal.level).path(), summary.markdown().as_bytes())?;
+        }
+        Ok(())
+    }
+
     /// The files of a proposal that have changed since the person last reviewed it, or the reason
     /// why there are none.
     pub fn show_since_review(&self, level: LevelId) -> Result<Vec<Pair>> {
@@ -39,27 +54,16 @@ impl LevelCrate {
     }
 }
 
-/// Writes these files for each proposal, and removes those of the levels that have none.
+/// Writes what has changed in each proposal, and removes the files of the levels that have none.
 pub(super) fn write_all(
     project: &Project,
     snapshot: &Snapshot,
     written: &mut BTreeMap<Place, (TreeId, TreeId)>,
 ) -> Result<()> {
     let state = &snapshot.state;
-    let mut omissions = None;
     for level in state.reviewable().map(|level| level.id) {
         let proposal = snapshot.proposals().find(|it| it.level == level);
-        if let Some(LevelCrate { change, threads, assessment, .. }) = proposal {
-            let omissions = omissions.get_or_insert_with(|| Omissions::load(project, state));
-            let summary = Summary::new(
-                state,
-                level,
-                (&change.hunks, assessment),
-                threads.clone(),
-                omissions,
-            )?;
-            write(project, &Place::Summary(level).path(), summary.markdown().as_bytes())?;
-        } else {
+        if proposal.is_none() {
             remove(project, &Place::Summary(level));
         }
         write_since_review(project, level, proposal.and_then(|it| it.since.as_ref()), written)?;

@@ -63,8 +63,7 @@ pub struct LevelCrate {
     pub(super) last_read: Option<Arc<Crate>>,
     /// What the audit and the compiler object to.
     pub findings: Vec<(Finding, Spot)>,
-    /// Its hunks in order of risk, with their evidence once that is measured.
-    pub assessment: Arc<Assessment>,
+    pub(super) measurement: Option<Arc<Assessment>>,
     /// Nobody has tried to measure it yet.
     pub awaits_evidence: bool,
     pub(super) evidence_key: Digest,
@@ -103,7 +102,7 @@ impl LevelCrate {
         let measured = memory.measurements.get(&evidence_key);
         let mut this = Self {
             level: id,
-            assessment: Arc::clone(measured.unwrap_or(&change.assessment)),
+            measurement: measured.cloned().flatten(),
             awaits_evidence: measured.is_none(),
             evidence_key,
             change,

@@ -69,8 +69,16 @@ pub struct Change {
     pub hunks: Vec<Hunk>,
     /// The ids that the hunks which were split by item would have had.
     split: Vec<String>,
+    files: [Files; 2],
+    assessment: OnceLock<Assessment>,
+}
+
+impl Change {
     /// What the text alone says about the hunks.
-    pub(super) assessment: Arc<Assessment>,
+    pub(super) fn assessment(&self) -> &Assessment {
+        let [old, new] = &self.files;
+        self.assessment.get_or_init(|| Assessment::of_text(old, new, &self.hunks))
+    }
 }
 
 /// Remembers files, crates and changes for as long as a snapshot holds them.
@@ -128,9 +136,8 @@ impl Library {
     ) -> Result<Change> {
         let (old, new) = (repo.read(base)?, repo.read(result)?);
         let Cut { hunks, split, .. } = Cut::new(&old, &new, decided);
-        let assessment = Arc::new(Assessment::of_text(&old, &new, &hunks));
         let (base, result) = (self.tree(repo, base)?, self.tree(repo, result)?);
-        Ok(Change { base, result, hunks, split, assessment })
+        Ok(Change { base, result, hunks, split, files: [old, new], assessment: OnceLock::new() })
     }
 
     /// Drops the keys of what no snapshot holds any more.

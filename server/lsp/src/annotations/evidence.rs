@@ -78,6 +78,9 @@ impl Annotator<'_> {
 
     /// The actions that go through a proposal in Ferry's order.
     pub(super) fn by_risk(&self, proposal: &LevelCrate) -> Vec<Action> {
+        if !self.is_open {
+            return Vec::new();
+        }
         let pending = self.snapshot.hunks(proposal).filter(|(_, kept)| kept.is_none());
         let (folded, open): (Vec<_>, Vec<_>) =
             pending.map(|(hunk, _)| hunk).partition(|it| proposal.assessed(it).folded.is_some());

@@ -44,7 +44,9 @@ pub(super) fn diff(
 }
 
 pub(super) fn summary(migration: &Migration, level: LevelId) -> Result<CommandResult> {
-    migration.refresh()?.proposal(level)?;
+    let snapshot = migration.refresh()?;
+    snapshot.proposal(level)?;
+    migration.viewer.write_summaries(&snapshot)?;
     Ok(page(migration, &Place::Summary(level)))
 }
 

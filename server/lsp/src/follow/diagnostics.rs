@@ -71,6 +71,9 @@ impl Diagnostics {
             };
             all.insert(document.path.clone(), params);
         }
+        // Requests switch to the snapshot now that its annotations are cached, and before an editor
+        // can ask what to do about one of its diagnostics.
+        migration.set_shown(inputs.snapshot);
         self.replace(inputs.editor, all);
     }
 

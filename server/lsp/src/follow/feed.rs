@@ -58,8 +58,6 @@ impl Feed {
 
         self.update_diagnostics(editor, session.settings(), &snapshot, is_new, &open);
         self.run_divergences(session, before.as_deref(), &snapshot, &open);
-        // Requests switch to the new snapshot only now, so that they find its annotations cached.
-        self.migration.set_shown(&snapshot);
         session.note_reading(&self.migration);
 
         self.update_status(session, &snapshot, is_new)?;
@@ -68,6 +66,9 @@ impl Feed {
         }
         announce_fruitless_search(editor, &self.migration, &snapshot);
         self.send_activity(editor, &snapshot);
+        if is_new {
+            self.migration.viewer.write_summaries(&snapshot)?;
+        }
         if self.settings.measures_evidence()
             && let Some(level) = snapshot.unmeasured(open.iter().map(|it| &it.place))
         {

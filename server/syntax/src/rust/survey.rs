@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, T, ast};
+use ra_ap_syntax::{AstNode, NodeOrToken, SyntaxKind, SyntaxNode, SyntaxToken, T, WalkEvent, ast};
 
 use super::items::{self, Item};
 use super::outline::Function;
@@ -89,8 +89,7 @@ pub enum Sign {
 pub fn survey(text: &str) -> Survey {
     let (file, lines) = (parse(text), Lines::new(text));
     let mut survey = Survey { items: items::within(file.syntax(), &lines), ..Survey::default() };
-    survey.read(file.syntax(), (text, &lines), None);
-    survey.functions.sort_by_key(|it| it.function.range.start);
+    survey.read(file.syntax(), text, &lines);
 
     for token in tokens_of(file.syntax()).filter(|it| it.kind() != SyntaxKind::WHITESPACE) {
         let bytes: Range<usize> = token.text_range().into();
@@ -110,45 +109,57 @@ impl Survey {
         (first..end).filter(|index| !is_trailing(*index)).map(text).collect()
     }
 
-    /// Reads `node`, which lies in the function with the index `function` if there is one.
-    fn read(
-        &mut self,
-        node: &SyntaxNode,
-        (text, lines): (&str, &Lines),
-        mut function: Option<usize>,
-    ) {
-        if is_test(node) || node.kind() == SyntaxKind::ATTR {
-            return;
-        }
-        if let Some(found) = ast::Fn::cast(node.clone()).and_then(|it| Function::of(&it, lines)) {
-            function = Some(self.functions.len());
-            self.functions.push(Surveyed { function: found, vocabulary: Vocabulary::default() });
-        }
-        for child in node.children_with_tokens() {
-            let Some(token) = child.as_token() else {
-                child
-                    .as_node()
-                    .into_iter()
-                    .for_each(|node| self.read(node, (text, lines), function));
-                continue;
-            };
-            let vocabulary = match function {
-                Some(index) => &mut self.functions[index].vocabulary,
-                None => &mut self.shared,
-            };
-            let start = usize::from(token.text_range().start());
-            vocabulary.add_bound(&text.as_bytes()[..start], token.text());
-            if token.kind() == SyntaxKind::IDENT {
-                vocabulary.names.insert(token.text().to_owned());
-            } else if token.kind().is_literal() && node.kind() != SyntaxKind::NAME_REF {
-                vocabulary.add_literal(token.text());
+    /// Walks the tree without recursion, since c2rust nests each `else if` deeper than the last.
+    fn read(&mut self, file: &SyntaxNode, text: &str, lines: &Lines) {
+        let mut open_functions = Vec::new();
+        let mut walk = file.preorder_with_tokens();
+        while let Some(event) = walk.next() {
+            match event {
+                WalkEvent::Enter(NodeOrToken::Node(node)) => {
+                    if node.kind() == SyntaxKind::ATTR || is_test(&node) {
+                        walk.skip_subtree();
+                    } else if let Some(function) = ast::Fn::cast(node.clone())
+                        && let Some(function) = Function::of(&function, lines)
+                    {
+                        open_functions.push((node, self.functions.len()));
+                        self.functions
+                            .push(Surveyed { function, vocabulary: Vocabulary::default() });
+                    }
+                }
+                WalkEvent::Enter(NodeOrToken::Token(token)) => {
+                    let function = open_functions.last().map(|(_, index)| *index);
+                    self.read_token(&token, function, text, lines);
+                }
+                WalkEvent::Leave(left) => {
+                    open_functions.pop_if(|(node, _)| left.as_node() == Some(node));
+                }
             }
-            let line = lines.at(start) as usize - 1;
-            // Outside functions a constant is one of many in a list, and the cases cannot weigh it.
-            let sign =
-                sign(token, node.kind()).filter(|it| function.is_some() || *it != Sign::Choice);
-            self.signs.extend(sign.map(|sign| (line, sign)));
         }
+    }
+
+    /// Reads `token`, which lies in the function with the index `function` if there is one.
+    fn read_token(
+        &mut self,
+        token: &SyntaxToken,
+        function: Option<usize>,
+        text: &str,
+        lines: &Lines,
+    ) {
+        let Some(parent) = token.parent().map(|node| node.kind()) else { return };
+        let vocabulary = match function {
+            Some(index) => &mut self.functions[index].vocabulary,
+            None => &mut self.shared,
+        };
+        let start = usize::from(token.text_range().start());
+        vocabulary.add_bound(&text.as_bytes()[..start], token.text());
+        if token.kind() == SyntaxKind::IDENT {
+            vocabulary.names.insert(token.text().to_owned());
+        } else if token.kind().is_literal() && parent != SyntaxKind::NAME_REF {
+            vocabulary.add_literal(token.text());
+        }
+        // Outside functions a constant is one of many in a list, and the cases cannot weigh it.
+        let sign = sign(token, parent).filter(|it| function.is_some() || *it != Sign::Choice);
+        self.signs.extend(sign.map(|sign| (lines.at(start) as usize - 1, sign)));
     }
 }
 
