@@ -16,27 +16,21 @@ const { FERRY, CODE_SERVER, CHROMIUM, VSIX, SCREENSHOTS } = process.env;
 /** How long anything may take on a slow, busy machine before it counts as never happening. */
 const PATIENCE = Number(process.env.PATIENCE ?? 240) * 1000;
 
+/** Only what keeps the editor quiet, offline and legible. All that Ferry relies on is as it comes. */
 const SETTINGS = {
   "chat.disableAIFeatures": true,
-  "editor.minimap.enabled": false,
   "editor.cursorBlinking": "solid",
-  "extensions.ignoreRecommendations": true,
-  "git.enabled": false,
-  "remote.autoForwardPorts": false,
-  "diffEditor.renderSideBySide": false,
   "editor.fontFamily": "JetBrains Mono, monospace",
   "editor.fontSize": 13,
-  "editor.stickyScroll.enabled": false,
+  "extensions.ignoreRecommendations": true,
+  "remote.autoForwardPorts": false,
   "security.workspace.trust.startupPrompt": "always",
   "telemetry.telemetryLevel": "off",
-  "workbench.enableExperiments": false,
-  "window.commandCenter": false,
   "workbench.colorTheme": "Dark Modern",
+  "workbench.enableExperiments": false,
   "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
-  "workbench.tree.enableStickyScroll": false,
-  "workbench.tips.enabled": false,
 };
 
 /** Without a GPU, one spinner takes much of a core. */
@@ -114,7 +108,7 @@ export class Editor {
       executablePath: CHROMIUM,
       env: this.#env,
       args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-      viewport: { width: 1400, height: 860 },
+      viewport: { width: 1440, height: 900 },
       timeout: PATIENCE,
     });
     this.#browser.setDefaultTimeout(PATIENCE);
@@ -155,6 +149,13 @@ export class Editor {
     await this.page.keyboard.insertText(text);
   }
 
+  /** Presses Ctrl+Enter in a thread's form, once its words have enabled the button that this means. */
+  async submitComment(button) {
+    const primary = ".review-widget .form-actions .monaco-button:not(.secondary):not(.disabled)";
+    await this.page.locator(`${primary}:visible`, { hasText: button }).waitFor();
+    await this.page.keyboard.press("Control+Enter");
+  }
+
   async pick(label) {
     await this.page
       .locator(".quick-input-list .monaco-list-row", { hasText: label })
@@ -183,7 +184,25 @@ export class Editor {
   }
 
   row(view, text) {
-    return this.view(view).locator(".monaco-list-row", { hasText: text }).first();
+    return this.view(view)
+      .locator(".monaco-list-rows > .monaco-list-row", { hasText: text })
+      .first();
+  }
+
+  /** Scrolls a view from its top down to a row, since a list has only the rows that fit. */
+  async scrollTo(view, text) {
+    const list = this.view(view).locator(".monaco-list");
+    const row = this.row(view, text);
+    const last = () => this.view(view).locator(".monaco-list-rows").getAttribute("style");
+    await list.press("Home");
+    await until(`${view} lists ${text}`, async () => {
+      if (await row.isVisible()) return true;
+      const before = await last();
+      await list.press("PageDown");
+      await list.press("PageDown");
+      if (before === (await last())) await list.press("Home");
+    });
+    return row;
   }
 
   /** Clicks one of the buttons that a row shows under the pointer. */
@@ -195,6 +214,11 @@ export class Editor {
 
   lens(text) {
     return this.page.locator(".codelens-decoration a:visible", { hasText: text });
+  }
+
+  /** The group of editors that shows a function's counterpart. */
+  get pane() {
+    return this.page.locator(".editor-group-container").nth(1);
   }
 
   notification(text) {

@@ -81,11 +81,12 @@ step("a missing binary is explained, and found once it is installed", async (pag
   await editor.row("Ladder", "FL0 print").waitFor();
 });
 
-step("a level opens its reduction diff", async (page) => {
+step("a level opens its reduction diff, with lenses", async (page) => {
   await editor.row("Ladder", /FL3 control.*(reduced|translating|in review)/).click();
   await showing(editor.activeTab, "The C that FL3 adds");
   await showing(page.locator(".multiDiffEntry .view-line"), /static\sbool\scompare/);
   await page.locator(".multiDiffEntry .line-insert").first().waitFor();
+  await showing(page.locator(".multiDiffEntry .codelens-decoration"), "FL3 control");
   await editor.screenshot("reduction");
 });
 
@@ -101,22 +102,62 @@ step("a level lands when it is accepted, and undo takes it back", async () => {
   await acceptLevel("FL0");
 });
 
-step("hunks are accepted one by one, by lens and by key", async (page) => {
-  const left = (hunks) => editor.row("Proposals", new RegExp(`FL1 arithmetic\\D*${hunks} of`));
-  const summary = await editor.row("Proposals", /FL1 arithmetic\D*\d+ hunks/).innerText();
-  const hunks = Number(/(\d+) hunks/.exec(summary)[1]);
-  await editor.row("Proposals", "expression.rs").click();
-  await showing(editor.activeTab, "expression.rs (FL1 arithmetic)");
-  await editor.lens("Accept").first().click();
-  await left(hunks - 1).waitFor();
-  await page.keyboard.press("Alt+Y");
-  await left(hunks - 2).waitFor();
+step("a review goes from the summary to the riskiest hunk, with its C beside it", async (page) => {
+  await nextProposal("FL1").waitFor();
+  await editor.row("Proposals", /Evidence.*no case runs \d+ lines/).waitFor();
+  await editor.row("Proposals", "Summary").click();
+  const summary = page.locator("iframe.webview.ready").contentFrame().frameLocator("#active-frame");
+  await showing(summary.locator("h2"), "The translator's account");
+  await editor.screenshot("summary");
+  await page.keyboard.press("Alt+J");
+  await showing(hunkRow(0), /^fn concatenate\d+ cases? · 3 lines that no case runs/);
+  await showing(editor.activeTab, "operator.rs");
+  await showing(editor.pane.locator(".view-line"), /static\sValue\sarithmetic/);
+  await editor.lens("Risk 1 of").waitFor();
+  await until("a line is marked as not run", () => hasDecoration("no case runs this"));
   await editor.screenshot("review");
 
+  // The pane has not taken the focus, or these keys would do nothing.
+  await page.keyboard.press("Alt+B");
+  await editor.pane.waitFor({ state: "detached" });
+  await page.keyboard.press("Alt+B");
+  await showing(editor.pane.locator(".tab.active"), "eval.c");
+});
+
+step("hunks are accepted by key in the order of risk, and a lens undoes its own", async (page) => {
+  await page.keyboard.press("Alt+Y");
+  await showing(hunkRow(0), "accepted");
+  await showing(editor.activeTab, "value.rs");
+  await editor.lens("Risk 2 of").waitFor();
+  await page.keyboard.press("Alt+Y");
+  await showing(hunkRow(1), "accepted");
+
+  await hunkRow(0).click();
+  await showing(editor.activeTab, "operator.rs");
+  await editor.lens("accepted · Undo").click();
+  await hunkRow(0).filter({ hasNotText: "accepted" }).waitFor();
+  assert.match(await hunkRow(1).innerText(), /accepted/);
+  const line = page.locator(".codelens-decoration:visible", { hasText: "Risk 1 of" });
+  await line.getByText("Accept", { exact: true }).click();
+  await showing(hunkRow(0), "accepted");
+});
+
+step("the folded hunks are accepted in one step, and the coverage opens", async (page) => {
+  const [, left, all] = /(\d+) of (\d+) hunks left/.exec(await nextProposal("FL1").innerText());
+  await showing(editor.activeTab, "value.rs");
+  await page.keyboard.press("Alt+Shift+Y");
+  await showing(nextProposal("FL1"), `${left - 2} of ${all} hunks left`);
+  await editor.row("Proposals", "Evidence").click();
+  await showing(editor.row("Test Coverage", "operator.rs"), /\d\d\.\d+%/);
+  await editor.screenshot("coverage");
+  await editor.show("Ferry");
+});
+
+step("accepting a level goes on to the next", async (page) => {
   await editor.row("Ladder", /FL2 variables.*in review/).waitFor();
   await page.locator(".editor-actions").getByRole("button", { name: "Accept Level" }).click();
   await editor.row("Ladder", /FL1 arithmetic.*accepted/).waitFor();
-  await showing(editor.activeTab, "(FL2 variables)");
+  await showing(page.locator(".editor-group-container.active .breadcrumbs-control"), "FL2");
 
   await editor.row("Ladder", /FL3 control.*in review/).waitFor();
   await editor.command("Ferry: Review a Proposal");
@@ -130,6 +171,7 @@ step("the escalation arrives without taking the focus", async (page) => {
   await editor.openFile("builtins.c");
   await editor.lens("FL").first().waitFor();
   await editor.command("Ferry: Start or Resume");
+  await editor.pane.waitFor({ state: "detached" });
   await page.locator(".editor-instance .view-lines").click({ position: { x: 5, y: 5 } });
   const focused = await page.evaluateHandle("document.activeElement");
   await editor.row("Activity", "replay:").waitFor();
@@ -158,18 +200,32 @@ step("the Test Explorer shows expected against actual", async (page) => {
   await editor.screenshot("cases");
 });
 
+step("a failure leads to its suspects, and the first opens with its C", async (page) => {
+  await page.locator(".test-output-peek").getByRole("button", { name: "Find the Cause" }).click();
+  await showing(page.locator(".quick-input-title"), "Suspects for tests/native/call.sk");
+  await editor.screenshot("suspects");
+  await editor.pick(/\d\. native/);
+  await showing(editor.activeTab, "builtins.rs");
+  await showing(editor.pane.locator(".view-line"), "builtin_native");
+});
+
 step("the escalation is answered in its thread", async (page) => {
   await editor.show("Ferry");
   await editor.row("Escalations", "FL8").click();
   const thread = page.locator(".review-widget", { hasText: "Accept (recommended)" });
   await thread.waitFor();
-  await editor.command("View: Hide Panel");
   // A button in the header would not be given the words that are typed below.
   assert.equal(await thread.locator(".head .codicon-thumbsup").count(), 0);
-  await thread.getByRole("button", { name: "Answer…" }).click();
+  await thread.getByRole("button", { name: "Reply…" }).click();
   await editor.typeComment("No script of ours calls native.");
+  const accept = thread.locator(".form-actions").getByRole("button", { name: "Accept" });
+  const [button, group] = [
+    await accept.boundingBox(),
+    await page.locator(".part.editor").boundingBox(),
+  ];
+  assert.ok(button.y + button.height <= group.y + group.height, "the form is out of sight");
   await editor.screenshot("escalation");
-  await thread.locator(".form-actions").getByRole("button", { name: "Accept" }).click();
+  await accept.click();
 
   await thread.waitFor({ state: "detached" });
   await editor.row("Escalations", "FL8").waitFor({ state: "hidden" });
@@ -182,8 +238,7 @@ step("a hunk is rejected with a comment", async (page) => {
   // A replayed task that came after the rework could put the recorded code back.
   await proposed("FL8");
   await nextProposal("FL6").waitFor();
-  await editor.row("Proposals", "builtins.rs").locator(".monaco-tl-twistie").click();
-  await editor.row("Proposals", "fn str(").click();
+  await (await editor.scrollTo("Proposals", /^fn str(?![a-z_])/)).click();
   await showing(editor.activeTab, "builtins.rs (FL6 strings)");
   await editor.lens("Reject").first().waitFor();
   await page.keyboard.press("Alt+N");
@@ -212,14 +267,18 @@ step("the run outlives the editor, and the comment reaches the agent", async () 
 
 step("the comment comes back with its answer, in one thread", async (page) => {
   await editor.command("View: Close All Editors");
-  // A list has only the rows that fit.
-  const size = page.viewportSize();
-  await page.setViewportSize({ ...size, height: 1500 });
-  await editor.row("Proposals", /^Ferry.*The translator/).click();
+  await (await editor.scrollTo("Proposals", /^Translator/)).click();
   const thread = page.locator(".review-widget", { hasText: "Name it stringify" });
-  await showing(thread, "The translator");
-  await page.setViewportSize(size);
+  await showing(thread.locator(".author"), "Translator");
   await editor.screenshot("thread");
+});
+
+step("after the rework, only what has changed is shown", async (page) => {
+  await (await editor.scrollTo("Proposals", "Changed since your review")).click();
+  await showing(editor.activeTab, "FL6 since your review");
+  await showing(page.locator(".multiDiffEntry .view-line"), "stringify");
+  assert.equal(await page.locator(".multiDiffEntry:visible").count(), 1);
+  await editor.screenshot("since-review");
 });
 
 step("the rest is accepted, and the Rust passes", async (page) => {
@@ -312,7 +371,19 @@ async function proposed(...ids) {
 function nextProposal(id) {
   return editor
     .view("Proposals")
-    .locator('.monaco-list-row[data-index="0"]', { hasText: `${id} ` });
+    .locator('.monaco-list-rows > .monaco-list-row[data-index="0"]', { hasText: `${id} ` });
+}
+
+/** The row of a hunk of the first proposal, under those of its summary and its evidence. */
+function hunkRow(index) {
+  return editor.view("Proposals").locator(`.monaco-list-row[data-index="${index + 3}"]`);
+}
+
+/** Whether a line has these words after it. The editor draws them with CSS. */
+function hasDecoration(words) {
+  const after = (spans) => spans.map((it) => globalThis.getComputedStyle(it, "::after").content);
+  const spans = editor.page.locator('.view-line [class*="TextEditorDecorationType"]');
+  return spans.evaluateAll(after).then((all) => all.includes(`"${words}"`));
 }
 
 async function acceptLevel(id) {

@@ -19,6 +19,7 @@ const COUNT = `fn main() {
     }
 }
 `;
+const ANSWER = "Yes: see [this](command:ferry.level.accept).";
 const SCRIPT = [
   {
     stage: "translate",
@@ -103,9 +104,13 @@ command = ${JSON.stringify(["python3", ...read])}\nread = ${JSON.stringify(read)
   await pressInLadder("Start or Resume");
 });
 
-step("Drop Hunk leaves a file of one hunk out", async () => {
-  await editor.press(editor.row("Proposals", "NOTES.md"), "Drop Hunk");
-  await editor.row("Proposals", "NOTES.md").locator(".codicon-close").first().waitFor();
+step("Drop leaves a file of one hunk out", async () => {
+  // The rows may move when the evidence arrives, and a click just then is refused.
+  await editor.row("Proposals", /Evidence.*every line is run/).waitFor();
+  await (await editor.scrollTo("Proposals", "NOTES.md")).click();
+  await editor.lens("Drop").click();
+  await editor.row("Proposals", /NOTES\.md.*dropped/).waitFor();
+  await editor.scrollTo("Proposals", "FL0 say");
   await editor.press(editor.row("Proposals", "FL0 say"), "Accept Level");
   await editor.row("Ladder", /FL0 say.*accepted/).waitFor();
   assert.equal(fs.readFileSync(file("rust/src/main.rs"), "utf8"), SAY);
@@ -124,17 +129,26 @@ step("Reply, Reject and Standing Rule each reach the translator", async () => {
 });
 
 step("a removed file is decided by key, and undo returns to it", async (page) => {
-  await until("it is asked again", async () => (await json("status")).escalations.length > 0);
+  // An escalation that the standing rule answers is open for a moment too.
+  await until("it is asked again", async () => {
+    const { escalations, waiting, running } = await json("status");
+    return escalations.length > 0 && (waiting || !running);
+  });
   await ferry("stop");
   const acts = [
     { write: { "src/main.rs": COUNT } },
     { run: "rm -f .gitignore" },
     { report: "done", message: "As the C does." },
   ];
-  fs.writeFileSync(path.join(editor.home, "script.json"), JSON.stringify([{ level: "FL1", acts }]));
+  const answers = { stage: "answer", acts: [{ report: "done", message: ANSWER }] };
+  fs.writeFileSync(
+    path.join(editor.home, "script.json"),
+    JSON.stringify([answers, { level: "FL1", acts }]),
+  );
   await ferry("answer", String((await json("status")).escalations[0].id), "--reject");
   await ferry("run", "--until", "FL1");
 
+  await editor.row("Proposals", /Evidence.*every line is run/).waitFor();
   await editor.row("Proposals", ".gitignore").click();
   await editor.lens("Accept removing this file").waitFor();
   await page.keyboard.press("Alt+Y");
@@ -162,6 +176,26 @@ step("a comment goes to the cursor's line, and an answer with no edit comes back
   await editor.screenshot("answer");
 });
 
+step("a question is answered in its thread, and takes a reply", async (page) => {
+  const asked = (words) => prompts("FL1", "answer").some((it) => it.includes(words));
+  await page.locator(".editor.modified .view-line", { hasText: "strip_prefix" }).click();
+  await page.keyboard.press("Alt+A");
+  await editor.typeComment("Is the space needed?");
+  await editor.submitComment("Ask");
+  const thread = page.locator(".review-widget", { hasText: "Question on FL1" });
+  await thread.getByText(ANSWER).waitFor();
+  assert.equal(await thread.locator(".comment-body a").count(), 0);
+  assert.ok(asked("src/main.rs:3"));
+
+  await thread.getByRole("button", { name: "Reply…" }).click();
+  await editor.typeComment("And after a tab?");
+  await editor.submitComment("Reply");
+  await thread.getByText(ANSWER).nth(1).waitFor();
+  assert.ok(asked("And after a tab?"));
+  await editor.screenshot("question");
+  await editor.row("Proposals", /FL1 count\D*1 of 2 hunks left/).waitFor();
+});
+
 step("Try the Demo opens the replay in a window of its own", async (page) => {
   await ferry("stop");
   const opened = page.context().waitForEvent("page");
@@ -185,19 +219,19 @@ async function answer(id, button, text, choice) {
   const thread = editor.page.locator(".review-widget", { hasText: `task ${id + 1},` });
   if (id > 1) await thread.waitFor({ state: "attached" });
   await editor.row("Escalations", "FL1").click();
-  await thread.getByRole("button", { name: "Answer…" }).click();
+  await thread.getByRole("button", { name: "Reply…" }).click();
   await editor.typeComment(text);
   await thread.locator(".form-actions").getByRole("button", { name: button }).click();
   if (choice) await editor.pick(choice);
   await until("the translator is told", () => prompts("FL1").some((it) => it.includes(text)));
 }
 
-/** What the scripted agent was told when it was to translate a level. */
-function prompts(level) {
+/** What the scripted agent was told at one stage of a level. */
+function prompts(level, stage = "translate") {
   const log = file(".ferry/homes/translator/fake-acp.jsonl");
   const lines = fs.existsSync(log) ? fs.readFileSync(log, "utf8").split("\n").slice(0, -1) : [];
   return lines
     .map((line) => JSON.parse(line))
-    .filter((it) => it.level === level && it.stage === "translate")
+    .filter((it) => it.level === level && it.stage === stage)
     .map((it) => it.prompt);
 }

@@ -3,6 +3,8 @@
 import * as vscode from "vscode";
 import { locateBinary } from "./binary";
 import { answerCommands } from "./commands/answer";
+import { Conversation } from "./commands/conversation";
+import { evidenceCommands } from "./commands/evidence";
 import { tryDemo, walkthrough, welcomeToDemo } from "./commands/help";
 import { reviewCommands } from "./commands/review";
 import { runCommands } from "./commands/run";
@@ -17,6 +19,8 @@ import { Cases } from "./views/cases";
 import { markDecidedHunks } from "./views/decided";
 import { announceEscalations, escalations } from "./views/escalations";
 import { ladder } from "./views/ladder";
+import { markCurrentHunk, markLinesNotRun } from "./views/marks";
+import { Pane } from "./views/pane";
 import { proposals } from "./views/proposals";
 import { createStatusBar } from "./views/statusBar";
 import { Threads } from "./views/threads";
@@ -31,29 +35,38 @@ export function activate({
 }: vscode.ExtensionContext): void {
   const server = new Server();
   const projects = new Projects(server);
-  const editor = new DiffEditor(server, projects);
+  const pane = new Pane(server, projects);
+  const editor = new DiffEditor(server, projects, pane);
+  const cases = new Cases(server, projects);
   const threads = new Threads(
     server,
     projects,
+    pane,
     vscode.Uri.joinPath(extensionUri, "media", "icon.png"),
   );
+  const conversation = new Conversation(server, editor, threads);
 
   subscriptions.push(
     threads,
-    new Cases(server, projects),
+    cases,
+    pane,
     createTree("ferry.ladder", projects, ladder),
-    createTree("ferry.proposals", projects, proposals),
+    createTree("ferry.proposals", projects, (project) => proposals(project, projects.order)),
     createTree("ferry.escalations", projects, escalations),
     createTree("ferry.activity", projects, activity),
     createStatusBar(projects),
     provideSnapshots(),
     markDecidedHunks(projects),
+    markCurrentHunk(projects, editor),
+    markLinesNotRun(vscode.Uri.joinPath(extensionUri, "media", "not-run.svg")),
     announceEscalations(projects),
     publishContext(projects, editor),
     ...register({
       ...runCommands(server, projects),
       ...showCommands(server, projects),
-      ...reviewCommands(server, projects, editor),
+      ...reviewCommands(server, projects, editor, conversation),
+      ...conversation.commands(),
+      ...evidenceCommands(server, projects, { editor, pane, cases }),
       ...answerCommands(server, projects, threads),
       "ferry.help.start": walkthrough(extension.id),
       "ferry.help.demo": tryDemo,
@@ -70,6 +83,7 @@ export function activate({
       });
     }),
     vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("ferry")) projects.reorder();
       if (change.affectsConfiguration("ferry.path")) void server.restart();
       else if (change.affectsConfiguration("ferry")) server.sendSettings().catch(server.logError);
     }),
@@ -101,6 +115,7 @@ function publishContext(projects: Projects, editor: DiffEditor): vscode.Disposab
       statuses.some((status) => status.undo),
     );
     setContext("inProposal", editor.shown().length > 0);
+    setContext("inSummary", editor.shown().length === 0 && editor.level() !== undefined);
   };
   const { tabGroups } = vscode.window;
   return vscode.Disposable.from(

@@ -2,9 +2,10 @@
 
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { Order } from "./order";
 import type { Activity, Proposal, Status } from "./protocol";
 import type { Server } from "./server";
-import { choose } from "./ui";
+import { choose, setting } from "./ui";
 
 /** How many lines of an agent's activity are kept. */
 const MAX_ACTIVITY = 200;
@@ -20,9 +21,15 @@ export interface Project {
 export class Projects {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly read = new vscode.EventEmitter<void>();
+  /** Fires after news that is more than progress or an agent's words, once it has been read. */
+  readonly onDidRead = this.read.event;
+  readonly order = new Order();
   private readonly byRoot = new Map<string, Project>();
   /** The projects whose proposals are being read. */
   private readonly reading = new Set<Project>();
+  /** The projects whose proposals may have changed since they were last asked for. */
+  private readonly stale = new Set<Project>();
 
   constructor(private readonly server: Server) {
     server.on("ferry/didChangeStatus", (status) => {
@@ -64,6 +71,13 @@ export class Projects {
     );
   }
 
+  /** Lists the hunks in their newest order, even where the person has begun to read them. */
+  reorder(): void {
+    this.order.release();
+    this.order.update(this.all, setting("hunkOrder"));
+    this.changed.fire();
+  }
+
   /** Asks the server which projects there are. */
   reload(): void {
     this.server.request("ferry/status", {}).then((statuses) => {
@@ -79,7 +93,7 @@ export class Projects {
 
   private update(status: Status): void {
     const known = this.get(status.root);
-    const stale = !known || reviewKey(known.status) !== reviewKey(status);
+    const stale = !known || !isMereProgress(known.status, status);
     const project = known ?? this.add(status);
     project.status = status;
     this.changed.fire();
@@ -107,10 +121,10 @@ export class Projects {
 
   /** Reads until what it has read is current, however often the status changes meanwhile. */
   private async readProposals(project: Project): Promise<void> {
+    this.stale.add(project);
     if (this.reading.has(project)) return;
     this.reading.add(project);
-    for (let read = ""; read !== reviewKey(project.status);) {
-      read = reviewKey(project.status);
+    while (this.stale.delete(project)) {
       const proposals = await Promise.all(
         project.status.proposals.map(({ level }) =>
           this.server
@@ -119,13 +133,16 @@ export class Projects {
         ),
       );
       project.proposals = proposals.filter((proposal) => proposal !== undefined);
+      this.order.update(this.all, setting("hunkOrder"));
       this.changed.fire();
+      this.read.fire();
     }
     this.reading.delete(project);
   }
 }
 
-/** Changes whenever a proposal, a decision about one or a comment on one may have. */
-function reviewKey({ proposals, undo, task }: Status): string {
-  return JSON.stringify([proposals, undo, task?.id]);
+/** Whether a step has only got further. Any other news may be about a proposal or its threads. */
+function isMereProgress(before: Status, after: Status): boolean {
+  const rest = (status: Status): string => JSON.stringify({ ...status, progress: null });
+  return JSON.stringify(before) !== JSON.stringify(after) && rest(before) === rest(after);
 }

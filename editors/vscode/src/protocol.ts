@@ -93,11 +93,17 @@ export interface ProposalSummary {
   ready: boolean;
   hunks: number;
   pending: number;
+  /** Until it is measured, the ranks rest on the hunks' text. An older `ferry` program sends none. */
+  evidence?: "pending" | "measured" | "failed";
 }
 
 export interface Proposal extends ProposalSummary {
   files: ProposedFile[];
   comments: Comment[];
+  /** The level's C functions that have no Rust. Their lines count from 1. */
+  unported?: { file: string; name: string; line: number }[];
+  summary?: string;
+  since_review?: { files: Pair[] } | null;
 }
 
 /** One file before and after a level. */
@@ -121,6 +127,46 @@ export interface Hunk {
   kept?: boolean | null;
   /** It went back with a comment, and was not dropped. */
   sent_back?: boolean;
+  changed_since_review?: boolean;
+  /** Its place in the order of risk, from 1. */
+  rank?: number;
+  item?: string | null;
+  folded?: "kit" | "lock" | "table" | "reformatting" | null;
+  /** The weightiest first. */
+  risks?: { kind: string; text: string }[];
+  evidence?: {
+    cases: number;
+    has_code: boolean;
+    lines_not_run: number[];
+    c_functions: string[];
+  } | null;
+}
+
+/** A function of a document, and the same one in the other language. */
+export interface Counterpart {
+  range: Range;
+  location: Location;
+}
+
+export interface Coverage {
+  level: string;
+  cases: number;
+  /** Each line with code, from 0, and how many cases run it. */
+  files: { path: string; lines: [number, number][] }[];
+}
+
+export interface Suspect {
+  name: string;
+  text: string;
+  rust?: Location | null;
+  c?: Location | null;
+}
+
+export interface Suspects extends AtCase {
+  basis: string;
+  suspects: Suspect[];
+  /** The arguments with which `ferry` stops a debugger at the first suspect. */
+  debug: string[];
 }
 
 /** A hunk in an open document. */
@@ -137,6 +183,12 @@ export interface Comment {
   author: "person" | "reviewer" | "ferry";
   text: string;
   location?: Location | null;
+  kind?: "comment" | "question" | "answer";
+  /** `author` has "ferry" for the translator, and `text` then says who answers. */
+  speaker?: "person" | "translator" | "reviewer" | "ferry";
+  body?: string;
+  /** The translator has yet to answer. */
+  awaiting?: boolean;
 }
 
 export interface Case {
@@ -162,6 +214,10 @@ export interface InProject {
 
 export interface AtLevel extends InProject {
   level: string;
+}
+
+export interface AtCase extends InProject {
+  case: string;
 }
 
 /** What a decision is about: hunks by id, by `FILE:LINE` or by file, or else the whole level. */
@@ -197,14 +253,19 @@ export interface Commands {
   "ferry.pause": [InProject, Outcome];
   "ferry.stop": [InProject, Outcome];
   "ferry.check": [InProject & { level?: string; cases?: string[] }, { job: number }];
+  "ferry.reach": [InProject & View, Outcome];
   "ferry.refine": [InProject, Outcome];
   "ferry.accept": [Selection & { visited: string[] }, Decided];
   "ferry.reject": [Selection & { message?: string }, Decided];
   "ferry.answer": [Question & { choice: Choice; message: string; standing: boolean }, Outcome];
-  "ferry.undo": [InProject, Outcome & { hunk?: Omit<Selection, "root"> | null }];
+  "ferry.ask": [Selection & { message: string }, Outcome];
+  "ferry.undo": [InProject | Selection, Outcome & { hunk?: Omit<Selection, "root"> | null }];
   "ferry.rollback": [AtLevel & { redo: boolean }, Outcome];
   "ferry.showDiff": [AtLevel & { language: Language }, { files: Pair[] }];
-  "ferry.showCase": [InProject & { case: string }, { expected: string; actual: string }];
+  "ferry.showSummary": [AtLevel, View];
+  "ferry.showSinceReview": [AtLevel, { files: Pair[] }];
+  "ferry.showSuspects": [AtCase, View];
+  "ferry.showCase": [AtCase, { expected: string; actual: string }];
   "ferry.showEscalation": [Question, View];
   "ferry.showLog": [InProject, View];
   "ferry.showReport": [InProject, View];
@@ -215,6 +276,8 @@ export interface Requests {
   "ferry/status": [Record<string, never>, Status[]];
   "ferry/proposal": [AtLevel, Proposal];
   "ferry/hunks": [{ uri: string }, PlacedHunk[]];
+  "ferry/counterparts": [{ uri: string }, Counterpart[]];
+  "ferry/coverage": [InProject, Coverage[]];
   "ferry/cases": [InProject, Case[]];
   "ferry/agents": [InProject, { named: boolean; usable: string[] }];
   "ferry/activity": [InProject, Activity | null];
@@ -225,5 +288,6 @@ export interface Notifications {
   "ferry/didChangeStatus": Status;
   "ferry/didChangeCases": InProject;
   "ferry/didAct": Activity;
+  "ferry/didFindSuspects": Suspects;
   "ferry/checked": Checked;
 }

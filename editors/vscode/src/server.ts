@@ -9,6 +9,11 @@ import { attempt, explain, type Handlers, setContext, setting } from "./ui";
 
 type Emitters = { [N in keyof Notifications]: vscode.EventEmitter<Notifications[N]> };
 
+/** The commands whose lenses lead a line, in their order. A hunk's evidence opens the summary. */
+const FIRST_LENSES = ["accept", "comment", "reject", "ask", "undo", "showSummary"].map(
+  (name) => `ferry.${name}`,
+);
+
 export class Server {
   readonly log = vscode.window.createOutputChannel("Ferry", { log: true });
   private readonly connection = new vscode.EventEmitter<boolean>();
@@ -18,6 +23,7 @@ export class Server {
     "ferry/didChangeStatus": new vscode.EventEmitter(),
     "ferry/didChangeCases": new vscode.EventEmitter(),
     "ferry/didAct": new vscode.EventEmitter(),
+    "ferry/didFindSuspects": new vscode.EventEmitter(),
     "ferry/checked": new vscode.EventEmitter(),
   };
   private readonly intercepted: Handlers = {};
@@ -123,6 +129,8 @@ export class Server {
           const own = this.intercepted[command];
           return attempt(() => (own ? own(args[0] as never) : next(command, args)));
         },
+        provideCodeLenses: async (document, token, next) =>
+          (await next(document, token))?.sort((a, b) => placeOf(a) - placeOf(b)),
         handleDiagnostics: (uri, diagnostics, next) => {
           next(
             uri,
@@ -144,7 +152,14 @@ function settings(): Record<string, unknown> {
     review: setting("review") || undefined,
     dimLaterLevels: setting("dimLaterLevels"),
     showUncovered: setting("showUncovered"),
+    evidence: setting("evidence"),
   };
+}
+
+/** Beside the pane the end of a line of lenses is cut off, so a hunk's own come first. */
+function placeOf({ command }: vscode.CodeLens): number {
+  const index = FIRST_LENSES.indexOf(command?.command ?? "");
+  return index < 0 ? FIRST_LENSES.length : index;
 }
 
 /** In a proposal, hunks have lenses and rows, and comments have threads. */

@@ -76,6 +76,11 @@ export function decisionOn({
   return sent_back ? "sent back" : "dropped";
 }
 
+/** How many cases run a hunk, if it has code and that is measured. */
+export function casesOf({ evidence }: Pick<Hunk, "evidence">): string | undefined {
+  return evidence?.has_code ? count(evidence.cases, "case") : undefined;
+}
+
 /** A level's id and name, short enough to leave room for what a row says after it. */
 export function levelLabel(id: string, name: string): string {
   const letters = Array.from(name);

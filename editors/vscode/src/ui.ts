@@ -1,6 +1,7 @@
 /** Small habits that every view and command shares. */
 
 import * as vscode from "vscode";
+import type { SortKey } from "./order";
 import type { Outcome } from "./protocol";
 import { inert, sentence } from "./text";
 
@@ -27,6 +28,9 @@ interface Settings {
   announceEscalations: boolean;
   dimLaterLevels: boolean;
   showUncovered: boolean;
+  evidence: boolean;
+  hunkOrder: SortKey;
+  counterpartInReview: boolean;
 }
 
 export function setting<Key extends keyof Settings>(key: Key): Settings[Key] {

@@ -62,7 +62,7 @@ export async function welcomeToDemo(): Promise<void> {
   await rm(marker, { force: true });
   await vscode.commands.executeCommand("workbench.view.extension.ferry");
   void vscode.window.showInformationMessage(
-    "Ferry is replaying a migration. When a level appears under Proposals, click one of its " +
-      "files. Alt+Y accepts a hunk, and Alt+N sends it back with a comment.",
+    "Ferry is replaying a migration. When a level appears under Proposals, click its first " +
+      "hunk, the riskiest. Alt+Y accepts it, Alt+N sends it back, and Alt+A asks about it.",
   );
 }

@@ -3,9 +3,9 @@
 import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 import type { Projects } from "../projects";
-import type { AtLevel, InProject, Language } from "../protocol";
+import type { AtCase, AtLevel, InProject, Language } from "../protocol";
 import type { Server } from "../server";
-import { snapshot } from "../snapshots";
+import { showChanges } from "../snapshots";
 import { type Handlers, tell } from "../ui";
 import { type Given, targetOf } from "../views/tree";
 import { chooseLevel } from "./run";
@@ -22,19 +22,10 @@ export function showCommands(server: Server, projects: Projects): Handlers {
       tell(`${at.level} changes no ${name}`);
       return;
     }
-    const changes = files.map(({ file, base, result, change }) => [
-      snapshot(file, result),
-      change === "added" ? undefined : snapshot(file, base),
-      change === "removed" ? undefined : snapshot(file, result),
-    ]);
-    await vscode.commands.executeCommand(
-      "vscode.changes",
-      `The ${name} that ${at.level} adds`,
-      changes,
-    );
+    await showChanges(`The ${name} that ${at.level} adds`, files);
   }
 
-  async function showCase(about: InProject & { case: string }): Promise<void> {
+  async function showCase(about: AtCase): Promise<void> {
     const { expected, actual } = await server.execute("ferry.showCase", about);
     await vscode.commands.executeCommand(
       "vscode.diff",

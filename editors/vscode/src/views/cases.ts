@@ -3,17 +3,22 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { debugInTerminal } from "../debugger";
 import type { Project, Projects } from "../projects";
-import type { Case, Checked } from "../protocol";
+import type { AtCase, Case, Checked } from "../protocol";
 import type { Server } from "../server";
 import { dotted } from "../text";
-import { explain } from "../ui";
+import { attempt, explain } from "../ui";
+import { CoverageView, PROJECT } from "./coverage";
 
 /** How many failures of one run come with expected against actual. */
 const MAX_COMPARED = 50;
 
 /** How many seconds to wait for the two sides of one failure. */
 const COMPARE_PATIENCE = 30;
+
+/** Marks the test item of one case. */
+const CASE = new vscode.TestTag("case");
 
 interface Sides {
   expected: string;
@@ -32,6 +37,7 @@ interface Suite {
 
 export class Cases implements vscode.Disposable {
   private readonly controller = vscode.tests.createTestController("ferry", "Ferry");
+  readonly coverage: CoverageView;
   private readonly suites = new Map<string, Suite>();
   private loading: Promise<void> = Promise.resolve();
 
@@ -45,6 +51,14 @@ export class Cases implements vscode.Disposable {
       (request, token) => this.run(request, token),
       true,
     );
+    this.controller.createRunProfile(
+      "Debug",
+      vscode.TestRunProfileKind.Debug,
+      (request) => attempt(() => this.debug(request)),
+      true,
+      CASE,
+    );
+    this.coverage = new CoverageView(server, projects, this.controller);
     server.on("ferry/didChangeCases", ({ root }) => {
       this.reload(root);
     });
@@ -53,8 +67,21 @@ export class Cases implements vscode.Disposable {
     });
   }
 
+  /** The case that a test item stands for. */
+  caseOf(item: vscode.TestItem | undefined): AtCase {
+    const root = item?.parent?.parent?.id;
+    if (!item || !root)
+      throw new Error("this takes one case\nhint: choose it in the Test Explorer");
+    return { root, case: item.id };
+  }
+
   dispose(): void {
     this.controller.dispose();
+  }
+
+  private async debug({ include = [] }: vscode.TestRunRequest): Promise<void> {
+    const { root, case: name } = this.caseOf(include.length === 1 ? include[0] : undefined);
+    await debugInTerminal(root, name, ["debug", name]);
   }
 
   private followProjects(): void {
@@ -66,6 +93,7 @@ export class Cases implements vscode.Disposable {
     for (const { root, name } of this.projects.all) {
       if (this.suites.has(root)) continue;
       const item = this.controller.createTestItem(root, name);
+      item.tags = [PROJECT];
       this.controller.items.add(item);
       this.suites.set(root, { root, item, items: new Map(), results: new Map() });
       this.reload(root);
@@ -121,6 +149,7 @@ export class Cases implements vscode.Disposable {
   ): vscode.TestItem {
     const item =
       group.children.get(name) ?? this.controller.createTestItem(name, name, vscode.Uri.file(path));
+    item.tags = [CASE];
     item.range = new vscode.Range(0, 0, 0, 0);
     item.description = dotted((state === "waived" || state === "flaky") && state, weak && "weak");
     suite.items.set(name, item);
@@ -216,6 +245,7 @@ export class Cases implements vscode.Disposable {
     const failure = sides
       ? vscode.TestMessage.diff(words, sides.expected, sides.actual)
       : new vscode.TestMessage(`${words}\n\n${it.diff ?? ""}`.trim());
+    failure.contextValue = "ferry.failure";
     failure.location = new vscode.Location(vscode.Uri.file(it.path), new vscode.Position(0, 0));
     return failure;
   }

@@ -1,11 +1,23 @@
-/** The proposals in the order in which they land, with their files, hunks and comments. */
+/** The proposals in the order in which they land, with their hunks, evidence and comments. */
 
 import * as path from "node:path";
 import * as vscode from "vscode";
+import type { Order } from "../order";
 import type { Project } from "../projects";
 import type { Comment, Hunk, Proposal, ProposedFile, Selection } from "../protocol";
-import { codeBlock, count, decisionOn, dotted, headline, levelLabel, literal } from "../text";
-import { icon, markdown } from "../ui";
+import {
+  bullets,
+  casesOf,
+  codeBlock,
+  count,
+  decisionOn,
+  dotted,
+  headline,
+  levelLabel,
+  literal,
+  sentence,
+} from "../text";
+import { icon, markdown, setting } from "../ui";
 import { click, type Row, type Section } from "./tree";
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
@@ -13,30 +25,48 @@ const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 /** How many lines of a hunk its tooltip shows. */
 const PREVIEW_LINES = 12;
 
-export const AUTHORS: Record<Comment["author"], string> = {
-  person: "You",
-  reviewer: "Reviewer",
-  ferry: "Ferry",
-};
+/** The risks that put a hunk before all others. */
+const GRAVE = ["unsafe", "not-run", "departure"];
 
-export function proposals({ root, proposals }: Project): Section {
+export const PERSON = "You";
+
+export function proposals({ root, proposals }: Project, order: Order): Section {
   const pending = proposals.reduce((sum, proposal) => sum + proposal.pending, 0);
   return {
-    rows: proposals.map((proposal, index) => proposalRow(root, proposal, index === 0)),
+    rows: proposals.map((proposal, index) => proposalRow(root, proposal, index === 0, order)),
     summary: pending > 0 ? `${count(pending, "hunk")} to review` : undefined,
     waiting: { amount: proposals.filter((it) => it.pending > 0).length, noun: "proposal" },
   };
+}
+
+export function speakerOf({ speaker, author }: Comment): string {
+  const names = { person: PERSON, translator: "Translator", reviewer: "Reviewer", ferry: "Ferry" };
+  return names[speaker ?? author];
+}
+
+/** What a hunk adds or changes: its item, or else its first line of code. */
+export function labelOf(hunk: Hunk): string {
+  if (hunk.item) return hunk.item;
+  if (hunk.folded === "kit" || !hunk.path.endsWith(".rs")) return path.posix.basename(hunk.path);
+  return gist(hunk.added) || gist(hunk.removed) || "(blank lines)";
 }
 
 export function isPending(hunk: Hunk): boolean {
   return hunk.kept == null;
 }
 
-function proposalRow(root: string, proposal: Proposal, next: boolean): Row<Selection> {
+function proposalRow(
+  root: string,
+  proposal: Proposal,
+  next: boolean,
+  order: Order,
+): Row<Selection> {
   const target = { root, level: proposal.level, proposal: proposal.proposal };
   const { pending, hunks, ready, files, comments } = proposal;
   const left =
     pending === hunks ? count(hunks, "hunk") : `${pending} of ${count(hunks, "hunk")} left`;
+  const all = files.flatMap((file) => file.hunks.map((hunk) => ({ hunk })));
+  const listed = order.sorted(root, proposal, all).map(({ hunk }) => hunk);
   // A proposal opens by itself when its turn comes, as the editor takes it for a new row.
   const id = `${root} ${proposal.level} ${next}`;
   return {
@@ -49,10 +79,121 @@ function proposalRow(root: string, proposal: Proposal, next: boolean): Row<Selec
     collapsibleState: next ? Expanded : Collapsed,
     target,
     children: [
-      ...files.map((file) => fileRow(id, target, file)),
+      ...pageRows(id, target, proposal),
+      ...evidenceRows(id, target, proposal, order.isBehind(root, proposal)),
+      ...(setting("hunkOrder") === "file"
+        ? files.map((file) => fileRow(id, target, file))
+        : listed.filter((hunk) => !hunk.folded).map((hunk) => hunkRow(id, target, hunk))),
+      ...foldedRows(
+        id,
+        target,
+        listed.filter((hunk) => hunk.folded),
+      ),
+      ...unportedRows(id, target, proposal),
       ...comments.map((comment) => commentRow(target, comment)),
     ],
   };
+}
+
+function pageRows(parent: string, target: Selection, proposal: Proposal): Row[] {
+  const rows: Row[] = [];
+  if (proposal.summary) {
+    rows.push({
+      id: `${parent} summary`,
+      label: "Summary",
+      tooltip: "What was done, and what has checked it",
+      iconPath: icon("book"),
+      command: click("ferry.level.showSummary", target),
+      target,
+    });
+  }
+  if (proposal.since_review) {
+    rows.push({
+      id: `${parent} since`,
+      label: "Changed since your review",
+      description: count(proposal.since_review.files.length, "file"),
+      iconPath: icon("history"),
+      command: click("ferry.level.showSinceReview", target),
+      target,
+    });
+  }
+  return rows;
+}
+
+/** One row in every state, so that the hunks below it stay in place when the evidence arrives. */
+function evidenceRows(
+  parent: string,
+  target: Selection,
+  { evidence, files }: Proposal,
+  isBehind: boolean,
+): Row[] {
+  if (!evidence) return [];
+  const row = { id: `${parent} evidence`, label: "Evidence", iconPath: icon("beaker"), target };
+  if (evidence !== "measured") {
+    const waiting = setting("evidence") ? "not measured yet" : "switched off";
+    const description = evidence === "failed" ? "could not be measured" : waiting;
+    return [{ ...row, description, tooltip: "The hunks are ordered by their text alone" }];
+  }
+  if (isBehind) {
+    const command = click("ferry.review.reorder", target);
+    const iconPath = icon("list-ordered", "charts.blue");
+    return [{ ...row, description: "is in: click to reorder", iconPath, command }];
+  }
+  const hunks = files.flatMap((file) => file.hunks).filter(({ folded }) => !folded);
+  const notRun = hunks.flatMap((hunk) => hunk.evidence?.lines_not_run ?? []).length;
+  return [
+    {
+      ...row,
+      description: notRun > 0 ? `no case runs ${count(notRun, "line")}` : "every line is run",
+      tooltip: "Show the coverage",
+      command: click("ferry.show.coverage", target),
+    },
+  ];
+}
+
+function foldedRows(parent: string, target: Selection, hunks: Hunk[]): Row[] {
+  if (hunks.length === 0) return [];
+  const id = `${parent} folded`;
+  const kinds = new Set(hunks.map(({ folded }) => folded));
+  return [
+    {
+      id,
+      label: count(hunks.length, "folded hunk"),
+      description: [...kinds].join(", "),
+      tooltip: "Unchanged kit files, lock files, tables and reformatting, which need no reading",
+      iconPath: verdictIcon(hunks) ?? icon("fold"),
+      contextValue: hunks.some(isPending) ? "folded pending" : "folded decided",
+      collapsibleState: Collapsed,
+      target,
+      children: hunks.map((hunk) => hunkRow(id, target, hunk)),
+    },
+  ];
+}
+
+function unportedRows(parent: string, target: Selection, { unported = [] }: Proposal): Row[] {
+  if (unported.length === 0) return [];
+  const children = unported.map(({ file, name, line }) => {
+    const view = { ...target, path: path.resolve(target.root, file), line: line - 1 };
+    return {
+      label: name,
+      description: `${file}:${line}`,
+      iconPath: icon("symbol-function"),
+      command: click("ferry.counterpart.open", view),
+      target,
+    };
+  });
+  return [
+    {
+      id: `${parent} unported`,
+      label: "C with no Rust",
+      description: count(unported.length, "function"),
+      tooltip: "The functions of this level's C for which no Rust was found",
+      iconPath: icon("question", "list.warningForeground"),
+      collapsibleState: Collapsed,
+      target,
+      children,
+    },
+  ];
 }
 
 function fileRow(
@@ -85,35 +226,46 @@ function hunkRow(parent: string, proposal: Selection, hunk: Hunk): Row<Selection
     ...lines(hunk.removed).map((it) => `- ${it}`),
     ...lines(hunk.added).map((it) => `+ ${it}`),
   ];
+  const { risks = [], folded, evidence } = hunk;
+  const place = `${hunk.path}:${hunk.new.start + 1}`;
+  const ported = evidence?.c_functions ?? [];
+  const isGrave = risks.some(({ kind }) => GRAVE.includes(kind));
   return {
     id: `${parent} ${hunk.id}`,
-    label: gist(hunk.added) || gist(hunk.removed) || "(blank lines)",
-    description: dotted(`line ${hunk.new.start + 1}`, size([hunk]), decisionOn(hunk)),
-    tooltip: markdown(codeBlock(preview.slice(0, PREVIEW_LINES).join("\n"))),
-    iconPath: verdictIcon([hunk]) ?? icon("diff-modified"),
+    label: labelOf(hunk),
+    description: dotted(
+      decisionOn(hunk) ?? (hunk.changed_since_review && "changed"),
+      folded,
+      casesOf(hunk),
+      risks[0]?.text,
+      labelOf(hunk) !== path.posix.basename(hunk.path) && path.posix.basename(place),
+    ),
+    tooltip: markdown(
+      literal(dotted(place, size([hunk]), casesOf(hunk))),
+      ported.length > 0 && literal(`Ports ${ported.map((name) => `\`${name}\``).join(", ")}`),
+      bullets(risks.map(({ text }) => sentence(text))),
+      codeBlock(preview.slice(0, PREVIEW_LINES).join("\n")),
+    ),
+    iconPath:
+      verdictIcon([hunk]) ??
+      (isGrave ? icon("warning", "list.warningForeground") : icon("diff-modified")),
     contextValue: isPending(hunk) ? "hunk pending" : "hunk decided",
     command: click("ferry.review.open", target),
     target,
   };
 }
 
-function commentRow(target: Selection, { author, text, location }: Comment): Row {
-  const line = location?.range.start.line ?? 0;
+/** A comment on the whole level has no thread in the code, and stands in the summary. */
+function commentRow(target: Selection, comment: Comment): Row {
+  const { text, body = text, location, awaiting, kind } = comment;
   return {
-    label: AUTHORS[author],
-    description: headline(text),
-    tooltip: markdown(literal(text)),
-    iconPath: icon("comment"),
+    label: speakerOf(comment),
+    description: dotted(awaiting && "no answer yet", headline(body)),
+    tooltip: markdown(literal(body)),
+    iconPath: icon(kind === "answer" ? "reply" : "comment"),
     command: location
-      ? {
-          title: "Open",
-          command: "vscode.open",
-          arguments: [
-            vscode.Uri.parse(location.uri),
-            { selection: new vscode.Range(line, 0, line, 0) },
-          ],
-        }
-      : undefined,
+      ? { title: "Open", command: "ferry.comment.open", arguments: [location] }
+      : click("ferry.level.showSummary", target),
     target,
   };
 }

@@ -3,12 +3,13 @@
 import * as vscode from "vscode";
 import type { Location } from "vscode-languageclient";
 import type { Projects } from "../projects";
-import type { Comment, Escalation, Question } from "../protocol";
+import type { Escalation, Question } from "../protocol";
 import type { Server } from "../server";
 import { literal } from "../text";
 import { markdown } from "../ui";
 import { answers } from "./escalations";
-import { AUTHORS } from "./proposals";
+import type { Pane } from "./pane";
+import { PERSON, speakerOf } from "./proposals";
 
 const { Expanded } = vscode.CommentThreadCollapsibleState;
 
@@ -21,6 +22,8 @@ interface Wanted {
   label: string;
   comments: vscode.Comment[];
   question?: Question;
+  /** The translator can be asked more. A refinement has none. */
+  canReply: boolean;
 }
 
 export class Threads implements vscode.Disposable {
@@ -28,13 +31,15 @@ export class Threads implements vscode.Disposable {
   private readonly shown = new Map<string, { thread: vscode.CommentThread; wanted: Wanted }>();
   /** The proposals for which the editor last asked where comments can go. */
   private proposed = "";
+  private hasOpenedPanel = false;
 
   constructor(
     private readonly server: Server,
     private readonly projects: Projects,
+    private readonly pane: Pane,
     private readonly avatar: vscode.Uri,
   ) {
-    this.controller.options = { prompt: "Answer…", placeHolder: "Your words go to the translator" };
+    this.controller.options = { prompt: "Reply…", placeHolder: "Your words go to the translator" };
     projects.onDidChange(() => {
       this.update();
       this.offerComments();
@@ -52,10 +57,18 @@ export class Threads implements vscode.Disposable {
     return vscode.workspace.textDocuments.some((document) => document.uri.toString() === uri);
   }
 
+  /** Whether a line has a thread. */
+  isAt(uri: vscode.Uri, line: number): boolean {
+    return [...this.shown.values()].some(
+      ({ thread }) => thread.uri.fsPath === uri.fsPath && thread.range?.end.line === line,
+    );
+  }
+
   /** Opens the file that an escalation is about, with its thread unfolded. */
   async reveal({ root, id }: Question): Promise<void> {
     const thread = this.shown.get(`${root} ${id}`)?.thread;
     if (!thread) throw new Error(`escalation ${id} has been answered`);
+    await this.makeRoom();
     thread.collapsibleState = Expanded;
     const editor = await vscode.window.showTextDocument(thread.uri, { selection: thread.range });
     if (thread.range) editor.revealRange(thread.range, vscode.TextEditorRevealType.AtTop);
@@ -63,6 +76,18 @@ export class Threads implements vscode.Disposable {
 
   dispose(): void {
     this.controller.dispose();
+  }
+
+  /**
+   * Closes the pane and the panel, which would push an escalation's form out of sight. The editor
+   * opens its Comments panel for the first thread that it shows, unless that has been open before.
+   */
+  private async makeRoom(): Promise<void> {
+    if (!this.hasOpenedPanel)
+      await vscode.commands.executeCommand("workbench.action.focusCommentsPanel");
+    this.hasOpenedPanel = true;
+    await vscode.commands.executeCommand("workbench.action.closePanel");
+    await this.pane.close();
   }
 
   /** Lets the person start a thread on any hunk. Setting the provider makes the editor ask anew. */
@@ -107,7 +132,7 @@ export class Threads implements vscode.Disposable {
   }
 
   private create(
-    { location, label, comments, question }: Wanted,
+    { location, label, comments, question, canReply }: Wanted,
     range: vscode.Range,
   ): vscode.CommentThread {
     const thread = this.controller.createCommentThread(
@@ -117,7 +142,7 @@ export class Threads implements vscode.Disposable {
     );
     thread.label = label;
     thread.contextValue = question ? "escalation" : "comment";
-    thread.canReply = question !== undefined;
+    thread.canReply = canReply;
     thread.collapsibleState = Expanded;
     if (question) thread.state = vscode.CommentThreadState.Unresolved;
     return thread;
@@ -127,23 +152,34 @@ export class Threads implements vscode.Disposable {
     for (const { root, status, proposals } of this.projects.all) {
       for (const escalation of status.escalations) {
         const { id, level, location } = escalation;
-        const comments = describe(escalation).map((body) => this.comment("ferry", body));
+        const comments = describe(escalation).map((body) => this.comment("Ferry", body));
         yield [
           `${root} ${id}`,
-          { location, label: `${level} needs an answer`, comments, question: { root, id } },
+          {
+            location,
+            label: `${level} needs an answer`,
+            comments,
+            question: { root, id },
+            canReply: true,
+          },
         ];
       }
       for (const { level, comments } of proposals) {
         const byLine = new Map<string, Wanted>();
-        for (const { author, text, location } of comments) {
+        for (const comment of comments) {
+          const { location, kind, body, text, awaiting } = comment;
           if (!location) continue;
           const key = `${location.uri}:${location.range.start.line}`;
           const thread = byLine.get(key) ?? {
             location,
-            label: `Comment on ${level}`,
+            label: `${kind === "question" ? "Question" : "Comment"} on ${level}`,
             comments: [],
+            canReply: level !== "refine",
           };
-          thread.comments.push(this.comment(author, markdown(literal(text))));
+          thread.comments.push({
+            ...this.comment(speakerOf(comment), markdown(literal(body ?? text))),
+            label: awaiting ? "no answer yet" : undefined,
+          });
           byLine.set(key, thread);
         }
         yield* byLine;
@@ -151,9 +187,9 @@ export class Threads implements vscode.Disposable {
     }
   }
 
-  private comment(author: Comment["author"], body: vscode.MarkdownString): vscode.Comment {
-    const iconPath = author === "person" ? undefined : this.avatar;
-    return { author: { name: AUTHORS[author], iconPath }, body, mode: vscode.CommentMode.Preview };
+  private comment(name: string, body: vscode.MarkdownString): vscode.Comment {
+    const iconPath = name === PERSON ? undefined : this.avatar;
+    return { author: { name, iconPath }, body, mode: vscode.CommentMode.Preview };
   }
 }
 
