@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::client::{Client, line};
-use crate::project::{Project, fl1};
+use crate::project::{FL0, Project, fl1};
 
 const PROPOSED: &str = ".ferry/view/FL1/rust/src/main.rs";
 
@@ -66,4 +66,22 @@ fn a_review_goes_back_and_forth_over_standard_lsp() {
     assert_eq!(summary["path"], reworked["summary"]);
     let page = project.read(summary["path"].as_str().unwrap());
     assert!(page.contains("> Said more.") && page.contains("### On src/main.rs:6"), "{page}");
+}
+
+#[test]
+fn a_question_after_a_stop_does_not_translate_further_levels() {
+    let project = Project::new();
+    project.ferry(&["run", "--detach", "--until", "FL0"]);
+    project.translate(FL0, "done", "");
+    project.await_status(|status| status["levels"][0]["state"] == "in-review");
+    project.ferry(&["stop"]);
+
+    let mut editor = Client::start(&project);
+    assert_eq!(
+        editor.execute("ask", json!({ "level": "FL0", "message": "Why?" }))["resumed"],
+        true
+    );
+    project.translate(FL0, "done", "Because.");
+    project.await_status(|status| status["waiting"] == true || status["task"]["level"] == "FL1");
+    assert_eq!(project.ferry(&["status"])["levels"][1]["state"], "reduced");
 }

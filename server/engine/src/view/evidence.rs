@@ -6,13 +6,19 @@ use std::sync::Arc;
 use ferry_model::hunk::Hunk;
 use ferry_model::{Digest, LevelId};
 
-use super::{LevelCrate, Place, Snapshot, Viewer};
+use super::{Change, LevelCrate, Place, Snapshot, Viewer};
 use crate::evidence::{self, Assessed, Assessment, Measured};
 use crate::project::observe::Observer;
 
-/// The assessments that have been measured, by their keys. One that could not be measured is here
-/// too, so that it is not tried again until something changes.
-pub(super) type Measurements = HashMap<Digest, Option<Arc<Assessment>>>;
+/// The latest measurement of each level.
+pub(super) type Measurements = HashMap<LevelId, Measurement>;
+
+pub(super) struct Measurement {
+    key: Digest,
+    change: Arc<Change>,
+    /// `None` if it could not be measured. That is not tried again until something changes.
+    assessment: Option<Arc<Assessment>>,
+}
 
 impl Viewer {
     /// Builds the level's crate and runs its cases, unless another process has. Later snapshots
@@ -23,7 +29,8 @@ impl Viewer {
         let failed = |error: &_| tracing::warn!("{level} has no evidence: {error}");
         let assessment = assessment.inspect_err(failed).ok().map(Arc::new);
         let mut memory = self.memory();
-        memory.measurements.insert(level_crate.evidence_key.clone(), assessment);
+        let (key, change) = (level_crate.evidence_key.clone(), Arc::clone(&level_crate.change));
+        memory.measurements.insert(level, Measurement { key, change, assessment });
         memory.additions += 1;
     }
 }
@@ -54,6 +61,15 @@ impl Snapshot {
 }
 
 impl LevelCrate {
+    /// Takes the level's `latest` measurement if it is of the same Rust. When only the cases have
+    /// changed, it stays in sight until the next one is ready.
+    pub(super) fn take_evidence(&mut self, latest: &Measurement) {
+        self.awaits_evidence = latest.key != self.evidence_key;
+        if !self.awaits_evidence || Arc::ptr_eq(&latest.change, &self.change) {
+            self.measurement.clone_from(&latest.assessment);
+        }
+    }
+
     /// Its hunks in order of risk, with their evidence once that is measured.
     pub fn assessment(&self) -> &Assessment {
         self.measurement.as_deref().unwrap_or_else(|| self.change.assessment())

@@ -140,9 +140,7 @@ impl Viewer {
         let snapshot = Arc::new(snapshot);
         memory.latest = Some((stamp, Arc::clone(&snapshot)));
         memory.library.tidy();
-        memory
-            .measurements
-            .retain(|key, _| snapshot.crates.iter().any(|it| it.evidence_key == *key));
+        memory.measurements.retain(|level, _| snapshot.crate_of(*level).is_some());
         Ok(snapshot)
     }
 

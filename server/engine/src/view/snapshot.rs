@@ -64,7 +64,7 @@ pub struct LevelCrate {
     /// What the audit and the compiler object to.
     pub findings: Vec<(Finding, Spot)>,
     pub(super) measurement: Option<Arc<Assessment>>,
-    /// Nobody has tried to measure it yet.
+    /// Nobody has tried to measure it with the cases that it has now.
     pub awaits_evidence: bool,
     pub(super) evidence_key: Digest,
     /// The level is in `rust/`, and has no later version.
@@ -99,11 +99,10 @@ impl LevelCrate {
         let since = since::of(repo, state, id)?;
         let last_read = since.as_ref().map(|it| library.tree(repo, &it.before)).transpose()?;
         let evidence_key = evidence::key(state, id, &change.hunks)?;
-        let measured = memory.measurements.get(&evidence_key);
         let mut this = Self {
             level: id,
-            measurement: measured.cloned().flatten(),
-            awaits_evidence: measured.is_none(),
+            measurement: None,
+            awaits_evidence: true,
             evidence_key,
             change,
             proposal: state.proposal(id, None).ok().map(|proposal| proposal.hash()),
@@ -117,6 +116,9 @@ impl LevelCrate {
             origins: Vec::new(),
         };
         this.load_conversation(state, project, memory)?;
+        if let Some(latest) = memory.measurements.get(&id) {
+            this.take_evidence(latest);
+        }
         this.place_findings(level.verdict().map_or(&[], |verdict| &verdict.findings), &latest);
         Ok(this)
     }

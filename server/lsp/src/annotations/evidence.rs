@@ -37,7 +37,7 @@ impl Annotator<'_> {
         let headline = assessed.headline().map(|it| format!(": {}", plain(&it)));
         let mut hover = format!("**Risk {place}**{}\n", headline.unwrap_or_default());
         hover.extend(risks.iter().map(|risk| format!("\n- {}", plain(&risk.text))));
-        self.hover_on_line(lines.start, hover);
+        self.annotations.hovers.insert(0, (self.bytes_of_line(lines.start), hover));
         self.excerpt_on(lines);
     }
 

@@ -93,7 +93,10 @@ impl Annotator<'_> {
             let code =
                 Code::Hunk { level, proposal: proposal.proposal.clone(), hunk: hunk.id.clone() };
             self.mark(code, lines.start, message, actions);
-            self.hover_on_line(lines.start, patch(hunk));
+            // A patch that only adds says no more than the proposed file does.
+            if is_in_rust || !hunk.old.is_empty() {
+                self.hover_on_line(lines.start, patch(hunk));
+            }
         }
         if !pending.is_empty() && !is_in_rust {
             let ids: Vec<&str> = pending.iter().map(|(hunk, ..)| hunk.id.as_str()).collect();

@@ -5,6 +5,7 @@ use std::path::Path;
 use ferry_engine::Project;
 use ferry_engine::review::{Decided, Selection, followers};
 use ferry_engine::view::Topic;
+use ferry_engine::{RunOptions, Until};
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
 use ferry_model::{Digest, Error, LevelId, Result};
@@ -38,7 +39,12 @@ pub(super) fn ask(
     message: &str,
 ) -> Result<CommandResult> {
     let asked = context.migration.project().ask(selection, message)?;
-    let follow_up = follow_up(context, asked.describe(selection.level), true);
+    // Whoever asks a question after ending the run does not expect to pay for further levels.
+    let snapshot = context.migration.refresh()?;
+    let highest = snapshot.proposals().filter(|it| it.level != LevelId::REFINE).last();
+    let was_waiting = snapshot.state.ending == Some(Ending::Waiting);
+    let until = highest.filter(|_| !was_waiting).map(|proposal| Until::Level(proposal.level));
+    let follow_up = resume(context, asked.describe(selection.level), until);
     Ok(CommandResult::Asked { follow_up, asked })
 }
 
@@ -148,15 +154,20 @@ fn recheck(context: &Context<'_>) -> Result<()> {
 
 /// Starts a run if one is needed and none is going on, and adds to `message` what came of that.
 /// The decision stands even if no run can start, so this returns no error.
-fn follow_up(context: &Context<'_>, mut message: String, needs_run: bool) -> FollowUp {
+fn follow_up(context: &Context<'_>, message: String, needs_run: bool) -> FollowUp {
     if !needs_run {
         return FollowUp { message, resumed: false, warning: false };
     }
+    resume(context, message, None)
+}
+
+/// The same where a run is needed, which goes no further than `until`.
+fn resume(context: &Context<'_>, mut message: String, until: Option<Until>) -> FollowUp {
     let project = context.migration.project();
     if let Some(id) = blocking_escalation(project) {
         message += &format!("; the agents wait until escalation {id} is answered");
     }
-    let options = context.session.settings().run_options();
+    let options = RunOptions { until, ..context.session.settings().run_options() };
     let should_start = context.options.resume.unwrap_or(true)
         && !has_run(context.migration)
         && project.has_work(options.review).unwrap_or(false);

@@ -75,8 +75,8 @@ pub(crate) fn suspects(migration: &Migration, Cause { found, spots }: &Cause) ->
 
 pub(super) fn state(level_crate: &LevelCrate) -> ext::EvidenceState {
     match level_crate.measured() {
+        _ if level_crate.awaits_evidence => ext::EvidenceState::Pending,
         Some(_) => ext::EvidenceState::Measured,
-        None if level_crate.awaits_evidence => ext::EvidenceState::Pending,
         None => ext::EvidenceState::Failed,
     }
 }
