@@ -65,6 +65,8 @@ fn a_proposal_gains_evidence_and_a_failure_leads_to_its_function() {
     let lenses = editor.lenses(".ferry/view/FL1/c.diff").join("\n");
     assert!(lenses.contains("Rust: leave"), "{lenses}");
 
+    let pending = project.ferry(&["accept", "FL0", "--folded"])["pending"].as_u64().unwrap();
+    assert_eq!(pending as usize, hunks.as_array().unwrap().len() - 1, "only Cargo.lock is folded");
     let refusal = project.attempt(&["accept", "FL0", "--folded"]);
     assert!(String::from_utf8_lossy(&refusal.stdout).contains("no folded hunk"));
     project.ferry(&["accept", "FL0"]);
