@@ -201,7 +201,7 @@ step("the Test Explorer shows expected against actual", async (page) => {
 });
 
 step("a failure leads to its suspects, and the first opens with its C", async (page) => {
-  await page.locator(".test-output-peek").getByRole("button", { name: "Find the Cause" }).click();
+  await page.locator(".test-output-peek").getByText("Find the Cause").click();
   await showing(page.locator(".quick-input-title"), "Suspects for tests/native/call.sk");
   await editor.screenshot("suspects");
   await editor.pick(/\d\. native/);
