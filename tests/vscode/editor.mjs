@@ -143,6 +143,13 @@ export class Editor {
     await this.activeTab.filter({ hasText: name }).waitFor();
   }
 
+  /** Opens an escalation's thread, and waits until the editor around it has taken the focus. */
+  async openEscalation(level) {
+    await this.row("Escalations", level).click();
+    await this.page.locator(".editor-instance .monaco-editor.focused").waitFor();
+    await this.pane.waitFor({ state: "detached" });
+  }
+
   /** Types in a thread's form, which has to have the focus by itself. */
   async typeComment(text) {
     await this.page.locator(".review-widget .monaco-editor.focused").waitFor();

@@ -211,7 +211,7 @@ step("a failure leads to its suspects, and the first opens with its C", async (p
 
 step("the escalation is answered in its thread", async (page) => {
   await editor.show("Ferry");
-  await editor.row("Escalations", "FL8").click();
+  await editor.openEscalation("FL8");
   const thread = page.locator(".review-widget", { hasText: "Accept (recommended)" });
   await thread.waitFor();
   // A button in the header would not be given the words that are typed below.
@@ -219,10 +219,9 @@ step("the escalation is answered in its thread", async (page) => {
   await thread.getByRole("button", { name: "Reply…" }).click();
   await editor.typeComment("No script of ours calls native.");
   const accept = thread.locator(".form-actions").getByRole("button", { name: "Accept" });
-  const [button, group] = [
-    await accept.boundingBox(),
-    await page.locator(".part.editor").boundingBox(),
-  ];
+  // The buttons are made anew when the words enable them.
+  const button = await until("the buttons are drawn", () => accept.boundingBox());
+  const group = await page.locator(".part.editor").boundingBox();
   assert.ok(button.y + button.height <= group.y + group.height, "the form is out of sight");
   await editor.screenshot("escalation");
   await accept.click();

@@ -218,7 +218,7 @@ async function answer(id, button, text, choice) {
   // The thread of the one before looks the same, but for the task that it names.
   const thread = editor.page.locator(".review-widget", { hasText: `task ${id + 1},` });
   if (id > 1) await thread.waitFor({ state: "attached" });
-  await editor.row("Escalations", "FL1").click();
+  await editor.openEscalation("FL1");
   await thread.getByRole("button", { name: "Reply…" }).click();
   await editor.typeComment(text);
   await thread.locator(".form-actions").getByRole("button", { name: button }).click();
