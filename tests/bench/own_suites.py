@@ -6,7 +6,8 @@
 Each project gets `ferry init` and `ferry record`. A second copy is built with --coverage and runs its
 suite without Ferry, and gcov counts the lines. The two are compared over the program's hand-written
 files. Ferry's figure leaves out the case that runs the whole suite, which would match by itself.
-Exits with 1 if fewer than 11 in 12 come within 3 points.
+Loose inputs can take Ferry past the suite, which counts as within. Exits with 1 if fewer than 11 in 12
+come within 3 points.
 """
 
 import argparse
@@ -37,7 +38,9 @@ class Result:
         return self.by_ferry >= self.by_suite - POINTS
 
 
-def lines_run_by_suite(name: str, project: Path) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
+def lines_run_by_suite(
+    name: str, project: Path
+) -> tuple[set[tuple[str, int]], set[tuple[str, int]]]:
     """The lines that the project's suite runs and those that it could run, according to gcov."""
     shims = project.with_name("shims")
     shims.mkdir()
@@ -65,7 +68,9 @@ def lines_run_by_suite(name: str, project: Path) -> tuple[set[tuple[str, int]], 
 
     executed, executable = set(), set()
     for notes in project.rglob("*.gcno"):
-        report = ladder_programs.output("gcov", "--json-format", "--stdout", str(notes), cwd=project)
+        report = ladder_programs.output(
+            "gcov", "--json-format", "--stdout", str(notes), cwd=project
+        )
         for file in json.loads(report)["files"] if report.strip() else []:
             path = os.path.relpath(os.path.realpath(project / file["file"]), project)
             executable |= {(path, line["line_number"]) for line in file["lines"]}
