@@ -142,6 +142,9 @@ pub(super) fn rank(runs: &Runs, c_lines: &LinesOfC, case: usize) -> Vec<Suspect>
             (Some(only), None) | (None, Some(only)) => (only, 0.5 * only.score),
             (None, None) => continue,
         };
+        // A function ties with the branch that calls it, and is the likelier of the two.
+        let entered = weigh(0, &function.cases, &runs.failing).score;
+        let score = 0.99 * score + 0.01 * entered;
         suspects.push(suspect(Some(function), &originals, own.map(|it| it.line), shown, score));
     }
     for function in runs.unported() {
@@ -156,7 +159,7 @@ pub(super) fn rank(runs: &Runs, c_lines: &LinesOfC, case: usize) -> Vec<Suspect>
 /// Ochiai's measure, which is 1 for code that exactly the failing cases run.
 fn weigh(line: u32, cases: &FixedBitSet, all_failing: &FixedBitSet) -> Worst {
     let (total, failing) = (cases.count_ones(..), cases.intersection_count(all_failing));
-    let score = failing as f64 / ((total * all_failing.count_ones(..)) as f64).sqrt();
+    let score = failing as f64 / ((total * all_failing.count_ones(..)).max(1) as f64).sqrt();
     Worst { score, line, failing, passing: total - failing }
 }
 
