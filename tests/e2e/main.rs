@@ -27,4 +27,5 @@ mod roles;
 mod search;
 mod speed;
 mod stored;
+mod strides;
 mod undefined;

@@ -222,3 +222,30 @@ fn with_no_agent_a_start_ends_well_at_the_ladder() {
     let patch = project.read(diff["path"].as_str().unwrap());
     assert!(patch.starts_with("--- /dev/null\n+++ b/hi.c"), "{patch}");
 }
+
+#[test]
+fn the_commands_of_a_ladder_row_work_on_a_level_inside_a_stride() {
+    let project = Project::new();
+    project.write("ferry.toml", format!("{CONFIG}\n[run]\nstride = 2\n"));
+    project.ferry(&["run", "--detach"]);
+    project.translate(&fl1(), "done", "");
+    await_rework(&project);
+    project.ferry(&["stop"]);
+    let mut editor = Client::start(&project);
+    let inner = &project.ferry(&["status"])["levels"][0];
+    assert_eq!([&inner["stride"], &inner["passed"]], [&json!(["FL0", "FL1"]), &json!(2)]);
+
+    let shown = editor.execute("showDiff", json!({ "language": "rust", "level": "FL0" }));
+    assert!(shown["files"].to_string().contains(PROPOSED), "{shown}");
+    let noted = editor.execute("accept", json!({ "level": "FL0" }));
+    assert_eq!([&noted["result"], &noted["pending"]], [&json!("noted"), &json!(1)]);
+    let comment = json!({ "level": "FL0", "message": "No.", "resume": false });
+    assert_eq!(editor.execute("reject", comment)["result"], "sent-back");
+    editor.execute("undo", json!({}));
+    assert_eq!(editor.execute("accept", json!({ "level": "FL1" }))["result"], "landed");
+    assert_eq!(project.read(MAIN), fl1());
+
+    editor.execute("rollback", json!({ "level": "FL0" }));
+    let levels = &project.ferry(&["status"])["levels"];
+    assert_eq!([&levels[0]["state"], &levels[1]["state"]], ["translating", "reduced"]);
+}

@@ -1,5 +1,6 @@
 //! The engine's actions as methods. Each only hands on to the function that does the work.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use ferry_agents::{Request, Response};
 use ferry_model::config::ReviewMode;
 use ferry_model::escalation::Choice;
 use ferry_model::task::Report;
-use ferry_model::{Files, LevelId, Result, workflow};
+use ferry_model::{Files, LevelId, Result, hunk, workflow};
 
 use crate::checks::{self, Candidate, Checked};
 use crate::commands::debug::{self, DebugOptions, Debuggee};
@@ -16,7 +17,7 @@ use crate::commands::reach::{self, Goal, Reach};
 use crate::commands::task::Offer;
 use crate::commands::{check, demo, fuzz, gc, task};
 use crate::evidence::{self, Assessment, Suspects};
-use crate::levels::trees::{self, Language};
+use crate::levels::trees::Language;
 use crate::orchestrator;
 use crate::output::{export, history, report};
 use crate::project::observe::{Observer, Progress};
@@ -24,7 +25,7 @@ use crate::project::{Project, events};
 use crate::refine::{self, Search};
 use crate::review::{self, Decided, Review, Selection, Undone, plan_file, undo};
 use crate::review::{Asked, LevelRecord, SinceReview, Summary, Thread};
-use crate::review::{record, since, summary, threads};
+use crate::review::{record, since, strides, summary, threads};
 use crate::run::{RunOptions, control, follow_up};
 use crate::session::Session;
 use crate::status::{self, Status};
@@ -47,30 +48,44 @@ impl Project {
     }
 
     /// The level's files before and after what it adds. For Rust that waits for review, this is
-    /// the proposal.
+    /// the proposal, or for a level inside a stride its part of that.
     pub fn sides(&self, language: Language, level: LevelId) -> Result<(Files, Files)> {
-        trees::sides(&self.repo, &*self.state()?, language, level)
+        strides::sides(self, language, level)
     }
 
     /// What the level adds, as a unified diff.
     pub fn diff(&self, language: Language, level: LevelId) -> Result<String> {
-        trees::diff(&self.repo, &*self.state()?, language, level)
+        self.sides(language, level).map(|(old, new)| hunk::unified(&old, &new))
     }
 
-    /// The level's proposal.
+    /// The proposal of the level's stride.
     pub fn review(&self, level: LevelId) -> Result<Review> {
-        review::of(&self.repo, &*self.state()?, level, None)
+        let state = self.state()?;
+        review::of(&self.repo, &state, state.head(level), None)
+    }
+
+    /// The ids of the hunks that belong to `level`, if it is inside a stride.
+    pub fn hunks_in_stride(&self, level: LevelId) -> Result<Option<BTreeSet<String>>> {
+        strides::hunks_of(self, &*self.state()?, level)
+    }
+
+    /// What accepting `selection` would keep, as a selection of its stride's proposal. `None` if
+    /// that is nothing, since only higher levels of the stride have pending hunks.
+    pub fn to_accept(&self, selection: &Selection) -> Result<Option<Selection>> {
+        strides::to_accept(self, selection)
     }
 
     /// The summary of the level's proposal, whose evidence is measured if it has not been.
     pub fn summary(&self, level: LevelId, observer: &dyn Observer) -> Result<Summary> {
-        summary::of(self, &*self.state()?, level, observer)
+        let state = self.state()?;
+        summary::of(self, &state, state.head(level), observer)
     }
 
     /// What has changed in the level's proposal since the person last reviewed it, also as a
     /// unified diff.
     pub fn since_review(&self, level: LevelId) -> Result<(SinceReview, String)> {
-        let since = since::required(&self.repo, &*self.state()?, level)?;
+        let state = self.state()?;
+        let since = since::required(&self.repo, &state, state.head(level))?;
         since.diff(&self.repo).map(|diff| (since, diff))
     }
 
@@ -121,22 +136,24 @@ impl Project {
 impl Project {
     /// Keeps the selected hunks, or all that are pending. The level lands once none is pending.
     pub fn accept(&self, selection: &Selection) -> Result<Decided> {
-        review::decide(self, selection, true)
+        strides::accept(self, selection)
     }
 
     /// Sends the level or the selected hunks back with `message`. Without one, the hunks are dropped.
     pub fn reject(&self, selection: &Selection, message: &str) -> Result<Decided> {
-        review::reject(self, selection, message)
+        let (selection, message) = strides::addressed(&*self.state()?, selection, message)?;
+        review::reject(self, &selection, &message)
     }
 
     /// Asks the translator about a line, a hunk or the whole level, and rejects nothing.
     pub fn ask(&self, selection: &Selection, message: &str) -> Result<Asked> {
-        threads::ask(self, selection, message)
+        let (selection, message) = strides::addressed(&*self.state()?, selection, message)?;
+        threads::ask(self, &selection, &message)
     }
 
     /// Makes the selected hunks pending again, and leaves every other decision.
     pub fn reopen(&self, selection: &Selection) -> Result<Undone> {
-        undo::reopen(self, selection)
+        undo::reopen(self, &selection.at_head(&*self.state()?))
     }
 
     /// Answers an escalation, once. With `standing`, the answer becomes a rule.
@@ -255,7 +272,7 @@ impl Project {
 
 /// Writing things out.
 impl Project {
-    /// Writes the level's crate to `dir`, which must be empty or new.
+    /// Writes the crate of the level's stride to `dir`, which must be empty or new.
     pub fn export_rust(&self, level: LevelId, dir: &Path) -> Result<()> {
         export::rust(self, level, dir)
     }

@@ -141,6 +141,8 @@ pub(crate) fn judge_level(session: &Session<'_>, state: &State, level: LevelId) 
     let depth = if is_early { Depth::Known } else { Depth::Everything };
     let (mut verdict, found) = judge(session, state, target, &work.tree, depth)?;
     verdict.preliminary = is_early && verdict.pass().is_some();
+    verdict.runs_all_that_is_added =
+        verdict.preliminary && runs_all_that_is_added(session, state, level)?;
     let mut seen = state.requirements_changed_at;
     if let Some(event) = found.keeping(state) {
         seen = events.append_if(|now| now.requirements_changed_at == seen, event)?.seq;
@@ -148,6 +150,26 @@ pub(crate) fn judge_level(session: &Session<'_>, state: &State, level: LevelId) 
     found.save(events, session.oracle())?;
     let judged = Event::Judged { level, verdict };
     events.append_if(|now| now.requirements_changed_at == seen, judged).map(drop)
+}
+
+/// Whether the given cases up to `head` run every line of C that its stride adds. C that adds only
+/// what no case can run, such as a row of a table, does not count as run.
+fn runs_all_that_is_added(session: &Session<'_>, state: &State, head: LevelId) -> Result<bool> {
+    let oracle = session.oracle();
+    let index = levels::index(session, state)?;
+    let mut left = index.arriving_in(state.stride(head), &oracle.executable_lines());
+    if left.is_empty() {
+        let (before, after) = levels::trees::c_to_port(&session.project.repo, state, head)?;
+        return Ok(before == after);
+    }
+    // The stride's own cases come last, and are the likeliest to run its lines.
+    for recorded in requirements(session, state, Target::Level(head))?.cases.into_iter().rev() {
+        left = left.without(&oracle.recording.coverage(recorded)?);
+        if left.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The verdict on the crate `tree`, and the cases that the gates found, which are not saved yet.
@@ -304,9 +326,12 @@ fn draw<'a>(
     let mut focus = BTreeSet::new();
     let mut crate_before = None;
     if let Some(level) = target.level() {
-        focus.extend(levels::index(session, state)?.cases_of(level).cloned());
-        let kept = state.kept.iter().filter(|(_, kept)| kept.level == Some(level));
-        focus.extend(kept.map(|(name, _)| name.clone()));
+        let index = levels::index(session, state)?;
+        for own in state.stride(level) {
+            focus.extend(index.cases_of(own.id).cloned());
+            let kept = state.kept.iter().filter(|(_, kept)| kept.level == Some(own.id));
+            focus.extend(kept.map(|(name, _)| name.clone()));
+        }
         if let Ok(work) = state.work(level) {
             let drawn = work.verdict.as_ref().filter(|verdict| verdict.unseen.is_some());
             let tree = drawn.map_or(&work.base, |verdict| &verdict.tree);
@@ -317,8 +342,41 @@ fn draw<'a>(
     Ok(Draw { guided, crate_before, round, corpus, focus })
 }
 
-/// The C that `level` answers for and that no given case runs.
+/// The C that the stride of `level` answers for and that no given case runs.
 fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<Coverage>> {
+    let oracle = session.oracle();
+    let mut untested = Vec::new();
+    for own in state.stride(level.id) {
+        untested.extend(untested_additions(session, state, own)?);
+    }
+    if let Some(before) = &state.c_before_gains
+        && state.is_top(level.id)
+    {
+        let before = session.project.repo.read(before)?;
+        let gained = drift::gained_lines(&before, &oracle.written_c()?, &oracle.unreached_lines());
+        if !gained.is_empty() {
+            untested.push(gained);
+        }
+    }
+
+    // A feature that a person has agreed to leave out needs no test.
+    let mut left_out = Coverage::default();
+    for cause in state.waived_causes() {
+        if let Cause::Feature { functions, .. } = cause {
+            left_out
+                .merge(&cause::lines_of_functions(functions, &oracle.recording.summary.sources));
+        }
+    }
+    untested.retain(|lines| lines.is_empty() || !lines.without(&left_out).is_empty());
+    Ok(untested.iter().map(|lines| lines.without(&left_out)).collect())
+}
+
+/// The C that `level` itself adds, if it has no case that tests it.
+fn untested_additions(
+    session: &Session<'_>,
+    state: &State,
+    level: &Level,
+) -> Result<Vec<Coverage>> {
     let oracle = session.oracle();
     let index = levels::index(session, state)?;
     let c_of = |level: &Level| level.reduction.as_ref().map(|reduction| reduction.c.clone());
@@ -344,24 +402,5 @@ fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<C
     } else if index.all_set_aside.contains(&level.id) {
         untested.push(index.arriving_at(level.id, oracle.unreached_lines()));
     }
-    if let Some(before) = &state.c_before_gains
-        && state.is_top(level.id)
-    {
-        let before = session.project.repo.read(before)?;
-        let gained = drift::gained_lines(&before, &oracle.written_c()?, &oracle.unreached_lines());
-        if !gained.is_empty() {
-            untested.push(gained);
-        }
-    }
-
-    // A feature that a person has agreed to leave out needs no test.
-    let mut left_out = Coverage::default();
-    for cause in state.waived_causes() {
-        if let Cause::Feature { functions, .. } = cause {
-            left_out
-                .merge(&cause::lines_of_functions(functions, &oracle.recording.summary.sources));
-        }
-    }
-    untested.retain(|lines| lines.is_empty() || !lines.without(&left_out).is_empty());
-    Ok(untested.iter().map(|lines| lines.without(&left_out)).collect())
+    Ok(untested)
 }

@@ -1,5 +1,6 @@
 //! Where a migration stands, as every client shows it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_model::budget::{Estimate, Scope};
@@ -14,6 +15,7 @@ use ferry_model::{Digest, LevelId, LevelState, Result};
 use ferry_oracle::Summary;
 use serde::Serialize;
 
+use crate::cases::index::Index;
 use crate::omissions;
 pub use crate::omissions::{Omission, OmissionKind};
 use crate::project::observe::Progress;
@@ -90,6 +92,9 @@ pub struct LevelStatus {
     pub proposal: Option<Digest>,
     /// What its tasks have cost.
     pub spend: Spend,
+    /// The levels of its stride, lowest first, if there are several. The last has the proposal.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stride: Vec<LevelId>,
 }
 
 /// An escalation, with what each answer would do.
@@ -138,7 +143,7 @@ pub(crate) fn of(project: &Project, state: &State) -> Result<Status> {
         progress: published.map(|published| published.progress),
         ending: state.ending.clone(),
         record: state.record.clone(),
-        levels: state.levels.iter().map(|level| level_status(state, level)).collect(),
+        levels: ladder(project, state),
         refinement: refinement.map(|level| level_status(state, level)),
         task: state.task.as_ref().map(|open| open.task.clone()),
         escalations: state.open_escalations().map(open).collect(),
@@ -213,7 +218,10 @@ pub fn headline(status: &Status) -> String {
         _ if status.done => format!("The migration is done{}.", status.caveat()),
         _ if !status.escalations.is_empty() => "An escalation waits for your answer.".to_owned(),
         (Some(task), ..) if status.running => {
-            format!("{}: {} by {}.", task.level, task.stage, task.agent)
+            let level = status.levels.iter().find(|level| level.id == task.level);
+            let first = level.and_then(|level| level.stride.first());
+            let from = first.map(|first| format!("{first} to ")).unwrap_or_default();
+            format!("{from}{}: {} by {}.", task.level, task.stage, task.agent)
         }
         (_, Some(Ending::Failed { message, .. }), _) => format!("The run failed: {message}"),
         _ if in_review > 0 => format!("{} to review.", count(in_review, "proposal")),
@@ -224,8 +232,35 @@ pub fn headline(status: &Status) -> String {
     }
 }
 
+/// A level inside a stride has no verdict of its own. Its cases are among those of the stride's.
+fn ladder(project: &Project, state: &State) -> Vec<LevelStatus> {
+    let waived = state.waived_cases();
+    let index = LazyCell::new(|| Index::load(project));
+    let cases_not_waived = |level: &Level| {
+        if waived.is_empty() {
+            return Some(level.cases);
+        }
+        let cases = index.as_ref()?.cases_up_to(level.id);
+        Some(cases.filter(|case| !waived.contains(case.as_str())).count())
+    };
+    let status = |level: &Level| {
+        let mut status = level_status(state, level);
+        if let [_, .., head] = state.stride(level.id)
+            && head.id != level.id
+        {
+            let passes = head.verdict().is_some_and(|verdict| verdict.pass().is_some());
+            status.passed = passes.then(|| cases_not_waived(level)).flatten();
+            status.verdict = Some(format!("is judged with {}", head.id));
+        }
+        status
+    };
+    state.levels.iter().map(status).collect()
+}
+
 fn level_status(state: &State, level: &Level) -> LevelStatus {
+    let stride = state.stride(level.id);
     LevelStatus {
+        stride: if stride.len() > 1 { stride.iter().map(|it| it.id).collect() } else { Vec::new() },
         id: level.id,
         name: level.name.clone(),
         state: state.state_of(level),

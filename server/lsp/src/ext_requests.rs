@@ -27,8 +27,9 @@ pub(crate) fn status(session: &Session, _: NoParams) -> Result<Vec<ext::ProjectS
 pub(crate) fn proposal(session: &Session, params: LevelParams) -> Result<ext::Proposal> {
     let migration = session.migration(params.root.as_deref())?;
     let snapshot = migration.refresh()?;
-    let proposal = snapshot.proposal(params.level)?;
-    if !migration.path(&Place::Summary(params.level)).exists() {
+    let level = snapshot.state.head(params.level);
+    let proposal = snapshot.proposal(level)?;
+    if !migration.path(&Place::Summary(level)).exists() {
         migration.viewer.write_summaries(&snapshot)?;
     }
     Ok(to_ext::proposal(&session.documents, &migration, &snapshot, proposal))

@@ -8,12 +8,18 @@ use crate::config::{Budget, Limit};
 use crate::escalation::Subject;
 use crate::state::{Charge, State};
 use crate::task::{Role, Spend};
-use crate::text::count;
+use crate::text::{count, duration};
 use crate::{LevelId, LevelState};
 
 /// The published migrations took 49 to 114 dollars and 2.6 to 5.7 hours for 1,000 lines of C.
 /// This is their median, and holds until the project has figures of its own.
 const PUBLISHED_PER_LINE: Spend = Spend { tokens: 0, usd: 0.095, seconds: 16.8 };
+/// The least and the most that a line has cost. The least time is that of a port of picoc, which
+/// took 52 minutes for 10,000 lines. The other figures are the published ones.
+const RANGE_PER_LINE: [Spend; 2] = [
+    Spend { tokens: 0, usd: 0.049, seconds: 0.31 },
+    Spend { tokens: 0, usd: 0.114, seconds: 20.5 },
+];
 
 /// What a limit is set on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,15 +53,20 @@ pub struct Estimate {
     pub remaining: Spend,
     /// How many of this project's levels it rests on. With none, it rests on published runs.
     pub measured_levels: usize,
+    /// The least and the most that other projects would suggest, until this one has a pace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[Spend; 2]>,
 }
 
 impl fmt::Display for Estimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "about {}, going by ", self.remaining)?;
-        match self.measured_levels {
-            0 => f.write_str("published runs with live agents"),
-            levels => f.write_str(&count(levels, "level")),
-        }
+        let Some([least, most]) = self.range else {
+            let levels = count(self.measured_levels, "level");
+            return write!(f, "about {}, going by {levels}", self.remaining);
+        };
+        write!(f, "${:.0} to ${:.0}, and ", least.usd, most.usd)?;
+        write!(f, "{} to {}", duration(least.seconds), duration(most.seconds))?;
+        f.write_str(", going by other projects' runs with live agents")
     }
 }
 
@@ -91,13 +102,19 @@ impl State {
         ];
         let reached = |scope: Scope, limit: &Limit| {
             let raises = self.granted().filter(|e| e.subject == Subject::Budget { scope }).count();
+            // A stride may spend what its levels could have spent one by one.
+            let levels = match scope {
+                Scope::Level(level) => self.stride(level).len().max(1),
+                _ => 1,
+            };
             self.is_in(scope, pending)
-                && limit.share(self.spent(scope) + pending.spend) >= (1 + raises) as f64
+                && limit.share(self.spent(scope) + pending.spend) >= ((1 + raises) * levels) as f64
         };
         limits.into_iter().find_map(|(scope, limit)| reached(scope, limit?).then_some(scope))
     }
 
-    /// The cost of the levels ahead, in proportion to the lines of C that they add.
+    /// The cost of the levels ahead, in proportion to the lines of C that they add. The design is
+    /// paid for only once, so it is no part of the pace.
     pub fn estimate(&self) -> Estimate {
         let mut below = 0;
         let mut done = 0;
@@ -112,7 +129,8 @@ impl State {
                 ahead += added;
             } else {
                 done += added;
-                spent += self.spent(Scope::Level(level.id));
+                let own = self.charges.iter().filter(|it| self.is_in(Scope::Level(level.id), it));
+                spent += own.filter(|it| it.role != Role::Designer).map(|it| it.spend).sum();
                 measured_levels += 1;
             }
         }
@@ -120,6 +138,7 @@ impl State {
             0 => PUBLISHED_PER_LINE.times(ahead as f64),
             _ => spent.times(ahead as f64 / done as f64),
         };
-        Estimate { remaining, measured_levels }
+        let range = (done == 0).then(|| RANGE_PER_LINE.map(|spend| spend.times(ahead as f64)));
+        Estimate { remaining, measured_levels, range }
     }
 }

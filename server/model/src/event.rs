@@ -42,8 +42,19 @@ pub enum Event {
     Planned { levels: Vec<Rung> },
     /// A level has C of its own.
     Reduced { level: LevelId, reduction: Reduction },
-    /// Work on a level began on top of `base`, with `tree` as its first crate.
-    Started { level: LevelId, base: TreeId, tree: TreeId },
+    /// Work on a level began on top of `base`, with `tree` as its first crate. With `first`, the
+    /// work is for the stride from that level up to `level`.
+    Started {
+        level: LevelId,
+        base: TreeId,
+        tree: TreeId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        first: Option<LevelId>,
+    },
+    /// The stride that ended at `level` now ends at `to`, which takes over its Rust.
+    Shortened { level: LevelId, to: LevelId },
+    /// The level had nothing left to port, so no agent was given it.
+    Spared { level: LevelId },
     /// An agent was given a task. The prompt is stored by its hash.
     TaskOpened { task: Task, prompt: Digest },
     /// The open task cost this much before it was interrupted. It stays open.
@@ -101,6 +112,7 @@ pub enum Event {
     /// A person listed a C function under `level`. The texts are the plan before and after.
     Moved { function: String, level: LevelId, before: Digest, after: Digest },
     /// The work on `level` and above was discarded. `rust/` held `before` and now holds `tree`.
+    /// The lower levels of its stride keep the stride's Rust, to be reworked.
     RolledBack { level: LevelId, before: TreeId, tree: TreeId },
     /// The decision at this place in the journal was taken back.
     Undone { decision: u64 },

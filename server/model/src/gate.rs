@@ -47,13 +47,16 @@ pub struct Finding {
     /// The compiler's full message, or a short diff of expected against actual.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// It is the compiler's warning about code that nothing uses.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dead_code: bool,
 }
 
 impl Finding {
     /// A finding about the crate as a whole.
     pub fn new(rule: &str, message: impl Into<String>) -> Self {
         let (rule, message) = (rule.to_owned(), message.into());
-        Self { rule, message, file: None, line: None, case: None, detail: None }
+        Self { rule, message, file: None, line: None, case: None, detail: None, dead_code: false }
     }
 
     /// Points at a line of the crate.
@@ -111,6 +114,10 @@ pub struct Verdict {
     /// had not started. It counts only until then.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub preliminary: bool,
+    /// The cases that it passes run every line of C that the level adds. Only a preliminary
+    /// verdict says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub runs_all_that_is_added: bool,
     /// The generated inputs on which it differs, and which the threshold lets through.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tolerated: Vec<Finding>,
@@ -148,6 +155,7 @@ impl Verdict {
             unverified: false,
             untested: Vec::new(),
             preliminary: false,
+            runs_all_that_is_added: false,
             tolerated: Vec::new(),
             unseen: None,
             excused: 0,

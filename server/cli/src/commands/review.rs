@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use clap::{ArgGroup, Args};
 use ferry_engine::Project;
-use ferry_engine::review::{Decided, Selection, followers};
+use ferry_engine::review::{Decided, Selection, followers, remainder};
 use ferry_model::escalation::Choice;
 use ferry_model::{Digest, Error, LevelId, Result};
 use serde_json::json;
@@ -57,16 +57,17 @@ impl Chosen {
         let state = project.state()?;
         // What landed as it was proposed has no new verdict to tell of.
         let is_altered = matches!(decided, Decided::Conflicted | Decided::Landed { altered: true });
-        let verdict = if is_altered { state.level(level)?.verdict() } else { None };
+        let verdict = if is_altered { state.level(state.head(level))?.verdict() } else { None };
         let mut text = match (decided, verdict) {
             (Decided::Landed { .. }, Some(verdict)) => {
-                format!("{level} is in rust/ with your changes, and {verdict}")
+                let name = state.stride_name(level);
+                format!("{name} is in rust/ with your changes, and {verdict}")
             }
             (Decided::SentBack, _) if level == LevelId::REFINE => decided.describe(level),
             (Decided::SentBack | Decided::Conflicted, _) => {
-                format!("{}{}", decided.describe(level), reminder(&project))
+                format!("{}{}", decided.describe_in(&state, level), reminder(&project))
             }
-            _ => decided.describe(level),
+            _ => decided.describe_in(&state, level),
         };
         if matches!(decided, Decided::Landed { .. }) {
             text += &followers(&state, level);
@@ -172,9 +173,13 @@ pub(crate) struct Rollback {
 impl Rollback {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         let project = context.project_as_it_is()?;
+        let before = project.state()?;
         let first = project.rollback(self.level, self.redo)?;
         project.follow_up(&context.console);
-        let text = format!("discarded the Rust of {first} and above; `ferry undo` brings it back");
+        let text = format!(
+            "discarded the Rust of {first} and above; `ferry undo` brings it back{}",
+            remainder(&before, first)
+        );
         context.console.report(&json!({ "discarded_from": first }), text);
         Ok(Exit::Success)
     }

@@ -95,19 +95,27 @@ impl Diff {
         let (project, Side { language, level }) = (self.side.project(context)?, self.side);
         if self.hunks && !self.by_risk && !context.console.json {
             let review = project.review(level)?;
-            context.console.report(&review, hunks::in_order(&review));
+            let own = project.hunks_in_stride(level)?;
+            context.console.report(&review, hunks::in_order(&review, own.as_ref()));
             return Ok(Exit::Success);
         }
         if self.hunks || self.by_risk {
             let review = project.review(level)?;
             let assessment = project.assess(level, &context.console)?;
-            let listing = Listing::new(&review, &assessment);
+            let state = project.state()?;
+            let own = project.hunks_in_stride(level)?;
+            let listing = Listing::new(&review, &assessment, state.stride(level), own.as_ref());
             context.console.report(&listing, &listing);
             return Ok(Exit::Success);
         }
         let diff = project.diff(language, level)?;
         if context.console.json {
-            let review = project.review(level).ok().filter(|_| language == Language::Rust);
+            let mut review = project.review(level).ok().filter(|_| language == Language::Rust);
+            if let Some(review) = &mut review
+                && let Some(own) = project.hunks_in_stride(level)?
+            {
+                review.hunks.retain(|it| own.contains(&it.hunk.id));
+            }
             let (proposal, hunks) = review.map(|review| (review.proposal, review.hunks)).unzip();
             context
                 .console
@@ -158,9 +166,9 @@ impl Summary {
 pub(crate) enum Export {
     /// Write a level's reduced C, with a ferry.toml that names its cases.
     C(Tree),
-    /// Write a level's crate.
+    /// Write a level's crate, which inside a stride is that of the whole stride.
     Rust(Tree),
-    /// Write a bare git repository with one commit for each accepted level, to fetch or clone.
+    /// Write a bare git repository with one commit for each accepted level or stride, to fetch or clone.
     History {
         /// A new or empty folder.
         #[arg(value_name = "DIR")]
@@ -188,8 +196,9 @@ impl Export {
                 (level.to_string(), to)
             }
             Self::Rust(Tree { level, to }) => {
-                context.project()?.export_rust(level, &context.dir.join(&to))?;
-                (level.to_string(), to)
+                let project = context.project()?;
+                project.export_rust(level, &context.dir.join(&to))?;
+                (project.state()?.stride_name(level), to)
             }
             Self::History { to } => {
                 let commits = context.project()?.export_history(&context.dir.join(&to))?;

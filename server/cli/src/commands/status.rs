@@ -72,11 +72,18 @@ impl Screen<'_> {
         let status = self.0;
         let mut levels = status.levels.iter().chain(&status.refinement);
         let in_review = levels.find(|level| level.state == LevelState::InReview);
-        if let Some(id) = in_review.map(|level| level.id) {
+        if let Some(level) = in_review {
+            let id = level.stride.last().copied().unwrap_or(level.id);
             writeln!(
                 f,
                 "to review: `ferry diff rust {id}`, then `ferry accept {id}` or `ferry reject {id} -m TEXT`"
             )?;
+            if let [first, ..] = level.stride.as_slice() {
+                writeln!(
+                    f,
+                    "that is all of {first} to {id}; to go level by level, start with `ferry diff rust {first}`"
+                )?;
+            }
         }
         if let Some(change) = &status.outdated {
             writeln!(f, "outdated: {change}, so the verdicts above have to be given again")?;

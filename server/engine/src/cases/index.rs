@@ -6,6 +6,7 @@ use std::fs;
 use std::ops::RangeInclusive;
 
 use ferry_model::coverage::Coverage;
+use ferry_model::state::Level;
 use ferry_model::{Context, LevelId, Result};
 use ferry_store::folder;
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,15 @@ impl Index {
             lines.retain(|line| runs.iter().any(|(run, at)| *at == level && run.contains(line)));
         }
         lines
+    }
+
+    /// Those of `lines` that arrive at any of `levels`.
+    pub(crate) fn arriving_in(&self, levels: &[Level], lines: &Coverage) -> Coverage {
+        let mut arriving = Coverage::default();
+        for level in levels {
+            arriving.merge(&self.arriving_at(level.id, lines.clone()));
+        }
+        arriving
     }
 
     pub(crate) fn save(&self, project: &Project) -> Result<()> {

@@ -5,6 +5,7 @@ mod counterparts;
 mod differences;
 mod fold;
 mod functions;
+mod grouping;
 mod overview;
 mod risk;
 mod runs;
@@ -62,6 +63,9 @@ pub struct Assessed {
     pub risks: Vec<Risk>,
     /// What the cases say. Only a hunk of Rust has this, once it is measured.
     pub evidence: Option<Evidence>,
+    /// In a stride of several levels, the one whose cases first run it, once that is measured.
+    #[serde(default, rename = "group", skip_serializing_if = "Option::is_none")]
+    pub level: Option<LevelId>,
 }
 
 /// What the cases say about a hunk of Rust.
@@ -188,7 +192,8 @@ struct Key<'a> {
     trees: (TreeId, TreeId),
     hunks: Vec<&'a str>,
     recording: Option<&'a Digest>,
-    spec: Option<&'a Digest>,
+    /// The id and the spec of each level of the stride.
+    specs: Vec<(LevelId, Option<&'a Digest>)>,
     kept: Vec<&'a str>,
     waived: Vec<&'a str>,
 }
@@ -201,13 +206,17 @@ pub(crate) fn key(state: &State, level: LevelId, hunks: &[Hunk]) -> Result<Diges
         trees: trees(state, Language::Rust, level)?,
         hunks: hunks.iter().map(|hunk| hunk.id.as_str()).collect(),
         recording: state.record.as_ref().map(|record| &record.fingerprint),
-        spec: state.level(level)?.reduction.as_ref().map(|reduction| &reduction.spec),
+        specs: state
+            .stride(level)
+            .iter()
+            .map(|it| (it.id, it.reduction.as_ref().map(|c| &c.spec)))
+            .collect(),
         kept: kept.map(|kept| kept.case.name.as_str()).collect(),
         waived: state.waived_cases().into_iter().collect(),
     }))
 }
 
-/// Assesses what the level does to the crate. With an `observer` it builds the crate and runs its
+/// Assesses what the level's stride does to the crate. With an `observer` it builds the crate and runs its
 /// cases, unless that has been done. If that fails, a warning says so and the text has to do.
 pub(crate) fn assess(
     project: &Project,
@@ -215,6 +224,7 @@ pub(crate) fn assess(
     level: LevelId,
     observer: Option<&dyn Observer>,
 ) -> Result<Assessment> {
+    let level = state.head(level);
     let (base, result) = levels::trees::sides(&project.repo, state, Language::Rust, level)?;
     let hunks = Cut::new(&base, &result, &state.work(level)?.hunks).hunks;
     let key = key(state, level, &hunks)?;
@@ -248,10 +258,14 @@ fn measure(
     let arrives_here = |function: &Located| {
         let Some(index) = &index else { return true };
         let file = index.files.get(&function.file);
-        file.and_then(|file| file.functions.get(&function.name)) == Some(&level)
+        let arrival = file.and_then(|file| file.functions.get(&function.name));
+        arrival.is_some_and(|arrival| state.head(*arrival) == level)
     };
 
     let mut assessment = risk::assess(base, result, hunks, &runs.rust, Some(&runs));
+    if let Some(index) = &index {
+        grouping::by_level(&mut assessment, hunks, &runs, (state, index), level);
+    }
     let unported = runs.unported().map(|function| &function.located);
     assessment.measured = Some(Measured {
         cases: runs.names.len(),

@@ -92,7 +92,11 @@ pub(super) fn assess(
         let is_urgent = risks.first().is_some_and(|risk| risk.kind <= RiskKind::Departure);
         let priority = (folded.is_none(), is_urgent, (1000.0 * per_line) as u64);
         let item = survey.and_then(|it| item_in(hunk, &it.items)).map(|item| item.title.clone());
-        weighed.push((priority, hunk, Assessed { rank: 0, item, folded, risks, evidence }));
+        weighed.push((
+            priority,
+            hunk,
+            Assessed { rank: 0, item, folded, risks, evidence, level: None },
+        ));
     }
     weighed.sort_by_key(|(priority, ..)| Reverse(*priority));
     for ((_, hunk, assessed), rank) in weighed.into_iter().zip(1..) {

@@ -84,12 +84,16 @@ impl Check for Build<'_> {
     }
 
     fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
-        let Requirements { target, policy, .. } = self.requirements;
+        let Requirements { target, policy, is_reduced, .. } = self.requirements;
         self.oracle.observer.step(&format!("building {target}"));
         let mut build = self.cargo.build(files, policy)?;
         if *target == Target::Refinement {
             // A crate that is being refined came with its warnings.
             build.findings.retain(|finding| finding.rule != "warning");
+        }
+        if *is_reduced {
+            // Code that nothing uses yet may be waiting for a later level.
+            build.findings.retain(|finding| !finding.dead_code || finding.rule != "warning");
         }
         judgement.artifacts = build.binary;
         judgement.transient |= build.transient;

@@ -145,6 +145,7 @@ impl Judgement {
             unverified: self.unverified,
             untested: self.untested.clone(),
             preliminary: false,
+            runs_all_that_is_added: false,
             tolerated: self.tolerated.clone(),
             unseen: self.unseen,
             excused: self.excused,

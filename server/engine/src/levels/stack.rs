@@ -29,7 +29,9 @@ pub(crate) fn restack(repo: &Repo, state: &State, level: LevelId, base: TreeId) 
 /// Restacks each level that waits for review onto the one below, if that waits too. Before the two
 /// change places, this keeps an old difference between them from reading as the lower one's edit.
 pub(super) fn straighten(events: &EventSink<'_>) -> Result<()> {
-    let levels: Vec<LevelId> = events.state()?.live().iter().map(|level| level.id).collect();
+    let state = events.state()?;
+    let live = state.live().iter().map(|level| level.id);
+    let levels: Vec<LevelId> = live.filter(|level| state.head(*level) == *level).collect();
     for pair in levels.windows(2) {
         let state = events.state()?;
         let (Ok(below), Ok(above)) = (state.work(pair[0]), state.work(pair[1])) else { continue };
@@ -49,6 +51,7 @@ pub(crate) fn commit_rust(
     tree: &TreeId,
     message: &str,
 ) -> Result<()> {
-    let below = state.below(level).map(|below| format!("rust/{}", below.id)).unwrap_or_default();
+    let below =
+        state.below_stride(level).map(|below| format!("rust/{}", below.id)).unwrap_or_default();
     repo.commit(&format!("rust/{level}"), &below, tree, message)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ferry_model::state::{Level, State};
-use ferry_model::{Error, Files, LevelId, Result, TreeId, hunk};
+use ferry_model::{Error, Files, LevelId, Result, TreeId};
 use ferry_oracle::tree;
 use ferry_store::Repo;
 use serde::{Deserialize, Serialize};
@@ -21,8 +21,9 @@ pub enum Language {
 }
 
 /// The level's trees before and after what it adds. For Rust that waits for review, these are the
-/// proposal's.
+/// proposal's. A level inside a stride has the Rust of the whole stride.
 pub(crate) fn trees(state: &State, language: Language, id: LevelId) -> Result<(TreeId, TreeId)> {
+    let id = if language == Language::Rust { state.head(id) } else { id };
     let level = state.level(id)?;
     Ok(match (language, level.proposal()) {
         (Language::C, _) => (state.below(id).map_or(Ok(TreeId::empty()), c_of)?, c_of(level)?),
@@ -44,9 +45,10 @@ pub(crate) fn sides(
     Ok((repo.read(&old)?, repo.read(&new)?))
 }
 
-/// What the level adds, as a unified diff.
-pub(crate) fn diff(repo: &Repo, state: &State, language: Language, id: LevelId) -> Result<String> {
-    sides(repo, state, language, id).map(|(old, new)| hunk::unified(&old, &new))
+/// The C before and after the stride that ends at `head`, which is what its task has to port.
+pub(crate) fn c_to_port(repo: &Repo, state: &State, head: LevelId) -> Result<(Files, Files)> {
+    let before = state.below_stride(head).map_or(Ok(TreeId::empty()), c_of)?;
+    Ok((repo.read(&before)?, repo.read(&c_of(state.level(head)?)?)?))
 }
 
 pub(crate) fn c_of(level: &Level) -> Result<TreeId> {

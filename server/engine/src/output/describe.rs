@@ -27,7 +27,14 @@ pub fn describe(event: &Event) -> String {
         Event::Reduced { level, reduction } => {
             format!("{level} reduced to {} of C", count(reduction.c_lines, "line"))
         }
-        Event::Started { level, .. } => format!("{level} started"),
+        Event::Started { level, first: None, .. } => format!("{level} started"),
+        Event::Started { level, first: Some(first), .. } => {
+            format!("{first} to {level} started, as one stride")
+        }
+        Event::Shortened { level, to } => {
+            format!("the stride up to {level} has stalled, so it ends at {to} and keeps its Rust")
+        }
+        Event::Spared { level } => format!("{level} has nothing left to port, and gets no task"),
         Event::TaskOpened { task, .. } => {
             format!("{} task {}: {} by {}", task.level, task.id, task.stage, task.agent)
         }
@@ -135,7 +142,7 @@ pub fn is_bookkeeping(event: &Event) -> bool {
         event,
         Event::RunStarted { .. }
             | Event::RunEnded { .. }
-            | Event::Started { .. }
+            | Event::Started { first: None, .. }
             | Event::Prepared { .. }
             | Event::CasesKept { .. }
             | Event::BugFound { .. }

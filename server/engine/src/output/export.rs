@@ -16,9 +16,10 @@ use crate::levels::{self, trees};
 use crate::project::Project;
 use crate::session::Session;
 
-/// Writes the level's crate to `dir`, which must be empty or new.
+/// Writes the crate of the level's stride to `dir`, which must be empty or new.
 pub(crate) fn rust(project: &Project, level: LevelId, dir: &Path) -> Result<()> {
-    let files = project.repo.read(&project.state()?.work(level)?.tree)?;
+    let state = project.state()?;
+    let files = project.repo.read(&state.work(state.head(level))?.tree)?;
     require_empty(dir)?;
     folder::update(dir, &Files::new(), &files)
 }

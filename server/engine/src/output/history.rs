@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use ferry_model::text::list;
 use ferry_model::{Context, Error, Result};
 use ferry_store::{Repo, folder};
 
@@ -14,7 +15,7 @@ use crate::review::suite_folder;
 pub const HISTORY_BRANCH: &str = "rust";
 
 /// Makes `dir`, which must be empty or new, a bare git repository with a commit for each
-/// accepted level. The last one has the crate's suite too, if there is one. Returns their number.
+/// accepted level or stride. The last one has the crate's suite too, if there is one. Returns their number.
 pub(crate) fn export(project: &Project, dir: &Path) -> Result<usize> {
     let state = project.state()?;
     let landed: Vec<_> = state
@@ -35,7 +36,14 @@ pub(crate) fn export(project: &Project, dir: &Path) -> Result<usize> {
             files.extend(suite.map(|(name, bytes)| (format!("{}/{name}", folder::SUITE), bytes)));
         }
         let verdict = level.verdict().map(|verdict| format!("\nIt {verdict}.\n"));
-        let message = format!("{}: {}\n{}", level.id, level.name, verdict.unwrap_or_default());
+        let stride = state.stride(level.id);
+        let names = list(stride.iter().map(|level| &level.name), 3);
+        let mut message = format!("{}: {names}\n", state.stride_name(level.id));
+        if stride.len() > 1 {
+            message += "\n";
+            message.extend(stride.iter().map(|level| format!("- {}: {}\n", level.id, level.name)));
+        }
+        message.extend(verdict);
         history.commit(HISTORY_BRANCH, "", &history.write(&files)?, &message)?;
     }
     folder::write(&dir.join("HEAD"), format!("ref: refs/heads/{HISTORY_BRANCH}\n").as_bytes())?;

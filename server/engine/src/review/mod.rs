@@ -5,6 +5,7 @@ mod naming;
 pub(crate) mod plan_file;
 pub(crate) mod record;
 pub(crate) mod since;
+pub(crate) mod strides;
 pub(crate) mod suite_folder;
 pub(crate) mod summary;
 pub(crate) mod threads;
@@ -13,7 +14,7 @@ pub(crate) mod undo;
 use ferry_model::escalation::{Answer, Choice};
 use ferry_model::event::Event;
 use ferry_model::hunk::Hunk;
-use ferry_model::review::{Author, Closing, Comment, Proposal};
+use ferry_model::review::{Author, Closing, Comment, Manner, Proposal};
 use ferry_model::state::State;
 use ferry_model::text::{count, list};
 use ferry_model::{Digest, Error, ErrorKind, Files, LevelId, Result};
@@ -22,7 +23,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::record::{Amount, LevelRecord};
 pub use self::since::SinceReview;
-pub use self::summary::{Account, Figures, Size, Summary};
+pub use self::strides::remainder;
+pub use self::summary::{Account, Figures, Size, StrideLevel, Summary};
 pub use self::threads::{Asked, Message, MessageKind, Speaker, Thread};
 pub use self::undo::Undone;
 use crate::evidence;
@@ -86,6 +88,12 @@ pub enum Decided {
 impl Decided {
     /// What became of `level`, for the person who decided.
     pub fn describe(self, level: LevelId) -> String {
+        self.describe_in(&State::default(), level)
+    }
+
+    /// The same, for a level that may be part of a stride in `state`.
+    pub fn describe_in(self, state: &State, id: LevelId) -> String {
+        let level = strides::title(state, id);
         match self {
             Self::Noted { pending: 0 } => {
                 format!("noted; {level} lands in its turn, unless it comes back to you changed")
@@ -93,7 +101,7 @@ impl Decided {
             Self::Noted { pending } => {
                 format!("noted; {} of {level} still to decide", count(pending, "hunk"))
             }
-            Self::SentBack if level == LevelId::REFINE => {
+            Self::SentBack if id == LevelId::REFINE => {
                 "the refinement is discarded, and rust/ is untouched".to_owned()
             }
             Self::SentBack => format!("{level} goes back to the translator"),
@@ -114,8 +122,10 @@ impl Decided {
 /// What has to be added to the news that `level` has landed, given the state after that: the levels
 /// above it that landed too, since all their hunks had been decided, and the questions still open.
 pub fn followers(state: &State, level: LevelId) -> String {
+    let level = state.head(level);
     let above = state.levels.iter().skip_while(|it| it.id != level).skip(1);
-    let landed: Vec<LevelId> = above.filter(|it| it.is_in_rust()).map(|it| it.id).collect();
+    let landed = above.filter(|it| it.is_in_rust()).map(|it| state.stride_name(it.id));
+    let landed: Vec<String> = landed.collect();
     let questions = state.open_inquiries().filter(|it| it.level == level).count();
     let mut news = String::new();
     if !landed.is_empty() {
@@ -150,11 +160,13 @@ pub(crate) fn of(
 /// level in a selection, so that is an error.
 pub(crate) fn pending_folded(project: &Project, level: LevelId) -> Result<Vec<String>> {
     let state = project.state()?;
-    state.proposal(level, None)?;
-    let decided = &state.work(level)?.hunks;
-    let assessment = evidence::assess(project, &state, level, None)?;
-    let pending: Vec<_> =
-        assessment.folded().filter(|id| !decided.contains_key(*id)).cloned().collect();
+    let head = state.head(level);
+    state.proposal(head, None)?;
+    let decided = &state.work(head)?.hunks;
+    let own = strides::hunks_of(project, &state, level)?;
+    let assessment = evidence::assess(project, &state, head, None)?;
+    let folded = assessment.folded().filter(|id| own.as_ref().is_none_or(|own| own.contains(*id)));
+    let pending: Vec<_> = folded.filter(|id| !decided.contains_key(*id)).cloned().collect();
     if pending.is_empty() {
         let error = Error::refused(format!("{level} has no folded hunk that is pending"));
         return Err(error.hint(format!("`ferry diff rust {level} --hunks` lists its hunks")));
@@ -164,6 +176,16 @@ pub(crate) fn pending_folded(project: &Project, level: LevelId) -> Result<Vec<St
 
 /// Keeps or drops the selected hunks, or all that are pending. The level lands once none is pending.
 pub(crate) fn decide(project: &Project, selection: &Selection, kept: bool) -> Result<Decided> {
+    decide_as(project, selection, kept, None)
+}
+
+/// The same, with the `manner` given if the person did not name the hunks as `selection` does.
+fn decide_as(
+    project: &Project,
+    selection: &Selection,
+    kept: bool,
+    manner: Option<Manner>,
+) -> Result<Decided> {
     let level = selection.level;
     let state = project.state()?;
     let review = of(&project.repo, &state, level, selection.proposal.as_ref())?;
@@ -175,7 +197,7 @@ pub(crate) fn decide(project: &Project, selection: &Selection, kept: bool) -> Re
     chosen.retain(|it| it.kept != Some(kept) || it.sent_back);
     let left = pending().filter(|it| !chosen.contains(it)).count();
     let hunks: Vec<String> = chosen.iter().map(|it| it.hunk.id.clone()).collect();
-    let manner = review.manner(&selection.hunks, &chosen);
+    let manner = manner.unwrap_or_else(|| review.manner(&selection.hunks, &chosen));
     // While the translator reworks one hunk, the rest can be accepted ahead.
     let is_reworked = review.hunks.iter().any(|it| it.kept == Some(false));
     match state.acceptable(level, None) {

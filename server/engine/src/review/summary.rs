@@ -7,7 +7,7 @@ use ferry_model::gate::Verdict;
 use ferry_model::hunk::Hunk;
 use ferry_model::measure::{Speed, Unseen};
 use ferry_model::review::Comment;
-use ferry_model::state::{Round, State, Work};
+use ferry_model::state::{Level, Round, State, Work};
 use ferry_model::task::{Stage, Status};
 use ferry_model::text::{clip, count};
 use ferry_model::{Digest, LevelId, Result};
@@ -31,6 +31,9 @@ pub struct Summary {
     pub level: LevelId,
     /// The feature that it adds.
     pub name: String,
+    /// The levels that it covers, lowest first, if it is the proposal of a stride.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stride: Vec<StrideLevel>,
     /// The proposal's hash.
     pub proposal: Digest,
     /// How much there is to read.
@@ -53,6 +56,30 @@ pub struct Summary {
     pub comments: Vec<Comment>,
     /// The person's questions, with their answers.
     pub threads: Vec<Thread>,
+}
+
+/// One level of a stride's proposal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct StrideLevel {
+    /// The level.
+    pub level: LevelId,
+    /// The feature that it adds.
+    pub name: String,
+    /// The hunks that its cases are the first to run; `None` until that is measured.
+    pub size: Option<Size>,
+}
+
+impl StrideLevel {
+    fn line(&self) -> String {
+        let Self { level, name, size } = self;
+        match size {
+            Some(Size { hunks, pending, added, removed, .. }) => format!(
+                "{level} {name}: {}, +{added} −{removed} lines; {pending} to decide",
+                count(*hunks, "hunk")
+            ),
+            None => format!("{level} {name}"),
+        }
+    }
 }
 
 /// The size of a proposal.
@@ -126,9 +153,19 @@ impl Summary {
         let work = state.work(id)?;
         let verdict = level.verdict().filter(|verdict| verdict.tree == proposal.result);
         let review = work.rounds.iter().rfind(|round| round.task.stage == Stage::Review);
+        let part = |level: &Level| {
+            let is_own = |hunk: &&Hunk| {
+                assessment.hunks.get(&hunk.id).is_some_and(|it| it.level == Some(level.id))
+            };
+            let own: Vec<Hunk> = hunks.iter().filter(is_own).cloned().collect();
+            let size = assessment.measured.as_ref().map(|_| Size::of(&own, work));
+            StrideLevel { level: level.id, name: level.name.clone(), size }
+        };
+        let stride = state.stride(id);
         Ok(Self {
             level: id,
             name: level.name.clone(),
+            stride: if stride.len() > 1 { stride.iter().map(part).collect() } else { Vec::new() },
             proposal: proposal.hash(),
             size: Size::of(hunks, work),
             account: account(work),
@@ -146,8 +183,12 @@ impl Summary {
     /// The summary as a page. What agents and programs wrote stays text in it.
     pub fn markdown(&self) -> String {
         let Size { files, hunks, pending, added, removed } = self.size;
+        let title = match self.stride.first() {
+            Some(first) => format!("# {} to {}", first.level, self.level),
+            None => format!("# {} {}", self.level, plain(&self.name)),
+        };
         let mut blocks = vec![
-            format!("# {} {}", self.level, plain(&self.name)),
+            title,
             format!(
                 "{} in {}, +{added} −{removed} lines; {pending} to decide. Proposal {}.",
                 count(hunks, "hunk"),
@@ -155,7 +196,9 @@ impl Summary {
                 self.proposal.short()
             ),
         ];
+        let levels: Vec<String> = self.stride.iter().map(StrideLevel::line).collect();
         let sections = [
+            ("The levels of this stride", bullets(&levels)),
             ("The translator's account", self.account_blocks()),
             ("Departures from the C", self.departure_blocks()),
             ("The reviewer's remarks", self.review_blocks()),

@@ -191,7 +191,7 @@ pub(crate) fn ask(project: &Project, selection: &Selection, message: &str) -> Re
 /// The threads of `level`, or of every level.
 pub(crate) fn list(repo: &Repo, state: &State, level: Option<LevelId>) -> Result<Vec<Thread>> {
     if let Some(level) = level {
-        return of(repo, state, state.level(level)?.id);
+        return of(repo, state, state.head(state.level(level)?.id));
     }
     let mut threads = Vec::new();
     for level in &state.levels {

@@ -3,7 +3,7 @@
 
 use ferry_model::event::Event;
 use ferry_model::review::{Anchor, Author, Comment};
-use ferry_model::state::{Decision, State};
+use ferry_model::state::{Decision, Level, State};
 use ferry_model::text::count;
 use ferry_model::{Error, LevelId, Result, TreeId};
 
@@ -144,8 +144,8 @@ pub(crate) fn rollback(project: &Project, level: LevelId, redo: bool) -> Result<
     project.journal.transact(|state| {
         state.level(level)?;
         let from_level = state.levels.iter().skip_while(|it| it.id != level);
-        let Some(discarded) = from_level.skip(usize::from(!redo)).find(|it| it.work.is_some())
-        else {
+        let has_rust = |it: &&Level| state.work(state.head(it.id)).is_ok();
+        let Some(discarded) = from_level.skip(usize::from(!redo)).find(has_rust) else {
             let error = Error::refused(format!("no level after {level} has any Rust"));
             let hint = format!("`ferry rollback {level} --redo` discards {level} itself");
             return Err(error.hint(hint));

@@ -30,7 +30,8 @@ const MAX_LISTED: usize = 300;
 pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Result<Prompt> {
     let oracle = session.oracle();
     let corpus = corpus::load(&session.project.journal, state, &session.recording)?;
-    let unreached = levels::index(session, state)?.arriving_at(level, oracle.unreached_lines());
+    let unreached =
+        levels::index(session, state)?.arriving_in(state.stride(level), &oracle.unreached_lines());
     let unreached = unreached.without(&oracle.lines_run_by_any(&corpus)?);
     let requirements = judging::requirements(session, state, Target::Level(level))?;
     let values = json!({

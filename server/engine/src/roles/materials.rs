@@ -3,7 +3,7 @@
 //! | Path | What |
 //! |---|---|
 //! | `c/` | the project with the level's C, the cases' inputs and generated sources |
-//! | `c.diff` | what that C adds to the level below |
+//! | `c.diff` | what that C adds to the level below, or to the one below its stride |
 //! | `c-full/` | the sources of the whole program |
 //! | `expected/` | each visible case's command and results |
 //! | `generated/` | the generated cases that have been shown |
@@ -14,14 +14,14 @@ use std::path::Path;
 
 use ferry_model::state::{Level, State};
 use ferry_model::task::{Stage, Task};
-use ferry_model::{Context, Digest, Files, Result};
+use ferry_model::{Context, Digest, Files, Result, hunk};
 use ferry_oracle::{RecordedCase, Recording};
 use ferry_store::folder;
 
 use crate::cases::folders;
 use crate::gates::requirements::Target;
 use crate::judging;
-use crate::levels::trees::{self, Language};
+use crate::levels::trees;
 use crate::project::embedded;
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
@@ -43,7 +43,8 @@ pub(crate) fn lay_out(
     };
     let reduction = level.and_then(|level| level.reduction.as_ref());
     let fingerprint = &session.recording.summary.fingerprint;
-    let stamp = Digest::of_value(&(fingerprint, reduction.map(|it| (&it.spec, &it.c))));
+    let below = level.and_then(|level| state.below_stride(level.id)).map(|below| below.id);
+    let stamp = Digest::of_value(&(fingerprint, below, reduction.map(|it| (&it.spec, &it.c))));
     let stamp_file = root.join(".laid");
     if fs::read(&stamp_file).is_ok_and(|laid| laid == stamp.as_ref()) {
         return Ok(());
@@ -82,7 +83,8 @@ fn lay_out_c(
     }
     full.extend(session.oracle().grammars()?.into_iter().map(|it| (it.facts.path, it.text)));
     folder::replace(&root.join("c-full"), &full)?;
-    let diff = level.map(|it| trees::diff(&project.repo, state, Language::C, it.id)).transpose()?;
+    let sides = level.map(|it| trees::c_to_port(&project.repo, state, it.id)).transpose()?;
+    let diff = sides.map(|(old, new)| hunk::unified(&old, &new));
     folder::write(&root.join("c.diff"), diff.unwrap_or_default().as_bytes())
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn run(
         let above = &state.levels[position];
         if let Some(cut) = &level.reduction
             && cut.simplified.is_none()
-            && level.work.is_none()
+            && state.work(state.head(level.id)).is_err()
         {
             let (files, feature) = starting_point(session, cut, above)?;
             let simplifier =

@@ -16,7 +16,7 @@ use super::{adversary, materials};
 use crate::checks::{self, Candidate};
 use crate::gates::requirements::Target;
 use crate::judging;
-use crate::levels::trees::{self, Language};
+use crate::levels::trees;
 use crate::project::embedded;
 use crate::review::Message;
 use crate::session::Session;
@@ -74,14 +74,16 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         let own = without_new_kit_files(files, &base);
         (base, own)
     } else {
-        trees::sides(repo, state, Language::C, level.id)?
+        trees::c_to_port(repo, state, level.id)?
     };
     let diff = hunk::unified(&old, &new);
     let changed: Vec<_> = new.keys().filter(|path| old.get(*path) != new.get(*path)).collect();
     let recalled = &work.rounds[work.rounds.len().saturating_sub(RECALLED)..];
     let values = json!({
         "level": { "id": level.id, "name": level.name, "cases": requirements.cases.len() },
-        "below": state.below(level.id).map(|below| below.id),
+        "below": state.below_stride(level.id).map(|below| below.id),
+        "stride": state.stride(level.id).iter().map(describe_level).collect::<Vec<_>>(),
+        "shortened": work.was_shortened,
         "top": state.is_top(level.id),
         "ladder": state.levels.iter().map(describe_level).collect::<Vec<_>>(),
         "diff": (diff.len() <= MAX_DIFF).then_some(&diff),

@@ -11,13 +11,13 @@ use ferry_store::Repo;
 
 use crate::gates::claim::{Claim, Tried};
 use crate::gates::requirements::Target;
-use crate::judging;
 use crate::levels::stack::restack;
 use crate::project::observe::Observer;
 use crate::review::{self, landing};
 use crate::roles::adversary;
 use crate::session::Session;
 use crate::tasks::{Next, Start, unless_overtaken};
+use crate::{evidence, judging};
 
 /// The policy of `ferry.toml`, with these agents.
 pub(super) fn policy(config: &Config, roles: Roles) -> Policy {
@@ -25,6 +25,7 @@ pub(super) fn policy(config: &Config, roles: Roles) -> Policy {
         roles,
         review: config.run.review,
         patience: config.run.patience.get() as usize,
+        stride: config.run.stride,
         budget: config.budget.clone(),
         until: None,
     }
@@ -60,10 +61,10 @@ pub(super) fn take(
         Step::Resume(task) => return Ok(Next::Resume(task.clone(), tree_of(&task)?)),
         Step::Abandon(task) => return Ok(Next::Abandon(task)),
         Step::End(ending) => return Ok(Next::End(ending)),
-        Step::Start { level, base } => {
+        Step::Start { level, base, first } => {
             events.estimate(&state.estimate());
             let tree = first_crate(&project.repo, &base, &session.config.program.name)?;
-            events.append(Event::Started { level, base, tree })?;
+            events.append(Event::Started { level, base, tree, first })?;
         }
         Step::Restack { level, base } => {
             events.append(restack(&project.repo, state, level, base)?)?;
@@ -83,8 +84,14 @@ pub(super) fn take(
                 && policy.review != ReviewMode::None
             {
                 review::land_decided(project)?;
-                if project.state()?.proposal(level, None).is_ok() {
-                    events.notify(&format!("{level} waits for your review."));
+                let state = project.state()?;
+                if state.proposal(level, None).is_ok() {
+                    // A stride is reviewed by level, and it takes the evidence to tell them apart.
+                    if state.stride(level).len() > 1 {
+                        evidence::assess(project, &state, level, Some(&**events))?;
+                    }
+                    let name = review::strides::title(&state, level);
+                    events.notify(&format!("{name} waits for your review."));
                 }
             }
         }

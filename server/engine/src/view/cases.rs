@@ -212,7 +212,7 @@ mod tests {
         let mut state = State::default();
         state.apply(Event::Planned { levels: vec![rung(first), rung(last)] });
         state.apply(Event::CasesKept { cases: vec![kept("a", first), kept("b", last)] });
-        state.apply(Event::Started { level: first, base: tree.clone(), tree });
+        state.apply(Event::Started { level: first, base: tree.clone(), tree, first: None });
         state.apply(Event::Judged { level: first, verdict });
 
         let mut cases = super::kept(&Paths { root: "/p".into() }, &state);

@@ -90,6 +90,6 @@ impl Viewer {
 /// Ties `selection` to the present proposal, and words it.
 fn pin(state: &State, selection: &mut Selection) -> Result<String> {
     let Selection { level, proposal, hunks } = selection;
-    *proposal = Some(state.proposal(*level, proposal.as_ref())?.hash());
+    *proposal = Some(state.proposal(state.head(*level), proposal.as_ref())?.hash());
     Ok(if hunks.is_empty() { level.to_string() } else { format!("{level} ({})", list(&*hunks, 3)) })
 }

@@ -165,7 +165,7 @@ impl Snapshot {
     /// The lowest level that the agents have still to translate, once they have begun.
     pub fn in_hand(&self) -> Option<LevelId> {
         let next = self.status.levels.iter().find(|level| level.state < LevelState::InReview);
-        next.map(|level| level.id).filter(|_| !self.crates.is_empty())
+        next.map(|level| self.state.head(level.id)).filter(|_| !self.crates.is_empty())
     }
 
     /// A level's Rust, if it can still change.
@@ -323,13 +323,14 @@ impl Snapshot {
         let words = escalation.happened.split(|it: char| !it.is_alphanumeric() && it != '_');
         let words: Vec<&str> = words.collect();
         let mention = |name: &str| words.iter().position(|word| *word == name);
-        let is_own = |file, name| program.level_of(file, name) == Some(escalation.level);
+        let is_asked = |level: LevelId| self.state.head(level) == escalation.level;
+        let is_own = |file, name| program.level_of(file, name).is_some_and(is_asked);
         let own = program.all_functions().filter(|(file, it)| is_own(file, &it.name));
         let function = own.min_by_key(|(_, it)| mention(&it.name).unwrap_or(usize::MAX));
         let (file, line) = match function {
             Some((file, function)) => (file, (function.first_line as usize).saturating_sub(1)),
             None => program.index.files.keys().find_map(|file| {
-                let own = program.stretches(file).find(|(_, level)| *level == escalation.level);
+                let own = program.stretches(file).find(|(_, level)| is_asked(*level));
                 Some((file.as_str(), own?.0.start))
             })?,
         };

@@ -20,9 +20,10 @@ impl Annotator<'_> {
     /// Gives a hunk of the proposed text a lens with its evidence, and a hover with all its risks.
     pub(super) fn evidence_of(&mut self, proposal: &LevelCrate, hunk: &Hunk, lines: &Range<usize>) {
         let assessed = proposal.assessed(hunk);
-        let Assessed { rank, folded, risks, evidence, .. } = assessed;
+        let Assessed { rank, folded, risks, evidence, level, .. } = assessed;
         let place = format!("{rank} of {}", proposal.change.hunks.len());
         let mut title = vec![format!("Risk {place}")];
+        title.extend(level.map(|level| format!("part of {level}")));
         title.extend(folded.map(|fold| format!("folded: {fold}")));
         title.extend(evidence.as_ref().and_then(|evidence| evidence.describe_cases()));
         let is_never_run = evidence.as_ref().is_some_and(|evidence| evidence.cases == 0);

@@ -24,14 +24,15 @@ impl Annotator<'_> {
         let level = proposal.level;
         let pending = snapshot.hunks(proposal).filter(|(_, kept)| kept.is_none()).count();
         let name = snapshot.level(level).map_or("", |level| &level.name);
+        let levels = snapshot.state.stride_name(level);
         let message = match snapshot.state.acceptable(level, None) {
             Ok(_) => format!(
-                "{level} {name} waits for your review: {} to decide.",
+                "{levels} {name} waits for your review: {} to decide.",
                 count(pending, "hunk")
             ),
-            Err(reason) => format!("{level} {name} is proposed, but {reason}."),
+            Err(reason) => format!("{levels} {name} is proposed, but {reason}."),
         };
-        let decisions = offers::decisions(proposal, &[], &level.to_string());
+        let decisions = offers::decisions(proposal, &[], &levels);
         let fixes = decisions.iter().cloned().chain([offers::show_diff(Language::Rust, level)]);
         self.mark(
             Code::Proposal { level, proposal: proposal.proposal.clone() },

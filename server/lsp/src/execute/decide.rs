@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ferry_engine::Project;
-use ferry_engine::review::{Decided, Selection, followers};
+use ferry_engine::review::{Decided, Selection, followers, remainder};
 use ferry_engine::view::Topic;
 use ferry_engine::{RunOptions, Until};
 use ferry_model::escalation::Choice;
@@ -19,8 +19,11 @@ use crate::sync::lock;
 
 pub(super) fn accept(context: &Context<'_>, selection: &Selection) -> Result<CommandResult> {
     let snapshot = context.migration.refresh()?;
-    lock(&context.migration.reading).ensure_seen(&snapshot, selection, &context.options.visited)?;
-    let decided = context.migration.project().accept(selection)?;
+    let project = context.migration.project();
+    if let Some(kept) = project.to_accept(selection)? {
+        lock(&context.migration.reading).ensure_seen(&snapshot, &kept, &context.options.visited)?;
+    }
+    let decided = project.accept(selection)?;
     after_decision(context, selection.level, decided)
 }
 
@@ -109,9 +112,13 @@ pub(super) fn undo(
 }
 
 pub(super) fn rollback(context: &Context<'_>, level: LevelId, redo: bool) -> Result<CommandResult> {
+    let before = context.migration.project().state()?;
     let first = context.migration.project().rollback(level, redo)?;
     recheck(context)?;
-    let message = format!("discarded the Rust of {first} and above; undo brings it back");
+    let message = format!(
+        "discarded the Rust of {first} and above; undo brings it back{}",
+        remainder(&before, first)
+    );
     Ok(CommandResult::message(message))
 }
 
@@ -131,7 +138,7 @@ fn after_decision(
         Decided::Noted { .. } | Decided::Conflicted => false,
     };
     recheck(context)?;
-    let mut message = decided.describe(level);
+    let mut message = decided.describe_in(&state, level);
     if matches!(decided, Decided::Landed { .. }) {
         message += &followers(&state, level);
     }

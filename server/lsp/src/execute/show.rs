@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use ferry_engine::Language;
+use ferry_engine::evidence::Assessed;
 use ferry_engine::review::Selection;
 use ferry_engine::view::{Place, Topic};
 use ferry_model::{Error, LevelId, Result};
@@ -36,6 +37,7 @@ pub(super) fn diff(
     language: Language,
     level: LevelId,
 ) -> Result<CommandResult> {
+    let level = if language == Language::Rust { head(migration, level)? } else { level };
     let pairs = migration.viewer.show_level(language, level)?;
     Ok(CommandResult::Diff {
         view: top_of(migration, &Place::Diff(language, level)),
@@ -44,6 +46,7 @@ pub(super) fn diff(
 }
 
 pub(super) fn summary(migration: &Migration, level: LevelId) -> Result<CommandResult> {
+    let level = head(migration, level)?;
     let snapshot = migration.refresh()?;
     snapshot.proposal(level)?;
     migration.viewer.write_summaries(&snapshot)?;
@@ -51,6 +54,7 @@ pub(super) fn summary(migration: &Migration, level: LevelId) -> Result<CommandRe
 }
 
 pub(super) fn since_review(migration: &Migration, level: LevelId) -> Result<CommandResult> {
+    let level = head(migration, level)?;
     let pairs = migration.viewer.show_since_review(level)?;
     Ok(CommandResult::Diff {
         view: top_of(migration, &Place::SinceReview(level)),
@@ -61,13 +65,22 @@ pub(super) fn since_review(migration: &Migration, level: LevelId) -> Result<Comm
 /// Opens the riskiest pending hunk of `selection`, in the file that has its proposed text.
 pub(super) fn hunk(migration: &Migration, selection: &Selection) -> Result<CommandResult> {
     let snapshot = migration.refresh()?;
-    let proposal = snapshot.proposal(selection.level)?;
-    let pending = snapshot.pending_in(selection)?.into_iter();
-    let Some(hunk) = pending.min_by_key(|hunk| proposal.assessed(hunk).rank) else {
+    let whole = selection.at_head(&snapshot.state);
+    let proposal = snapshot.proposal(whole.level)?;
+    let pending = snapshot.pending_in(&whole)?.into_iter();
+    // For a level inside a stride, its own hunks come before the stride's others.
+    let own = (whole.level != selection.level).then_some(selection.level);
+    let order = |it: &Assessed| (own.is_some() && it.level != own, it.rank);
+    let Some(hunk) = pending.min_by_key(|hunk| order(proposal.assessed(hunk))) else {
         return Err(Error::refused("that has been decided").hint("undo takes a decision back"));
     };
     let (place, line) = proposal.place_of(hunk);
     Ok(CommandResult::View(View::at(migration.path(&place), line)))
+}
+
+/// The level whose view files show the Rust of `level`.
+fn head(migration: &Migration, level: LevelId) -> Result<LevelId> {
+    Ok(migration.project().state()?.head(level))
 }
 
 pub(super) fn at_level(session: &Session, path: &Path, level: LevelId) -> Result<CommandResult> {

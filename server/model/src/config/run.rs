@@ -16,6 +16,8 @@ pub struct RunConfig {
     pub review: ReviewMode,
     /// How many rounds without progress an agent gets before it is replaced or a person is asked.
     pub patience: NonZeroU32,
+    /// How many levels one task translates. With `"auto"`, Ferry follows the agent's pace.
+    pub stride: Stride,
     /// A shell command to run when a question or a proposal waits, and when a detached run stops.
     /// It finds the text in the environment variable `FERRY_MESSAGE`.
     pub notify: Option<String>,
@@ -26,8 +28,30 @@ pub struct RunConfig {
 impl Default for RunConfig {
     fn default() -> Self {
         const PATIENCE: NonZeroU32 = NonZeroU32::new(5).expect("five is not zero");
-        Self { review: ReviewMode::default(), patience: PATIENCE, notify: None, prompts: None }
+        Self {
+            review: ReviewMode::default(),
+            patience: PATIENCE,
+            stride: Stride::SINGLE,
+            notify: None,
+            prompts: None,
+        }
     }
+}
+
+/// How many levels one task translates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", expecting = "expected \"auto\", or a number of levels from 1")]
+pub enum Stride {
+    /// A few thousand lines of C at first, and then more or fewer as the agent manages.
+    Auto,
+    /// So many levels.
+    #[serde(untagged)]
+    Levels(NonZeroU32),
+}
+
+impl Stride {
+    /// Every level by itself.
+    pub const SINGLE: Self = Self::Levels(NonZeroU32::MIN);
 }
 
 /// When a person reviews the levels.

@@ -76,3 +76,18 @@ fn a_table_has_either_capture_or_files() {
         correct,
     );
 }
+
+#[test]
+fn a_stride_is_auto_or_a_number_of_levels() {
+    let stride = |rest: &str| Config::parse(&format!("{PROGRAM}{rest}")).map(|it| it.run.stride);
+    assert_eq!(stride(""), Ok(Stride::SINGLE));
+    assert_eq!(stride("[run]\nstride = 'auto'"), Ok(Stride::Auto));
+    assert_eq!(stride("[run]\nstride = 4"), Ok(Stride::Levels(4.try_into().unwrap())));
+    for bad in ["0", "-1", "1.5", "'fast'"] {
+        check(
+            &format!("[run]\nstride = {bad}"),
+            "ferry.toml:6: expected \"auto\", or a number of levels from 1",
+            "correct that line and try again",
+        );
+    }
+}

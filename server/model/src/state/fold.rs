@@ -42,11 +42,15 @@ impl State {
             Event::Reduced { level, reduction } => {
                 self.edit_level(level, |level| level.reduction = Some(reduction));
             }
-            Event::Started { level, base, tree } => {
+            Event::Started { level, base, tree, first } => {
                 let mut work = Work::new(base, tree);
+                let stride = self.levels_between(first.unwrap_or(level), level);
+                work.covers = stride.iter().map(|level| level.id).collect();
                 work.started_at = self.seq;
                 self.edit_level(level, |level| level.work = Some(work.into()));
             }
+            Event::Shortened { level, to } => self.shorten(level, to),
+            Event::Spared { level } => self.edit(level, Work::spare),
             Event::TaskOpened { task, prompt } => {
                 self.tasks = task.id;
                 if task.stage.is_round() {
@@ -122,8 +126,12 @@ impl State {
             Event::Edited { tree } => self.edited(tree),
             Event::RolledBack { level, tree, .. } => {
                 self.landings.truncate(self.landings.len() - self.landings_from(level).len());
+                let remainder = self.remainder_below(level);
                 for id in self.ids_from(level) {
                     self.replace_work(id, None);
+                }
+                if let Some((head, work)) = remainder {
+                    self.replace_work(head, Some(work));
                 }
                 self.adopt(Some(tree).filter(|tree| *tree != TreeId::empty()));
             }

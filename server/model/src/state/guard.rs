@@ -12,10 +12,15 @@ impl State {
     pub fn check(&self, event: &Event) -> Result<()> {
         match event {
             Event::Reduced { level, .. } => self.level(*level).map(drop),
-            Event::Started { level, base, .. } => {
-                let level = self.level(*level)?;
-                let ready = self.state_of(level) == LevelState::Reduced;
-                require(ready && self.floor(level).as_ref() == Some(base), "start", level.id)
+            Event::Started { level, base, first, .. } => {
+                let first = self.level(first.unwrap_or(*level))?;
+                let ready = self.can_start(first.id, *level);
+                require(ready && self.floor(first).as_ref() == Some(base), "start", *level)
+            }
+            Event::Shortened { level, to } => self.check_shortening(*level, *to),
+            Event::Spared { level } => {
+                self.idle(*level)?;
+                require(self.level(*level)?.has_nothing_to_port(), "go without a task", *level)
             }
             Event::TaskOpened { task, .. } => self.check_task(task),
             Event::Spent { task, .. } | Event::TaskEnded { task, .. } => {
@@ -57,7 +62,7 @@ impl State {
             Event::Accepted { level, proposal, .. } => {
                 self.acceptable(*level, Some(proposal)).map(drop)
             }
-            Event::RolledBack { level, .. } => self.work(*level).map(drop),
+            Event::RolledBack { level, .. } => self.work(self.head(*level)).map(drop),
             Event::Undone { decision } => match self.decisions.last() {
                 Some(last) if last.seq == *decision => Ok(()),
                 _ => Err(Error::refused("that is no longer the last decision")),
@@ -120,7 +125,7 @@ impl State {
         let proposal = self.proposal(id, seen)?;
         let level = self.level(id)?;
         let undecided = |below: &&Level| self.state_of(below) != LevelState::Accepted;
-        let ladder = self.levels.iter().take_while(|below| id != LevelId::REFINE && below.id != id);
+        let ladder = self.heads().take_while(|below| id != LevelId::REFINE && below.id != id);
         if let Some(first) = ladder.into_iter().find(undecided) {
             let (first, state) = (first.id, self.state_of(first));
             let error = Error::refused(format!("{id} stands on {first}, which is {state}"));

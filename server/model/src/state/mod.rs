@@ -6,6 +6,7 @@ mod guard;
 mod hunks;
 mod inquiry;
 mod replan;
+mod strides;
 mod undo;
 mod waivers;
 mod work;
@@ -126,7 +127,7 @@ pub struct Level {
     pub cases: usize,
     /// Its C, once it is reduced.
     pub reduction: Option<Reduction>,
-    /// Its Rust, once it is started.
+    /// Its Rust, once it is started. Of a stride, only the highest level has this.
     pub work: Option<Arc<Work>>,
 }
 
@@ -148,6 +149,16 @@ impl Level {
     /// Whether the level has been accepted into `rust/`. It may have been changed since.
     pub fn is_in_rust(&self) -> bool {
         self.landed().is_some()
+    }
+
+    /// Whether the crate that the level started from passes cases that run all the C that it adds,
+    /// and nobody has asked for anything else.
+    pub(crate) fn has_nothing_to_port(&self) -> bool {
+        let is_untouched = |work: &Arc<Work>| {
+            work.awaits_first_task() && work.rounds.is_empty() && work.comments.is_empty()
+        };
+        self.work.as_ref().is_some_and(is_untouched)
+            && self.verdict().is_some_and(|it| it.pass().is_some() && it.runs_all_that_is_added)
     }
 
     fn landed(&self) -> Option<&TreeId> {
@@ -248,7 +259,11 @@ impl State {
             return LevelState::Accepted;
         }
         let Some(work) = &level.work else {
-            return level.reduction.as_ref().map_or(LevelState::Planned, |_| LevelState::Reduced);
+            return match self.stride(level.id) {
+                [_, .., head] => self.state_of(head),
+                _ if level.reduction.is_some() => LevelState::Reduced,
+                _ => LevelState::Planned,
+            };
         };
         let passes = level.verdict().is_some_and(|verdict| self.clears(level.id, verdict));
         if !passes || work.due || self.is_busy(level.id) {
@@ -276,7 +291,8 @@ impl State {
 
     /// The tree that `level` has to be built on; `None` while the level below is with the agents.
     pub fn floor(&self, level: &Level) -> Option<TreeId> {
-        match self.live().windows(2).find(|pair| pair[1].id == level.id) {
+        let first = self.stride(level.id).first().unwrap_or(level);
+        match self.live().windows(2).find(|pair| pair[1].id == first.id) {
             Some([below, _]) if self.state_of(below) < LevelState::InReview => None,
             Some([below, _]) => below.work.as_ref().map(|work| work.tree.clone()),
             _ => Some(self.landed.clone().unwrap_or_else(TreeId::empty)),
@@ -294,7 +310,7 @@ impl State {
         let in_hand = self.live().iter().find(|level| self.state_of(level) < LevelState::InReview);
         self.open_escalations().any(|open| {
             matches!(open.subject, Subject::Key | Subject::Budget { .. })
-                || in_hand.is_none_or(|level| level.id == open.level)
+                || in_hand.is_none_or(|level| self.head(level.id) == self.head(open.level))
         })
     }
 
@@ -336,7 +352,7 @@ impl State {
 
     /// The acceptances that discarding `level` and the levels above it takes back, oldest first.
     pub fn landings_from(&self, level: LevelId) -> &[Landing] {
-        let discarded = self.ids_from(level);
+        let discarded = self.ids_from(self.stride(level).first().map_or(level, |first| first.id));
         let first = self.landings.iter().position(|landing| discarded.contains(&landing.level));
         &self.landings[first.unwrap_or(self.landings.len())..]
     }

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use super::{Level, State, Work};
+use super::{Level, State, Work, strides};
 use crate::event::Rung;
 use crate::{LevelId, TreeId};
 
 impl State {
     pub(super) fn replan(&mut self, rungs: Vec<Rung>) {
-        let old = std::mem::take(&mut self.levels);
+        let mut old = std::mem::take(&mut self.levels);
         for Rung { id, name, cases } in rungs {
             let earlier = old.iter().find(|level| level.id == id);
             let reduction = earlier.and_then(|level| level.reduction.clone());
             let work = earlier.and_then(|level| level.work.clone());
             self.levels.push(Level { id, name, cases, reduction, work });
         }
+        self.replace_lost_heads(&mut old);
         self.follow_reordering(&old);
         self.reopen_above_unaccepted(&old);
         for gone in old.into_iter().rev() {
@@ -27,6 +28,26 @@ impl State {
             }
         }
         self.adopt(self.landed.clone());
+    }
+
+    /// When the head of a stride leaves the plan, the highest of its levels that stay takes over the
+    /// Rust. `old` is changed to match, as if that level had been the head all along.
+    fn replace_lost_heads(&mut self, old: &mut [Level]) {
+        for position in 0..old.len() {
+            let head = old[position].id;
+            let is_lost = old[position].work.is_some() && self.position(head).is_none();
+            let Some((first, _)) = strides::span(old, position).filter(|_| is_lost) else {
+                continue;
+            };
+            let staying = (first..position).filter_map(|at| Some((self.position(old[at].id)?, at)));
+            let Some((_, heir)) = staying.max() else { continue };
+            let Some(work) = old[position].work.take() else { continue };
+            for landing in self.landings.iter_mut().filter(|landing| landing.level == head) {
+                landing.level = old[heir].id;
+            }
+            self.hand_down(head, old[heir].id, Arc::clone(&work));
+            old[heir].work = Some(work);
+        }
     }
 
     /// A level that moves below others already holds their Rust, since it was written on top of

@@ -99,8 +99,9 @@ impl State {
                 let mut levels = self.ids_from(*level);
                 // The level below is changed too if it takes over what `rust/` then holds.
                 if before != tree {
-                    levels.extend(self.below(*level).map(|below| below.id));
+                    levels.extend(self.below_stride(*level).map(|below| below.id));
                 }
+                levels.extend(self.remainder_below(*level).map(|(head, _)| head));
                 (Kind::Rollback, format!("discarding {level} and above"), levels)
             }
             Event::Answered { id, answer } if answer.by == Author::Person => {
@@ -131,6 +132,18 @@ impl State {
             whole_c: self.whole_c(),
         };
         self.decisions.push(Arc::new(decision));
+    }
+
+    /// Makes the decisions on the work that began at the event `started_at` follow it from the
+    /// level `from` to the level `to`. A rollback is about every level from its own on, so it stays.
+    pub(super) fn redirect_decisions(&mut self, from: LevelId, to: LevelId, started_at: u64) {
+        let since = self.decisions.iter_mut().rev().take_while(|it| it.seq > started_at);
+        for decision in since.take_while(|it| !matches!(it.kind, Kind::Rollback)) {
+            let decision = Arc::make_mut(decision);
+            let levels = decision.levels.iter_mut().map(|earlier| &mut earlier.id);
+            let landings = decision.landings.iter_mut().map(|landing| &mut landing.level);
+            levels.chain(landings).filter(|id| **id == from).for_each(|id| *id = to);
+        }
     }
 
     /// Takes back the latest decision.

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::TreeId;
 use crate::escalation::Cause;
 use crate::gate::{Gate, Score, Verdict};
 use crate::review::{Author, Comment, Manner, Proposal};
 use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
+use crate::{LevelId, TreeId};
 
 /// One level's Rust, and how it got there.
 #[derive(Debug, Clone)]
@@ -50,6 +50,10 @@ pub struct Work {
     pub probed: bool,
     /// Ferry has sent the level back while it was correct but slow.
     pub told_it_is_slow: bool,
+    /// The levels with which its stride began.
+    pub(super) covers: Vec<LevelId>,
+    /// Its stride stalled, and was made to end here.
+    pub was_shortened: bool,
     /// A person has sent the proposal back, so it has to be proposed again even if nothing changes.
     pub(super) owes_proposal: bool,
     /// The level has come back to the person since they last decided a hunk, so it must not land
@@ -157,6 +161,8 @@ impl Work {
             probes: Vec::new(),
             probed: false,
             told_it_is_slow: false,
+            covers: Vec::new(),
+            was_shortened: false,
             owes_proposal: false,
             is_held: false,
             since: 0,
@@ -197,6 +203,13 @@ impl Work {
 
     pub(super) fn is_described_by(&self, proposal: &Proposal) -> bool {
         proposal.base == *self.against() && proposal.result == self.tree
+    }
+
+    /// Lets the crate go to the gates and to a person as it is.
+    pub(super) fn spare(&mut self) {
+        self.due = false;
+        self.probed = true;
+        self.approved = Some(self.tree.clone());
     }
 
     pub(super) fn open_round(&mut self) {
@@ -340,7 +353,7 @@ impl Work {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Digest, LevelId};
+    use crate::Digest;
 
     /// Whether each round was progress, given the generated cases that fail before and after it.
     fn progress(failing: &[&[&str]]) -> Vec<bool> {

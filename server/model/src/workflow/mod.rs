@@ -5,6 +5,7 @@
 //! All of it only proposes: the guard in [`crate::state`] has the last word.
 
 mod answering;
+mod pace;
 mod questions;
 mod recovery;
 mod request;
@@ -19,7 +20,7 @@ pub use questions::budget as budget_question;
 pub use recovery::back_off;
 pub use request::{Request, Standing, TaskStep};
 
-use crate::config::{Budget, ReviewMode, Roles};
+use crate::config::{Budget, ReviewMode, Roles, Stride};
 use crate::escalation::{Escalation, Subject};
 use crate::event::{Ending, Event};
 use crate::review::Proposal;
@@ -36,6 +37,8 @@ pub struct Policy {
     pub review: ReviewMode,
     /// How many rounds without progress an agent gets.
     pub patience: usize,
+    /// How many levels one task translates.
+    pub stride: Stride,
     /// What the agents may spend.
     pub budget: Budget,
     /// The last level to work on.
@@ -46,8 +49,8 @@ pub struct Policy {
 #[derive(Debug, Clone, PartialEq)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Step {
-    /// Begin a level on top of `base`.
-    Start { level: LevelId, base: TreeId },
+    /// Begin a level on top of `base`, or with `first` the stride from there up to it.
+    Start { level: LevelId, base: TreeId, first: Option<LevelId> },
     /// Merge a level onto the new `base` under it, or its rework with a person's edits.
     Restack { level: LevelId, base: TreeId },
     /// Put the level's tree through the gates.
@@ -188,7 +191,7 @@ impl Policy {
             };
             // New cases may settle a question about untested code, so it holds up no verdict.
             let holds_up = |open: &Escalation| {
-                open.level == level.id
+                state.head(open.level) == level.id
                     && (open.subject != Subject::Unverified || level.verdict().is_some())
             };
             let asked = state.open_escalations().any(holds_up);
@@ -211,7 +214,9 @@ impl Policy {
                 (LevelState::InReview, ..) => in_review = true,
                 (_, Some(work), _) => return translation::next(state, self, level, work),
                 (LevelState::Reduced, None, Some(base)) => {
-                    return Step::Start { level: level.id, base };
+                    let last = pace::last_level(state, self, level);
+                    let first = (last != level.id).then_some(level.id);
+                    return Step::Start { level: last, base, first };
                 }
                 _ => break,
             }
@@ -223,12 +228,12 @@ impl Policy {
         })
     }
 
-    /// The live levels up to [`Self::until`].
+    /// The live levels up to [`Self::until`]. A stride that has begun counts as its head.
     fn reach<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a Level> {
-        let last = state.levels.iter().position(|level| Some(level.id) == self.until);
+        let last = self.until.and_then(|until| state.position(state.head(until)));
         let beyond = last.map_or(0, |last| state.levels.len() - last - 1);
         let live = state.live();
-        live[..live.len().saturating_sub(beyond)].iter()
+        live[..live.len().saturating_sub(beyond)].iter().filter(|it| state.head(it.id) == it.id)
     }
 }
 

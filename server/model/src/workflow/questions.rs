@@ -21,11 +21,11 @@ pub(super) struct Topic {
 }
 
 impl Topic {
-    pub(super) fn of_level(level: &Level) -> Self {
+    pub(super) fn of_level(state: &State, level: &Level) -> Self {
         let rounds = level.work.as_ref().map_or(&[][..], |work| &work.rounds);
         Self {
             level: level.id,
-            title: title(level),
+            title: title(state, level),
             tried: latest(rounds).iter().map(Round::to_string).collect(),
             last_words: rounds.last().map_or("", |round| round.reply.message()).to_owned(),
         }
@@ -56,7 +56,7 @@ pub(super) fn infeasible(
     evidence: &str,
 ) -> Escalation {
     let own_cases =
-        level.cases.saturating_sub(state.below(level.id).map_or(0, |below| below.cases));
+        level.cases.saturating_sub(state.below_stride(level.id).map_or(0, |below| below.cases));
     // A claim is believable once the rest of the program works.
     let believable = level.verdict().is_some_and(|verdict| {
         let failing = verdict.failing.len();
@@ -65,7 +65,7 @@ pub(super) fn infeasible(
     let recommended = if believable { Choice::Accept } else { Choice::Reject };
     let role = round.task.stage.role();
     let mut question =
-        format!("The {role} says that {} cannot all be done in safe Rust", title(level));
+        format!("The {role} says that {} cannot all be done in safe Rust", title(state, level));
     if let Some(Cause::Feature { name, .. }) = &round.cause
         && !name.is_empty()
     {
@@ -121,7 +121,7 @@ pub(super) fn bad_test(
 
 /// "This code is untested." `functions` hold it.
 pub(super) fn unverified(state: &State, level: &Level, functions: &[String]) -> Escalation {
-    let mut question = format!("Nothing tests the code that {} adds", title(level));
+    let mut question = format!("Nothing tests the code that {} adds", title(state, level));
     if !functions.is_empty() {
         question += &format!(" in {}", list(functions, 5));
     }
@@ -133,7 +133,7 @@ pub(super) fn unverified(state: &State, level: &Level, functions: &[String]) -> 
 }
 
 pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalation {
-    let what = title(level);
+    let what = title(state, level);
     let quirks = list(quirks, 3);
     let question =
         format!("On generated cases, {what} differs from the C in {quirks}. Relax that?");
@@ -175,7 +175,7 @@ fn declined_waiver(state: &State, level: LevelId) -> Option<&Escalation> {
 }
 
 pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escalation {
-    let question = format!("{} depends on {}. Allow that?", title(level), list(&crates, 8));
+    let question = format!("{} depends on {}. Allow that?", title(state, level), list(&crates, 8));
     let happened = "Ferry audits the port, not its dependencies: a crate may hold unsafe code, and \
                     its build script runs in every build.";
     ask(state, level.id, Subject::Crates { crates }, question, happened, Choice::Accept)
@@ -197,7 +197,7 @@ pub fn budget(state: &State, level: LevelId, scope: Scope) -> Escalation {
     let question = format!("The budget for {scope} is used up at {}. Go on?", state.spent(scope));
     let happened = match level {
         LevelId::REFINE => "`ferry refine --agent none` proposes what there is so far.".to_owned(),
-        _ => format!("The levels ahead are estimated at {}.", state.estimate().remaining),
+        _ => format!("The levels ahead are estimated at {}.", state.estimate()),
     };
     ask(state, level, Subject::Budget { scope }, question, &happened, Choice::Accept)
 }
@@ -230,6 +230,7 @@ fn latest<T>(all: &[T]) -> &[T] {
     &all[all.len().saturating_sub(SHOWN)..]
 }
 
-fn title(level: &Level) -> String {
-    format!("{} ({})", level.id, level.name)
+fn title(state: &State, level: &Level) -> String {
+    let names = state.stride(level.id).iter().map(|level| &level.name);
+    format!("{} ({})", state.stride_name(level.id), list(names, 4))
 }

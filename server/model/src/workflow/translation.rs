@@ -2,14 +2,15 @@
 //!
 //! Progress is what the gates measure, never what a worker says. While there is progress the worker
 //! goes on, however long it takes. Without it the remedies come in order: investigate, start afresh,
-//! try the next agent, ask a person.
+//! try the next agent, ask a person. A stride of several levels is halved before it starts afresh.
 
 use std::time::Duration;
 
 use super::questions::Topic;
 use super::recovery::Recovery;
-use super::{Assignment, Policy, Request, Standing, Step, propose, questions, routine};
+use super::{Assignment, Policy, Request, Standing, Step, pace, propose, questions, routine};
 use crate::Digest;
+use crate::config::Stride;
 use crate::escalation::{Choice, Subject};
 use crate::event::Event;
 use crate::gate::{Passed, Score, Verdict};
@@ -19,6 +20,10 @@ use crate::task::{Fault, FaultKind, Reply, Role, Stage, Status, Task};
 
 /// How often a reviewer can send back Rust that passes, before the person gets it as it is.
 const MAX_REVIEWS: usize = 3;
+/// After so many rounds without progress, a stride is halved.
+const STRIDE_STALLS: usize = 2;
+/// So it is after the translator has crashed, hung or been cut off so many times in a row.
+const STRIDE_FAULTS: usize = 3;
 
 pub(super) fn next(state: &State, policy: &Policy, level: &Level, work: &Work) -> Step {
     Translation { state, policy, level, work }.next()
@@ -35,6 +40,10 @@ impl Translation<'_> {
     fn next(&self) -> Step {
         let Self { state, level, work, .. } = *self;
         let Some(verdict) = level.verdict() else { return Step::Judge(level.id) };
+        let has_below = state.below_stride(level.id).is_some();
+        if self.policy.stride != Stride::SINGLE && has_below && level.has_nothing_to_port() {
+            return Step::write(Event::Spared { level: level.id });
+        }
         let last = work.recent().last();
         if let Some(round) = last {
             if unusable(round).is_some() && self.can_repeat(round.task.stage) {
@@ -122,8 +131,9 @@ impl Translation<'_> {
     fn speed_round(&self, verdict: &Verdict) -> Option<Comment> {
         let Self { state, level, work, .. } = *self;
         let slow = |verdict: &Verdict| verdict.speed.clone().filter(|speed| speed.slow);
-        let inherited = state.below(level.id).and_then(Level::verdict).and_then(slow).is_some()
-            && !state.is_top(level.id);
+        let inherited =
+            state.below_stride(level.id).and_then(Level::verdict).and_then(slow).is_some()
+                && !state.is_top(level.id);
         if inherited || work.told_it_is_slow || work.proposal.is_some() || work.landed.is_some() {
             return None;
         }
@@ -150,6 +160,11 @@ impl Translation<'_> {
         let progress = recent.rfind(|it| it.progressed || (is_translation(it) && sufficed(it)));
         let after_progress = |round: &&Round| progress.is_none_or(|p| round.task.id > p.task.id);
         let stalls = by_agent.take_while(after_progress).count();
+        if stalls >= STRIDE_STALLS.min(patience)
+            && let Some(step) = self.halve()
+        {
+            return step;
+        }
         if stalls >= patience {
             let reason = format!("{stalls} rounds brought no progress");
             return self.recovery(Role::Translator).hand_over(next, &reason).into();
@@ -176,6 +191,12 @@ impl Translation<'_> {
         Step::Open(next)
     }
 
+    /// Makes the stride half as long, unless it is a single level or a person has been offered it.
+    fn halve(&self) -> Option<Step> {
+        let level = self.level.id;
+        pace::halfway(self.state, level).map(|to| Step::write(Event::Shortened { level, to }))
+    }
+
     /// A review or a cleanup is not tried again once the Rust that it was about no longer passes.
     fn can_repeat(&self, stage: Stage) -> bool {
         self.state.check_stage(self.level.id, stage).is_ok()
@@ -184,12 +205,21 @@ impl Translation<'_> {
     fn after_fault(&self, stage: Stage) -> Step {
         let newest_first = self.work.recent().iter().rev();
         let faults: Vec<_> = newest_first.map_while(|it| Some((&it.task, unusable(it)?))).collect();
+        // An outage or a bad key says nothing about the size of the task.
+        let is_own =
+            |it: &Fault| !matches!(it.kind, FaultKind::Unavailable | FaultKind::Unauthorized);
+        if stage.role() == Role::Translator
+            && faults.iter().filter(|(_, fault)| is_own(fault)).count() >= STRIDE_FAULTS
+            && let Some(step) = self.halve()
+        {
+            return step;
+        }
         self.recovery(stage.role()).after(&faults, self.assign(stage)).into()
     }
 
     fn recovery(&self, role: Role) -> Recovery<'_> {
         let agents = self.policy.roles.of(role);
-        Recovery { state: self.state, topic: Topic::of_level(self.level), agents }
+        Recovery { state: self.state, topic: Topic::of_level(self.state, self.level), agents }
     }
 
     /// A task for the agent that had the role last, or else for the role's first.
@@ -234,7 +264,7 @@ impl Translation<'_> {
         let unfinished = |round: &Round| {
             round.task.stage == Stage::Design && round.reply.status() != Some(Status::Done)
         };
-        let first = self.state.below(self.level.id).is_none() && self.work.landed.is_none();
+        let first = self.state.below_stride(self.level.id).is_none() && self.work.landed.is_none();
         let rounds = &self.work.rounds;
         first
             && self.has(Role::Designer)

@@ -33,6 +33,7 @@ fn finding(diagnostic: Diagnostic) -> Option<Finding> {
         _ => return None,
     };
     let mut finding = Finding::new(rule, message);
+    finding.dead_code = matches!(code.as_str(), "dead_code" | "unused_macros");
     // Inside a macro of another crate, point at its use.
     let mut span = spans.iter().find(|span| span.is_primary);
     while let Some(foreign) = span.filter(|span| span.file_name.starts_with(['/', '<'])) {

@@ -86,14 +86,19 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
     };
     let binary = Artifacts::load(&product)?;
     let mut transient = false;
-    if cargo.may_silence_warnings && findings.is_empty() && !krate.policy.allow_unsafe {
+    // A caller may let dead code pass, and that must not hide a silenced warning.
+    let may_pass = findings.iter().all(|finding| finding.dead_code);
+    if cargo.may_silence_warnings && may_pass && !krate.policy.allow_unsafe {
         let strict = cargo.run("check", Wrapper::NoWarnings)?;
         let as_warning = |finding| Finding { rule: "warning".to_owned(), ..finding };
         // Forbidding warnings also objects to allowing one lint by name, which a crate may do.
         let names_one_lint = |finding: &Finding| {
             finding.message.contains("previous forbid") && !finding.message.contains("(warnings)")
         };
-        let hidden = strict.findings.into_iter().filter(|finding| finding.rule != "build");
+        let place = |finding: &Finding| (finding.file.clone(), finding.line, finding.dead_code);
+        let shown: Vec<_> = findings.iter().map(place).collect();
+        let is_hidden = |it: &Finding| it.rule != "build" && !shown.contains(&place(it));
+        let hidden = strict.findings.into_iter().filter(is_hidden);
         findings.extend(hidden.filter(|finding| !names_one_lint(finding)).map(as_warning));
         transient = strict.stopped;
     }

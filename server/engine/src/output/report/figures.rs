@@ -24,7 +24,7 @@ const MAX_TIMINGS: usize = 8;
 
 pub(super) fn size(project: &Project, state: &State) -> Result<Option<Chart>> {
     let mut rows = Vec::new();
-    for level in &state.levels {
+    for level in state.heads() {
         let c = level.reduction.as_ref().map_or(0, |reduction| reduction.c_lines);
         let rust = level.work.as_ref().map(|work| project.repo.read(&work.tree)).transpose()?;
         rows.push((level.id, [c as f64, rust.as_ref().map_or(0, rust_lines) as f64]));
@@ -69,8 +69,7 @@ pub(super) fn cases(state: &State) -> Option<Chart> {
         let given = last_verdict(level).map_or(0, |verdict| verdict.passed);
         (level.id, [given as f64, unseen.agreed as f64])
     };
-    let chart =
-        Chart::new("Cases passed", &["known", "unseen"], state.levels.iter().map(row), whole)?;
+    let chart = Chart::new("Cases passed", &["known", "unseen"], state.heads().map(row), whole)?;
     Some(
         chart.note(
             "At the last verdict. Unseen cases were generated for it, and no agent saw them.",
@@ -89,7 +88,7 @@ pub(super) fn divergences(state: &State, entries: &[Entry]) -> Option<Chart> {
     let row = |level: &Level| {
         (level.id, [first_met.values().filter(|id| **id == level.id).count() as f64])
     };
-    let chart = Chart::new("Divergences", &["found"], state.levels.iter().map(row), whole)?;
+    let chart = Chart::new("Divergences", &["found"], state.heads().map(row), whole)?;
     Some(chart.note("Generated cases on which the gates caught the Rust differing from the C."))
 }
 

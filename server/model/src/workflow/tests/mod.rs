@@ -6,11 +6,12 @@ mod faults;
 mod properties;
 mod requests;
 mod review;
+mod strides;
 
 use std::time::Duration;
 
 use super::{Assignment, Policy, Request, Standing, Step};
-use crate::config::{Budget, ReviewMode, Roles};
+use crate::config::{Budget, ReviewMode, Roles, Stride};
 use crate::escalation::{Answer, Choice};
 use crate::event::{Ending, Event, Reduction, Rung};
 use crate::gate::{Gate, Verdict};
@@ -86,13 +87,15 @@ struct Oddities {
     untested: Option<u16>,
     slow: Option<u16>,
     quirky: Option<u16>,
+    all_run: Option<u16>,
 }
 
 impl World {
     fn new(levels: u16, roles: &str) -> Self {
         let roles: Roles = toml::from_str(roles).unwrap();
         let (review, budget) = (ReviewMode::None, Budget::default());
-        let policy = Policy { roles, review, patience: 5, budget, until: None };
+        let policy =
+            Policy { roles, review, patience: 5, stride: Stride::SINGLE, budget, until: None };
         let mut world = Self {
             state: State::default(),
             policy,
@@ -128,6 +131,11 @@ impl World {
             Event::Escalated { escalation } => {
                 self.trace.push(format!("ask:{}", escalation.subject.kind()))
             }
+            Event::Started { level, first: Some(first), .. } => {
+                self.trace.push(format!("{first}-{level}"));
+            }
+            Event::Shortened { to, .. } => self.trace.push(format!("halve:{to}")),
+            Event::Spared { .. } => self.trace.push("spare".into()),
             Event::Reverted { .. } => self.trace.push("revert".into()),
             Event::Proposed { .. } => self.trace.push("propose".into()),
             _ => {}
@@ -188,7 +196,9 @@ impl World {
     ) -> Option<Ending> {
         let event = match step {
             Step::End(ending) => return Some(ending),
-            Step::Start { level, base } => Event::Started { level, tree: base.clone(), base },
+            Step::Start { level, base, first } => {
+                Event::Started { level, tree: base.clone(), base, first }
+            }
             Step::Restack { level, base } => {
                 let (own, below) =
                     (Port::of(&self.state.work(level).unwrap().tree), Port::of(&base));
@@ -276,6 +286,7 @@ impl World {
         }
         let here = |oddity: Option<u16>| oddity.map(LevelId::new) == Some(id);
         verdict.unverified = here(self.oddities.untested);
+        verdict.runs_all_that_is_added = here(self.oddities.all_run);
         let slow = Speed { time: 2.0, memory: 1.0, slow: true, inputs: vec![] };
         verdict.speed = here(self.oddities.slow).then_some(slow);
         if here(self.oddities.quirky) && !verdict.failing.is_empty() {

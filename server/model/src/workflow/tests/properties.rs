@@ -21,6 +21,7 @@ enum Move {
     Answer(Choice),
     Edit(usize),
     Undo,
+    RollBack(u16),
     Ask(u16),
     Keep(u16, &'static str),
     SendBack(u16, &'static str),
@@ -53,6 +54,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         6 => select(vec![Choice::Accept, Choice::Reject, Choice::Reply]).prop_map(Move::Answer),
         1 => (0..40usize).prop_map(Move::Edit),
         3 => Just(Move::Undo),
+        1 => (0..3u16).prop_map(Move::RollBack),
         3 => (0..3u16).prop_map(Move::ForceProposal),
         2 => (0..3u16, select(vec![Stage::Review, Stage::Cleanup])).prop_map(|(l, s)| Move::ForceTask(l, s)),
     ];
@@ -81,6 +83,7 @@ impl World {
             }
             Move::Edit(passes) => Event::Edited { tree: Port { passes, ..Port::default() }.tree() },
             Move::Undo => Event::Undone { decision: self.state.decisions.last()?.seq },
+            Move::RollBack(level) => self.rollback(LevelId::new(level)),
             Move::Ask(level) => self.question(LevelId::new(level))?,
             Move::Keep(level, hunk) => self.keeping(LevelId::new(level), &[hunk])?,
             Move::SendBack(level, hunk) => self.sending_back(LevelId::new(level), hunk)?,
@@ -137,21 +140,24 @@ struct UnderReview {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 300, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 600, ..Default::default() })]
 
     #[test]
     fn no_level_is_offered_or_accepted_unless_that_very_tree_passes(
         moves in moves(),
-        [untested, slow, quirky] in prop::array::uniform3(prop::option::of(0..3u16)),
+        [untested, slow, quirky, all_run] in prop::array::uniform4(prop::option::of(0..3u16)),
+        stride in select(vec![Stride::SINGLE, strides::of(2), Stride::Auto]),
         more in select(vec!["", "adversary = 'a'", "manager = 'a'"]),
     ) {
         let mut world = World::new(3, &format!("{CREW}\n{more}"));
         world.policy.review = ReviewMode::Later;
-        world.oddities = Oddities { untested, slow, quirky };
+        world.oddities = Oddities { untested, slow, quirky, all_run };
+        world.policy.stride = stride;
         for next in moves {
             world.attempt(next);
             for level in world.state.live().iter().filter(|level| world.state.state_of(level) >= LevelState::InReview) {
-                prop_assert!(world.judge(level.id).pass().is_some(), "{} in {:?}", level.id, world.trace);
+                let tree = &world.state.work(world.state.head(level.id)).unwrap().tree;
+                prop_assert!(world.judge_tree(level.id, tree).pass().is_some(), "{} in {:?}", level.id, world.trace);
             }
         }
 
@@ -187,12 +193,12 @@ fn table() -> [(Deed, Reply, bool); 11] {
 
 /// 1,000 runs of ten levels with two translators. Each reply starts a fault with a chance of 30%;
 /// a fault that comes again and again lasts 5 to 10 of that agent's replies.
-#[test]
-fn with_faulty_agents_only_infeasibility_and_exhausted_remedies_reach_a_person() {
+fn simulate_faults(stride: Stride) -> BTreeMap<String, usize> {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     for _ in 0..1_000 {
         let mut world = World::new(10, CREW);
+        world.policy.stride = stride;
         let mut rut: Option<(String, usize, usize)> = None;
         let mut agent = |task: &Task| {
             *counts.entry("replies".into()).or_default() += 1;
@@ -223,12 +229,28 @@ fn with_faulty_agents_only_infeasibility_and_exhausted_remedies_reach_a_person()
                 1;
         }
     }
-    insta::assert_debug_snapshot!(counts, @r#"
+    counts
+}
+
+#[test]
+fn with_faulty_agents_only_infeasibility_and_exhausted_remedies_reach_a_person() {
+    insta::assert_debug_snapshot!(simulate_faults(Stride::SINGLE), @r#"
     {
         "asked: infeasible": 933,
         "asked: stuck": 31,
         "faulty replies": 22834,
         "replies": 43226,
+    }
+    "#);
+}
+
+#[test]
+fn in_strides_the_same_faults_take_fewer_replies_and_fewer_questions() {
+    insta::assert_debug_snapshot!(simulate_faults(Stride::Auto), @r#"
+    {
+        "asked: infeasible": 175,
+        "faulty replies": 3747,
+        "replies": 7462,
     }
     "#);
 }
