@@ -22,6 +22,7 @@ const NO_TESTS: &str = r#"# Cases need no expected output: Ferry takes that from
 
 pub(super) fn toml(setup: &Setup) -> String {
     let mut text = program(&setup.program, &setup.other_binaries);
+    text += "\n[run]\nstride = \"auto\"  # levels in one task: as many as the agent manages\n";
     if let Some(suite) = &setup.suite {
         let cases = count(suite.cases, "case");
         text += &format!("{CAPTURE}[[tests]]  # {cases}\n{}", capture_key(&suite.capture));
