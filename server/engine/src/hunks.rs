@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use ferry_model::Files;
 use ferry_model::hunk::{self, Hunk};
+use ferry_model::{Digest, Files};
 use ferry_syntax::rust::{self, Item, ItemKind};
 
 use crate::project::embedded;
@@ -15,7 +15,7 @@ use crate::project::embedded;
 pub(crate) struct Cut {
     /// In order of path and line.
     pub hunks: Vec<Hunk>,
-    /// The ids that the hunks which were split would have had.
+    /// The ids that the hunks which go by item would have had as plain runs of lines.
     pub split: Vec<String>,
     frames: Vec<Frame>,
 }
@@ -27,15 +27,18 @@ struct Frame {
     path: String,
     head: Range<usize>,
     tail: Range<usize>,
+    /// The text of its head.
+    heading: String,
 }
 
 impl Cut {
     /// The hunks from `old` to `new`. Earlier releases split nothing, so a hunk that is among
     /// `decided` as a whole stays whole.
     pub(crate) fn new(old: &Files, new: &Files, decided: &BTreeMap<String, bool>) -> Self {
-        let (mut split, mut frames) = (Vec::new(), Vec::new());
+        let mut wholes = Vec::new();
+        let mut frames = Vec::new();
         let mut parsed = HashMap::new();
-        let hunks = hunk::between_split(old, new, |hunk| {
+        let mut hunks = hunk::between_split(old, new, |hunk| {
             let Some(bytes) = new.get(&hunk.path) else { return Vec::new() };
             if !hunk.path.ends_with(".rs")
                 || decided.contains_key(&hunk.id)
@@ -47,21 +50,33 @@ impl Cut {
                 .entry(hunk.path.clone())
                 .or_insert_with(|| rust::items(&bytes.to_str_lossy()));
             let mut splitter = Splitter { hunk, starts: Vec::new(), frames: Vec::new() };
-            if !splitter.split(items) || splitter.starts.is_empty() {
+            if !splitter.split(items) {
                 return Vec::new();
             }
-            split.push(hunk.id.clone());
+            wholes.push((hunk.id.clone(), hunk.path.clone(), hunk.new.clone()));
             frames.extend(splitter.frames);
             splitter.starts
         });
-        Self { hunks, split, frames }
+        let is_piece = |hunk: &&mut Hunk| {
+            wholes
+                .iter()
+                .any(|(_, path, lines)| *path == hunk.path && lines.contains(&hunk.new.start))
+        };
+        let mut twins = HashMap::<Digest, usize>::new();
+        for piece in hunks.iter_mut().filter(|hunk| hunk.old.is_empty()).filter(is_piece) {
+            let content = content(piece, &frames);
+            let twin = twins.entry(content.clone()).or_default();
+            *twin += 1;
+            piece.id = Digest::of(format!("item {content} {twin}")).short().to_owned();
+        }
+        Self { hunks, split: wholes.into_iter().map(|(id, ..)| id).collect(), frames }
     }
 
     /// `old`, with the hunks that `keep` chooses.
     pub(crate) fn apply(&self, old: &Files, new: &Files, keep: impl Fn(&Hunk) -> bool) -> Files {
         let (kept, dropped): (Vec<_>, Vec<_>) = self.hunks.iter().partition(|hunk| keep(hunk));
         let mut chosen: Vec<Hunk> = kept.iter().copied().cloned().collect();
-        for Frame { path, head, tail } in &self.frames {
+        for Frame { path, head, tail, .. } in &self.frames {
             let is_member = |hunk: &&Hunk| {
                 hunk.path == *path && hunk.new.start < tail.start && head.end < hunk.new.end
             };
@@ -77,6 +92,23 @@ impl Cut {
         chosen.sort_by_key(|hunk| (hunk.path.clone(), hunk.new.start, hunk.old.start));
         hunk::splice(old, new, &chosen)
     }
+}
+
+/// What a piece's id is made from: its item and the heads around it. Which piece has a frame's lines
+/// and the blank ones changes when a neighbour is added, and a decision has to outlast that.
+fn content(piece: &Hunk, frames: &[Frame]) -> Digest {
+    let around = frames.iter().filter(|frame| {
+        frame.path == piece.path
+            && frame.head.start < piece.new.end
+            && piece.new.start < frame.tail.end
+    });
+    let around: Vec<&Frame> = around.collect();
+    let is_frame =
+        |line: &usize| around.iter().any(|it| it.head.contains(line) || it.tail.contains(line));
+    let lines = piece.new.clone().zip(piece.added.split_inclusive('\n'));
+    let own: String = lines.filter(|(line, _)| !is_frame(line)).map(|(_, text)| text).collect();
+    let headings: Vec<&str> = around.iter().map(|frame| frame.heading.trim()).collect();
+    Digest::of_value(&(&piece.path, headings, own.trim()))
 }
 
 /// Finds where one hunk can be split.
@@ -110,7 +142,9 @@ impl Splitter<'_> {
             }
             if let Some(inside) = inside.filter(|_| item.kind != ItemKind::Test) {
                 let (head, tail) = (item.lines.start..inside.start, inside.end..item.lines.end);
-                self.frames.push(Frame { path: self.hunk.path.clone(), head, tail });
+                let lines = self.hunk.added.split_inclusive('\n').skip(head.start - added.start);
+                let heading = lines.take(head.len()).collect();
+                self.frames.push(Frame { path: self.hunk.path.clone(), head, tail, heading });
                 self.split(&item.members);
             }
             previous = Some(item);
@@ -168,6 +202,24 @@ mod tests {
         assert_eq!(starts(&old, new), [2, 3]);
         let old = file("fn a() {\n    x();\n}\n");
         assert_eq!(starts(&old, "fn a() {\n    y()\n}\nfn b() {}\nfn c() {\n    x();\n}\n"), [1]);
+    }
+
+    #[test]
+    fn an_item_keeps_its_id_among_new_neighbours_but_not_in_another_impl() {
+        let ids = |old: &Files, new: &str| -> Vec<String> {
+            Cut::new(old, &file(new), &BTreeMap::new()).hunks.into_iter().map(|it| it.id).collect()
+        };
+        let before = ids(&Files::new(), NEW);
+        let grown = NEW
+            .replace("    fn two", "    fn first() {}\n\n    fn two")
+            .replace("three() {}\n", "three() {}\n\n    fn last() {}\n");
+        let after = ids(&Files::new(), &(grown + "\nfn end() {}\n"));
+        assert!(before.iter().all(|id| after.contains(id)), "{before:?} {after:?}");
+        assert_ne!(before[3], ids(&Files::new(), &NEW.replace("impl A", "impl B"))[3]);
+
+        let old = file("fn a() {}\n");
+        let alone = ids(&old, "fn a() {}\n\nfn b() {}\n");
+        assert_eq!(alone[0], ids(&old, "fn a() {}\n\nfn b() {}\n\nfn c() {}\n")[0]);
     }
 
     #[test]

@@ -40,8 +40,7 @@ pub fn smallest_reaching(
         Ok(looks_good(smaller)?
             && judge.objection(smaller, &judge.outcome(Build::Level, smaller)?)?.is_none())
     };
-    let tests: [&dyn Fn(&Case) -> Result<bool>; 2] = [&looks_good, &is_good];
-    for test in tests {
+    for test in [&looks_good as &dyn Fn(&Case) -> Result<bool>, &is_good] {
         let small = smallest_that(judge, &mutator.names, case, test)?;
         if small == *case {
             break;

@@ -24,7 +24,8 @@ pub(crate) const RUNTIME: &str = include_str!("debug.c");
 
 /// What gdb does beside its usual work. `debug.c` knows the status 77. The conditions have to mean the
 /// same in C and in Rust, since gdb reads them in the language of the frame.
-const GDB_HOOKS: &str = r#"define hook-stop
+const GDB_HOOKS: &str = r#"set pagination off
+define hook-stop
   if $_isvoid($_exitcode) + $_isvoid($_exitsignal) < 2
     quit 77
   end

@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use clap::{ArgGroup, Args};
-use ferry_engine::Project;
 use ferry_engine::review::{Decided, Selection, followers, remainder};
+use ferry_engine::{Observer, Project};
 use ferry_model::escalation::Choice;
 use ferry_model::{Digest, Error, LevelId, Result};
 use serde_json::json;
@@ -98,6 +98,11 @@ pub(crate) struct Reject {
 
 impl Reject {
     pub(super) fn run(mut self, context: &Context) -> Result<Exit> {
+        let is_blank = self.message.as_ref().is_some_and(|message| message.trim().is_empty());
+        if is_blank && self.at.is_empty() && !self.selection.hunks.is_empty() {
+            let warning = Error::usage("the comment is empty, so this drops the hunks");
+            context.console.warning(&warning.hint("`ferry undo` takes that back"));
+        }
         let message = self.message.unwrap_or_default();
         // Without words the hunk at that line would be dropped, which `--at` does not ask for.
         if !self.at.is_empty() && message.trim().is_empty() {

@@ -168,8 +168,9 @@ fn ensure_code(counting: &Counting, line: &RustLine) -> Result<()> {
     let lines = regions.flat_map(|region| region.lines());
     match lines.min_by_key(|number| number.abs_diff(line.number)) {
         Some(nearest) if nearest == line.number => Ok(()),
-        Some(nearest) => Err(Error::usage(format!("{line} has no code that could run"))
-            .hint(format!("the nearest line that has some is {nearest}"))),
+        Some(nearest) => Err(Error::usage(format!("{line} has no code that could run")).hint(
+            format!("the nearest line that has some is {nearest}; a macro counts where it is used"),
+        )),
         None => Err(Error::usage(format!("the program has no code from {}", line.file))
             .hint("name a line in a function that is compiled into the program")),
     }

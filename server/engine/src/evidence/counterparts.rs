@@ -35,7 +35,8 @@ struct Candidate {
     likeness: f64,
 }
 
-/// Links the functions of the two sides, the surest links first. The `ignored` cases say nothing.
+/// Links the functions of the two sides, the surest links first. The `ignored` cases went wrong, so
+/// they count only for two functions that they both run.
 pub(super) fn link(rust: &Side, c: &Side, ignored: &FixedBitSet) -> Vec<Link> {
     let declared = declared(rust, c);
     let mut candidates = candidates(rust, c, ignored);
@@ -80,18 +81,19 @@ fn declared(rust: &Side, c: &Side) -> Vec<Link> {
 fn candidates(rust: &Side, c: &Side, ignored: &FixedBitSet) -> Vec<Candidate> {
     let rarity = rarity(rust.functions.iter().chain(&c.functions));
     let profiles = |side: &'_ Side| -> Vec<Profile> {
-        side.functions.iter().map(|it| Profile::new(it, &rarity, ignored)).collect()
+        side.functions.iter().map(|it| Profile::new(it, &rarity)).collect()
     };
     let (rust_profiles, c_profiles) = (profiles(rust), profiles(c));
     let mut candidates = Vec::new();
     for (rust_index, (own, own_profile)) in rust.functions.iter().zip(&rust_profiles).enumerate() {
         for (c_index, (other, profile)) in c.functions.iter().zip(&c_profiles).enumerate() {
-            let cases = own_profile.same_cases(profile);
+            let cases = same_cases(own, other, ignored);
             let name = own_profile.same_name(profile);
-            if cases < 0.3 && name < 0.5 {
+            // A port may run ahead of its level, but only the name can show that.
+            if cases < 0.3 && name < 0.5 || other.is_later && name < 1.0 {
                 continue;
             }
-            let calls = same_calls(own, other, &own_profile.cases).unwrap_or(cases * cases / 2.0);
+            let calls = cases * same_calls(own, other).unwrap_or(cases / 2.0);
             let words = own_profile.same_words(profile);
             let file = f64::from(in_like_files(own, other));
             // Counts that are the same in every case agree by chance too often to say much.
@@ -134,7 +136,8 @@ fn link_parts(rust: &Side, c: &Side, links: &mut Vec<Link>) {
         }
     }
     for (index, function) in c.functions.iter().enumerate() {
-        if !whole.iter().any(|link| link.c == index)
+        if !function.is_later
+            && !whole.iter().any(|link| link.c == index)
             && let [caller] = function.callers[..]
             && let Some(link) = whole.iter().find(|link| link.c == caller)
             && is_inlined(function, &rust.functions[link.rust])
@@ -154,7 +157,6 @@ fn is_inlined(c: &Function, rust: &Function) -> bool {
 
 /// What a function is compared by.
 struct Profile {
-    cases: FixedBitSet,
     calls_vary: bool,
     spellings: Vec<String>,
     name: BTreeSet<String>,
@@ -165,30 +167,19 @@ struct Profile {
 }
 
 impl Profile {
-    fn new(function: &Function, rarity: &BTreeMap<String, f64>, ignored: &FixedBitSet) -> Self {
-        let mut cases = function.cases.clone();
-        cases.difference_with(ignored);
+    fn new(function: &Function, rarity: &BTreeMap<String, f64>) -> Self {
         let weighted = terms(function).into_iter().map(|term| (rarity[&term], term));
         let weighted: Vec<_> = weighted.collect();
         let length = weighted.iter().map(|(weight, _)| weight * weight).sum::<f64>().sqrt();
         let stems = |name: &str| words_of(name).iter().map(|word| stem(word)).collect();
         let path = Path::new(&function.located.file).with_extension("");
         Self {
-            calls_vary: cases.count_ones(..) < function.calls.len() / 2
+            calls_vary: function.cases.count_ones(..) < function.calls.len() / 2
                 || function.calls.iter().any(|calls| *calls > 1),
             module: stems(&path.to_string_lossy()),
-            cases,
             spellings: name_guesses(&function.located.name).collect(),
             name: stems(&function.located.name),
             terms: weighted.into_iter().map(|(weight, term)| (term, weight / length)).collect(),
-        }
-    }
-
-    /// Two functions that no case runs are neither alike nor unlike in this.
-    fn same_cases(&self, other: &Self) -> f64 {
-        match self.cases.union_count(&other.cases) {
-            0 => 0.5,
-            either => self.cases.intersection_count(&other.cases) as f64 / either as f64,
         }
     }
 
@@ -208,16 +199,26 @@ impl Profile {
     }
 }
 
-/// The share of the `cases` that call both functions equally often, where a near miss counts for
-/// up to a half. `None` if that is not known.
-fn same_calls(own: &Function, other: &Function, cases: &FixedBitSet) -> Option<f64> {
+/// The share of the cases that run both functions, among those that run either. Two that no case
+/// runs are neither alike nor unlike in this.
+fn same_cases(own: &Function, other: &Function, ignored: &FixedBitSet) -> f64 {
+    let runs_one = |case: &usize| own.cases.contains(*case) != other.cases.contains(*case);
+    match own.cases.union_count(&other.cases) - ignored.ones().filter(runs_one).count() {
+        0 => 0.5,
+        either => own.cases.intersection_count(&other.cases) as f64 / either as f64,
+    }
+}
+
+/// The share of the cases that run both functions which call them equally often, where a near miss
+/// counts for up to a half. `None` if that is not known.
+fn same_calls(own: &Function, other: &Function) -> Option<f64> {
+    let step = own.cases.intersection_count(&other.cases).div_ceil(SAMPLE).max(1);
     let mut shares = Vec::new();
-    for case in cases.ones().step_by(cases.count_ones(..).div_ceil(SAMPLE).max(1)) {
+    for case in own.cases.intersection(&other.cases).step_by(step) {
         let (a, b) = (*own.calls.get(case)?, *other.calls.get(case)?);
         shares.push(if a == b { 1.0 } else { 0.5 * a.min(b) as f64 / a.max(b) as f64 });
     }
-    let coverage = cases.count_ones(..) as f64 / cases.union_count(&other.cases).max(1) as f64;
-    (!shares.is_empty()).then(|| coverage * shares.iter().sum::<f64>() / shares.len() as f64)
+    (!shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64)
 }
 
 /// How far the functions in `rust` are linked to those in `c`.

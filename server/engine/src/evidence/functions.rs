@@ -40,6 +40,8 @@ pub(super) struct Function {
     pub calls: Vec<u64>,
     /// For the C, how many of its lines have code that no given case runs.
     pub lines_not_run: usize,
+    /// It is C that arrives at a higher level than the crate's.
+    pub is_later: bool,
 }
 
 impl Side {
@@ -69,9 +71,16 @@ impl Side {
     }
 
     /// The functions that the compiler saw in `sources`, whose text is in `files`, and of which
-    /// no case runs the lines `unreached`.
-    pub(super) fn of_c(sources: &[SourceFile], files: &Files, unreached: &Coverage) -> Self {
+    /// no case runs the lines `unreached`. The lines of `later` levels are left out of the
+    /// functions that arrive before them.
+    pub(super) fn of_c(
+        sources: &[SourceFile],
+        files: &Files,
+        unreached: &Coverage,
+        later: &Coverage,
+    ) -> Self {
         let mut side = Self::default();
+        let unreached = unreached.without(later);
         for source in sources {
             let Some(bytes) = files.get(&source.path) else { continue };
             let lines: Vec<&[u8]> = bytes.lines_with_terminator().collect();
@@ -79,7 +88,13 @@ impl Side {
             for function in &source.functions {
                 let last_line = function.last_line.max(function.first_line);
                 let own = (function.first_line as usize).saturating_sub(1)..last_line as usize;
-                let text = lines.get(own.clone()).unwrap_or_default().concat();
+                let is_later =
+                    |line: u32| later.0.get(&source.path).is_some_and(|it| it.contains(&line));
+                let numbered =
+                    (function.first_line..).zip(lines.get(own.clone()).unwrap_or_default());
+                let present =
+                    numbered.filter(|(line, _)| is_later(function.first_line) || !is_later(*line));
+                let text = present.map(|(_, text)| *text).collect::<Vec<_>>().concat();
                 outside.get_mut(own).unwrap_or_default().fill(b"");
                 let unreached = unreached.0.get(&source.path);
                 let (file, name) = (source.path.clone(), function.name.clone());
@@ -87,6 +102,7 @@ impl Side {
                     located: Located { file, name, line: function.first_line },
                     last_line,
                     vocabulary: c::vocabulary(&text),
+                    is_later: is_later(function.first_line),
                     lines_not_run: unreached
                         .map_or(0, |it| it.range(function.first_line..=last_line).count()),
                     ..Function::default()

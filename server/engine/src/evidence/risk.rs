@@ -244,7 +244,8 @@ impl Scales<'_> {
         let callees = originals.iter().flat_map(|original| &original.callees).copied();
         let unported: BTreeSet<usize> = callees.filter(|callee| !runs.is_ported(*callee)).collect();
         let unported = unported.into_iter().map(|callee| &runs.c.functions[callee]);
-        let unported: Vec<_> = unported.filter(|callee| callee.callers.len() <= 2).collect();
+        let unported: Vec<_> =
+            unported.filter(|it| it.callers.len() <= 2 && !it.is_later).collect();
         if !unported.is_empty() {
             let names = list(unported.iter().map(|it| &it.located.name), NAMED);
             let text = format!("its C calls {names}, for which no Rust was found");
@@ -253,7 +254,7 @@ impl Scales<'_> {
 
         let untested: usize = originals.iter().map(|original| original.lines_not_run).sum();
         if untested > 0 {
-            let text = format!("its C has {} that no case runs", count(untested, "line"));
+            let text = format!("its C has {} that no given case runs", count(untested, "line"));
             self.add(RiskKind::UntestedC, 3.0 * share * untested.min(3) as f64, text);
         }
 

@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 use bstr::ByteSlice;
 use ferry_model::case::Case;
+use ferry_model::coverage::Coverage;
 use ferry_model::{Error, Files, Result};
 use ferry_oracle::rust::Region;
 use ferry_oracle::{RecordedCase, Recording, compare};
@@ -14,6 +15,7 @@ use super::Port;
 use super::counterparts::{self, Link};
 use super::functions::{Function, Side};
 use crate::gates::requirements::Requirements;
+use crate::levels;
 use crate::project::observe::Observer;
 use crate::session::Session;
 
@@ -88,6 +90,7 @@ impl Runs {
                 &recording.summary.sources,
                 &oracle.written_c()?,
                 &oracle.unreached_lines(),
+                &later_lines(session, requirements)?,
             ),
             links: Vec::new(),
         };
@@ -164,7 +167,9 @@ impl Runs {
     /// The C functions that have no Rust.
     pub(super) fn unported(&self) -> impl Iterator<Item = &Function> {
         let functions = self.c.functions.iter().enumerate();
-        functions.filter(|(index, _)| !self.is_ported(*index)).map(|(_, function)| function)
+        functions
+            .filter(|(index, it)| !it.is_later && !self.is_ported(*index))
+            .map(|(_, function)| function)
     }
 
     /// A function's first region runs once for each call.
@@ -197,6 +202,18 @@ impl Function {
         self.calls.resize(cases, 0);
         self.calls[case] = calls;
     }
+}
+
+/// The lines of the C that arrive above the level that the crate is held to.
+fn later_lines(session: &Session<'_>, requirements: &Requirements<'_>) -> Result<Coverage> {
+    let Some(level) = requirements.target.level() else { return Ok(Coverage::default()) };
+    let state = session.project.state()?;
+    let mut later = Coverage::default();
+    for (path, file) in &levels::index(session, &state)?.files {
+        let above = file.lines.iter().filter(|(_, at)| state.position(*at) > state.position(level));
+        later.0.insert(path.clone(), above.flat_map(|(lines, _)| lines.clone()).collect());
+    }
+    Ok(later)
 }
 
 fn note_calls_of_c(c: &mut Side, recording: &Recording, cases: &[&RecordedCase]) -> Result<()> {

@@ -87,8 +87,9 @@ pub(crate) fn find(
 
     let dir = dir.strip_prefix(&session.project.paths.root).unwrap_or(dir).to_string_lossy();
     let mut debug = ["debug", case, "--rust", &dir].map(str::to_owned).to_vec();
-    let first = suspects.iter().find_map(|it| Some((it.rust.as_ref()?, it.line?)));
+    let first = suspects.iter().find_map(|it| Some((it.rust.as_ref()?, it.line)));
     if let Some((function, line)) = first {
+        let line = line.unwrap_or(function.line);
         debug.extend(["--break".to_owned(), format!("{}:{line}", function.file)]);
     }
     Ok(Suspects {

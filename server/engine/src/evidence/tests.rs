@@ -42,6 +42,7 @@ fn runs(rust: &[(&str, Calls)], c: &[(&str, &str, Calls)]) -> (Files, Runs) {
             &[source],
             &Files::from([("a.c".to_owned(), text.into_bytes())]),
             &Coverage::default(),
+            &Coverage::default(),
         ),
         ..Runs::default()
     };
@@ -76,6 +77,16 @@ fn renamed_functions_that_the_same_cases_run_are_told_apart_by_their_calls() {
         &[("one", "{ x += y; }", [1, 2, 0]), ("two", "{ x += y; }", [4, 9, 0])],
     );
     assert_eq!(ports(&runs), ["p two", "q one"]);
+}
+
+#[test]
+fn a_failing_case_counts_where_both_ran_and_c_of_a_later_level_needs_its_name() {
+    let rust = [("fn leave() { say(7) }", [0, 0, 1]), ("fn other() {}", [1, 1, 0])];
+    let (_, mut runs) = runs(&rust, &[("bye", "{ say(7); }", [0, 0, 1]), ("x", "{}", [0, 0, 0])]);
+    let linked = |runs: &Runs| counterparts::link(&runs.rust, &runs.c, &cases([0, 0, 1])).len();
+    assert_eq!(linked(&runs), 1);
+    runs.c.functions[0].is_later = true;
+    assert_eq!(linked(&runs), 0);
 }
 
 #[test]

@@ -172,12 +172,20 @@ impl<'a> Counterparts<'a> {
         }
         if found.is_empty() && function.aliases.is_empty() {
             let mut guesses = (2..).zip(name_guesses(&function.name));
-            found.extend(guesses.find_map(|(doubt, spelling)| Some((doubt, nearest(spelling)?))));
+            let guess = guesses.find_map(|(doubt, spelling)| Some((doubt, nearest(spelling)?)));
+            // A namesake in another file, which the evidence gives to other Rust, is a coincidence.
+            let is_taken = |it: &Original<'_>| {
+                let mut ports = measured.values().flatten();
+                !same_stem(it.file, file)
+                    && ports.any(|port| port.c.file == it.file && port.c.name == it.name)
+            };
+            found.extend(guess.filter(|(_, original)| !is_taken(original)));
         }
         found
     }
 }
 
-fn same_stem(a: &str, b: &str) -> bool {
-    Path::new(a).file_stem() == Path::new(b).file_stem()
+/// Whether the file `rust`, or a folder of it, is named after the file `c`.
+fn same_stem(c: &str, rust: &str) -> bool {
+    Path::new(rust).with_extension("").iter().any(|part| Some(part) == Path::new(c).file_stem())
 }

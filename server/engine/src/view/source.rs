@@ -67,7 +67,7 @@ pub struct Change {
     pub result: Arc<Crate>,
     /// The difference.
     pub hunks: Vec<Hunk>,
-    /// The ids that the hunks which were split by item would have had.
+    /// The ids that the hunks which go by item would have had as plain runs of lines.
     split: Vec<String>,
     files: [Files; 2],
     assessment: OnceLock<Assessment>,

@@ -144,8 +144,11 @@ fn branches_that_are_never_compiled_are_listed() {
 fn a_variant_is_built_from_its_overlay_alone() {
     let project = Project::new(&[("main.c", ECHO), ("broken.c", "?")]);
     let program = config(&built_by("cc *.c -o p", "p")).program;
-    let build =
-        |overlay| c::build(&sandbox(), &program, project.root(), &overlay, Flavor::Quick).unwrap();
+    let build = |overlay| {
+        c::build(&sandbox(), &program, project.root(), &overlay, Flavor::Quick)
+            .unwrap()
+            .map_err(Box::new)
+    };
     let failure = build(Overlay::new()).unwrap_err();
     assert!(failure.log.contains("broken.c:1:1: error") && !failure.transient);
     assert!(build(Overlay::from([("broken.c".into(), None)])).is_ok());

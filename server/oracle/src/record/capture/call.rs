@@ -67,11 +67,11 @@ impl<'a> Noted<'a> {
         fixed.extend(instruments::variables(workspace));
         let mut env = BTreeMap::new();
         for (name, value) in variables {
-            let is_the_suites = !split::SHELL_VARIABLES.contains(&name)
-                && !HARNESS_VARIABLES.iter().any(|start| name.starts_with(start))
-                && fixed.get(name).is_none_or(|fixed| fixed != value)
-                && !(name == "PATH" && value.contains(workspace));
-            if is_the_suites {
+            let is_ferrys = fixed.get(name).is_some_and(|fixed| fixed == value)
+                || name == "PATH" && value.contains(workspace);
+            let is_incidental = split::SHELL_VARIABLES.contains(&name)
+                || HARNESS_VARIABLES.iter().any(|start| name.starts_with(start));
+            if !is_ferrys && !is_incidental {
                 let value = paths.rewrite(value.as_bytes());
                 env.insert(name.to_owned(), value.to_str_lossy().into_owned());
             }
