@@ -95,6 +95,17 @@ local function required_level(call)
   return level and { level = level, path = vim.api.nvim_buf_get_name(0) }
 end
 
+---The level that is named, or else that of a stride's row in the ladder.
+---@param call ferry.Call
+---@return table?
+local function rollback_level(call)
+  local row = vim.bo.filetype == 'ferry-ladder' and require('ferry.page').item()
+  if not call.words[1] and row and row.level and row.level.stride then
+    return { level = row.level.id }
+  end
+  return required_level(call)
+end
+
 ---`ferry init` builds the project, which takes a while, so this does not wait for it.
 ---@param call ferry.Call
 local function init(call)
@@ -192,7 +203,7 @@ local COMMANDS = {
       end
     end,
   },
-  rollback = remote('rollback', LEVEL, required_level),
+  rollback = remote('rollback', LEVEL, rollback_level),
   answer = {
     takes = { { 'ID' } },
     run = function(call)

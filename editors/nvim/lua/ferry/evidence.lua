@@ -48,12 +48,15 @@ function M.facts(hunk)
   return vim.list_extend(facts, lesser)
 end
 
----The hunk's rank and as many of its facts as fit.
+---The hunk's level in a stride, its rank, and as many of its facts as fit.
 ---@param hunk ferry.Hunk
 ---@param width integer
 ---@return ferry.Chunk[]
 function M.line(hunk, width)
   local rank = hunk.rank and ('risk #%d'):format(hunk.rank) or 'hunk'
+  if hunk.group then
+    rank = hunk.group .. SEPARATOR .. rank
+  end
   local chunks = { { rank, hunk.folded and 'FerryMuted' or 'FerryInReview' } }
   local facts = M.facts(hunk)
   if hunk.folded then

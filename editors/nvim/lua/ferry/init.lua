@@ -22,7 +22,8 @@ function M.statusline()
   local parts =
     { #project.levels > 0 and ('Ferry %d/%d'):format(accepted, #project.levels) or 'Ferry' }
   if project.running and project.task then
-    table.insert(parts, ('%s %s'):format(project.task.level, project.task.stage))
+    local levels = require('ferry.state').stride_name(project, project.task.level)
+    table.insert(parts, ('%s %s'):format(levels, project.task.stage))
   elseif require('ferry.state').is_working(project) then
     table.insert(parts, 'running')
   elseif project.ending and project.ending.why == 'failed' then

@@ -1,5 +1,6 @@
 -- The order in which a proposal's hunks are read.
 local server = require('ferry.server')
+local state = require('ferry.state')
 
 local M = {}
 
@@ -31,7 +32,28 @@ local function by_risk(a, b)
   return a.hunk.rank < b.hunk.rank
 end
 
----All of a level's hunks, in the order that the settings ask for.
+---Level by level, and by risk within each. Folded hunks need no reading, so they all stay last.
+---@param stride string[]
+---@return fun(a: ferry.Stop, b: ferry.Stop): boolean
+local function by_level(stride)
+  local places = {}
+  for index, level in ipairs(stride) do
+    places[level] = index
+  end
+  ---@param hunk ferry.Hunk
+  ---@return integer
+  local function place_of(hunk)
+    return not hunk.folded and places[hunk.group] or #stride + 1
+  end
+  return function(a, b)
+    if place_of(a.hunk) == place_of(b.hunk) then
+      return by_risk(a, b)
+    end
+    return place_of(a.hunk) < place_of(b.hunk)
+  end
+end
+
+---All the hunks of a level or of its stride, in the order that the settings ask for.
 ---@param root string
 ---@param level string
 ---@return ferry.Stop[]
@@ -47,7 +69,8 @@ function M.stops(root, level)
       table.insert(stops, { level = level, pair = file, hunk = hunk, path = path, line = line })
     end
   end
-  table.sort(stops, require('ferry.config').get().order == 'file' and by_file or by_risk)
+  local stride = state.stride(state.projects[root], level)
+  table.sort(stops, require('ferry.config').get().order == 'file' and by_file or by_level(stride))
   return stops
 end
 

@@ -3,6 +3,7 @@ local evidence = require('ferry.evidence')
 local order = require('ferry.order')
 local place = require('ferry.place')
 local server = require('ferry.server')
+local state = require('ferry.state')
 local text = require('ferry.text')
 
 local M = {}
@@ -56,6 +57,9 @@ local function entry(root, stop)
     return fact[1]
   end, vim.list_slice(evidence.facts(stop.hunk), 1, MAX_FACTS))
   table.insert(facts, 1, stop.hunk.item or first)
+  if stop.hunk.group then
+    table.insert(facts, 1, stop.hunk.group)
+  end
   return {
     filename = stop.path,
     module = place.short(root, stop.path),
@@ -82,9 +86,12 @@ function M.open(root, level)
       text = ('escalation %d: %s'):format(escalation.id, escalation.question),
     }
   end, project.escalations)
-  vim.list_extend(items, problems(root, level))
+  local head = level and state.head(project, level)
+  vim.list_extend(items, problems(root, head))
   for _, stop in ipairs(level and order.pending(root, level) or {}) do
-    table.insert(items, entry(root, stop))
+    if level == head or (stop.hunk.group or level) == level then
+      table.insert(items, entry(root, stop))
+    end
   end
   if #items == 0 then
     return text.say('nothing waits for you')

@@ -8,13 +8,14 @@ local walk = require('ferry.walk')
 
 local M = {}
 
----A whole level, as the person last saw it.
+---A whole level, as the person last saw it. Inside a stride, what they saw is the stride's proposal.
 ---@param root string
 ---@param level string
 ---@return ferry.Selection
 function M.level(root, level)
   local here, project = inline.hunks(0)[1], state.projects[root]
-  local seen = here and here.level == level and here or project and state.proposal(project, level)
+  local is_shown = here and here.level == state.head(project, level)
+  local seen = is_shown and here or project and state.proposal(project, level)
   return { root = root, level = level, proposal = seen and seen.proposal }
 end
 
@@ -73,6 +74,17 @@ function M.asked_about(root, line)
   return selection
 end
 
+---The level on screen. A stride's file has hunks of several, so there it is that of the cursor's.
+---@return string?
+local function level_here()
+  local first = inline.hunks(0)[1]
+  if first and first.group then
+    local hunk = walk.in_hand()
+    return hunk and hunk.group
+  end
+  return first and first.level or place.of(0).level
+end
+
 ---What a scope means in the current buffer. If it means nothing, the person is told.
 ---@param root string
 ---@param scope string `hunk`, `file`, `level`, or a level's id.
@@ -81,9 +93,8 @@ end
 ---@return ferry.Selection?
 function M.select(root, scope, first, last)
   local hunks = inline.hunks(0)
-  local level = hunks[1] and hunks[1].level or place.of(0).level
   if scope ~= 'hunk' and scope ~= 'file' then
-    level = scope == 'level' and level or scope
+    local level = scope == 'level' and level_here() or scope
     return level ~= 'level' and M.level(root, level) or text.refuse('name a level, such as FL2')
   end
   local meant = scope == 'file' and hunks or inline.on_lines(first, last)
@@ -145,12 +156,8 @@ end
 ---@param may_stay? boolean The decision was not about the hunk under the cursor.
 local function move_on(selection, may_stay)
   local project, at = server.status(selection.root), place.of(0)
-  if
-    not project
-    or not at.file
-    or at.tree == 'c'
-    or (at.level or selection.level) ~= selection.level
-  then
+  local head = state.head(project, selection.level)
+  if not project or not at.file or at.tree == 'c' or (at.level or head) ~= head then
     return
   end
   local proposal = state.proposal(project, selection.level)

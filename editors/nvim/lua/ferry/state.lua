@@ -102,12 +102,43 @@ function M.levels(project)
   return vim.list_extend(vim.list_slice(project.levels), { project.refinement })
 end
 
+---The levels of the stride that holds a level, lowest first. A level that goes alone has none.
+---@param project ferry.Project?
+---@param id string?
+---@return string[]
+function M.stride(project, id)
+  local level = vim.iter(project and project.levels or {}):find(function(it)
+    return it.id == id
+  end)
+  return level and level.stride or {}
+end
+
+---The level that has the task and the proposal of `level`: the highest of its stride.
+---@param project ferry.Project?
+---@param level string
+---@return string
+function M.head(project, level)
+  local stride = M.stride(project, level)
+  return stride[#stride] or level
+end
+
+---`FL2`, or `FL2 to FL5` for any level of that stride.
+---@param project ferry.Project
+---@param level string
+---@return string
+function M.stride_name(project, level)
+  local stride = M.stride(project, level)
+  return stride[1] and ('%s to %s'):format(stride[1], stride[#stride]) or level
+end
+
+---The proposal of a level, or of the stride that holds it.
 ---@param project ferry.Project
 ---@param level string?
 ---@return ferry.ProposalSummary?
 function M.proposal(project, level)
+  local head = level and M.head(project, level)
   return vim.iter(project.proposals):find(function(proposal)
-    return proposal.level == level
+    return proposal.level == head
   end)
 end
 

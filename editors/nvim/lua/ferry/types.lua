@@ -18,8 +18,11 @@
 ---@field proposals ferry.ProposalSummary[]
 ---@field escalations ferry.Escalation[]
 ---@field omissions ferry.Omission[]
----@field spend { tokens: integer, usd: number, seconds: number }
+---@field spend ferry.Spend
+---@field estimate { range?: ferry.Spend[] } The least and the most that may be ahead.
 ---@field undo? string
+
+---@alias ferry.Spend { tokens: integer, usd: number, seconds: number }
 
 ---@class ferry.Omission
 ---@field kind 'waived'|'set-aside'|'left-out'|'not-measured'
@@ -34,6 +37,7 @@
 ---@field passed? integer
 ---@field c_lines integer
 ---@field verdict? string
+---@field stride? string[] The levels of its stride, lowest first, if there are several.
 
 ---@class ferry.Finding
 ---@field rule string
@@ -98,6 +102,7 @@
 ---@field sent_back? boolean
 ---@field changed_since_review? boolean
 ---@field rank? integer
+---@field group? string In a stride, the level that it belongs to.
 ---@field item? string
 ---@field folded? 'kit'|'lock'|'table'|'reformatting'
 ---@field risks? { kind: string, text: string }[]

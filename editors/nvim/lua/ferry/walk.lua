@@ -80,19 +80,24 @@ function M.reveal(root, selection)
   end
 end
 
----Opens the first pending hunk of a level, or of the first proposal that has one.
+---Opens the first pending hunk of a level, or of the first proposal that has one. A level of a
+---stride that has none left leads to the stride's first.
 ---@param root string
 ---@param level? string
 function M.open(root, level)
   local project = server.status(root)
   local first = project
     and vim.iter(project.proposals):find(function(proposal)
-      return proposal.level == level or not level and proposal.pending > 0
+      return level and proposal.level == state.head(project, level)
+        or not level and proposal.pending > 0
     end)
-  local stop = first
-    and vim.iter(route(root, first.level, true)):find(function(it)
-      return it.hunk.kept == nil
-    end)
+  local pending = vim.tbl_filter(function(it)
+    return it.hunk.kept == nil
+  end, first and route(root, first.level, true) or {})
+  local own = vim.iter(pending):find(function(it)
+    return level ~= nil and it.hunk.group == level
+  end)
+  local stop = own or pending[1]
   if stop then
     visit(root, stop)
   elseif project then

@@ -34,6 +34,10 @@ function M.render()
     return it.id == at.level
   end)
   local level_name = ('%s %s'):format(at.level, level and level.name or '')
+  -- A level's C is its own, but its Rust is the whole stride's.
+  if level and level.stride and at.tree ~= 'c' then
+    level_name = state.stride_name(project, level.id)
+  end
   local what = at.file and at.file .. (SIDES[at.tree] or '') or PAGES[at.tree] or ''
   local left = (' %s  %%<%s'):format(M.paint('FerryTitle', level_name), M.paint('FerryMuted', what))
   local proposal = (at.tree == 'rust' or at.tree == 'summary') and state.proposal(project, at.level)

@@ -44,12 +44,13 @@ end
 ---@return ferry.Chunk note
 local function standing(project, level)
   local mark, proposal = MARKS[level.state], state.proposal(project, level.id)
+  local head = state.head(project, level.id)
   local is_asked = vim.iter(project.escalations):any(function(escalation)
     return escalation.level == level.id
   end)
   if is_asked then
     return { '?', 'FerryEscalation' }, { 'escalated', 'FerryEscalation' }
-  elseif project.running and project.task and project.task.level == level.id then
+  elseif project.running and project.task and project.task.level == head then
     return MARKS.translating, { project.task.stage, 'FerryWorking' }
   elseif project.failing[level.id] then
     return { '✗', 'FerryFailed' }, {
@@ -58,12 +59,48 @@ local function standing(project, level)
     }
   elseif level.state == 'translating' and not project.running then
     return mark, { 'needs a run', 'FerryMuted' }
+  elseif proposal and level.state == 'in-review' and head ~= level.id then
+    return mark, { 'with ' .. head, 'FerryMuted' }
   elseif proposal and level.state == 'in-review' then
     return mark,
       { text.count(proposal.pending, 'hunk'), proposal.ready and mark[2] or 'FerryMuted' }
   end
   local waived = project.waived[level.id]
   return mark, waived and { ('%d waived'):format(waived), 'FerryOmission' } or { '' }
+end
+
+---A level's piece of the bracket that joins the rows of its stride.
+---@param level ferry.Level
+---@return string
+local function bracket(level)
+  local stride = level.stride
+  if not stride then
+    return ' '
+  elseif level.id == stride[1] then
+    return '┌'
+  end
+  return level.id == stride[#stride] and '└' or '│'
+end
+
+---@param seconds number
+---@return string
+local function duration(seconds)
+  if seconds >= 5400 then
+    return ('%.1f h'):format(seconds / 3600)
+  end
+  return seconds >= 90 and ('%.0f min'):format(seconds / 60) or ('%.0f s'):format(seconds)
+end
+
+---What other projects suggest that the rest will take, until this one has a pace of its own.
+---@param page ferry.Page
+---@param project ferry.Project
+local function estimate(page, project)
+  local least, most = unpack(project.estimate.range or {})
+  if most and most.seconds > 0 then
+    local money = ('$%.2f to $%.2f'):format(least.usd, most.usd)
+    local time = ('%s to %s'):format(duration(least.seconds), duration(most.seconds))
+    page:paragraph({}, ('ahead: %s · %s'):format(money, time), 'FerryMuted')
+  end
 end
 
 ---@param page ferry.Page
@@ -89,6 +126,7 @@ local function header(page, project)
       table.insert(facts, ('%dk tokens'):format(math.ceil(project.spend.tokens / 1000)))
     end
     page:paragraph({}, table.concat(facts, ' · '), 'FerryMuted')
+    estimate(page, project)
   elseif not project.running then
     page:row()
     page:paragraph(
@@ -120,6 +158,9 @@ end
 ---@param project ferry.Project
 local function levels(page, project)
   local all, id_width = state.levels(project), 0
+  local has_strides = vim.iter(all):any(function(level)
+    return level.stride ~= nil
+  end)
   for _, level in ipairs(all) do
     id_width = math.max(id_width, #level.id)
   end
@@ -131,9 +172,10 @@ local function levels(page, project)
     local is_short = level.passed and level.passed < level.cases and level.state ~= 'accepted'
     local cases = is_short and ('%d/%d'):format(level.passed, level.cases) or tostring(level.cases)
     local is_ahead = mark == MARKS.planned or mark == MARKS.reduced
+    local gap = has_strides and (' %s '):format(bracket(level)) or '  '
     page:row({
       mark,
-      { (' %-' .. id_width .. 's  '):format(level.id), 'FerryMuted' },
+      { (' %-' .. id_width .. 's%s'):format(level.id, gap), 'FerryMuted' },
       { level.name, is_ahead and 'FerryMuted' or nil },
     }, {
       note,
@@ -177,7 +219,8 @@ local function activity(page, project, height)
   if #lines == 0 and not progress then
     return
   end
-  page:heading('Activity', task and ('%s · %s'):format(task.level, task.agent))
+  local who = task and ('%s · %s'):format(state.stride_name(project, task.level), task.agent)
+  page:heading('Activity', who)
   if progress then
     local count = progress.total > 0 and ('%d/%d'):format(progress.done, progress.total) or ''
     page:row(
