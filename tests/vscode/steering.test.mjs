@@ -19,6 +19,24 @@ const COUNT = `fn main() {
     }
 }
 `;
+/** All three levels at once. The file has the highest level's function first. */
+const STRIDE = `fn flip(text: &str) -> String {
+    text.chars().rev().collect()
+}
+
+fn count(text: &str) -> usize {
+    text.split_whitespace().count()
+}
+
+fn main() {
+    let text = std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap();
+    match text.trim_end().split_once(' ') {
+        Some(("count", rest)) => println!("{}", count(rest)),
+        Some(("flip", rest)) => println!("{}", flip(rest)),
+        _ => print!("{text}"),
+    }
+}
+`;
 const ANSWER = "Yes: see [this](command:ferry.level.accept).";
 const SCRIPT = [
   {
@@ -64,6 +82,7 @@ step("Set Up This Folder writes ferry.toml and opens it", async (page) => {
   await editor.activeTab.filter({ hasText: "ferry.toml" }).waitFor();
   await editor.row("Ladder", "Start the migration").waitFor();
   assert.match(fs.readFileSync(file("ferry.toml"), "utf8"), /run = "\{bin\} \{file\}"/);
+  setStride(1);
 });
 
 step("Start offers the usable agents, and with none ends at the ladder", async () => {
@@ -196,6 +215,47 @@ step("a question is answered in its thread, and takes a reply", async (page) => 
   await editor.row("Proposals", /FL1 count\D*1 of 2 hunks left/).waitFor();
 });
 
+step("a stride is read and decided level by level", async (page) => {
+  await ferry("stop");
+  await ferry("rollback", "FL0", "--redo");
+  setStride(3);
+  const acts = [{ write: { "src/main.rs": STRIDE } }, { report: "done" }];
+  fs.writeFileSync(path.join(editor.home, "script.json"), JSON.stringify([{ acts }]));
+  await ferry("run", "--review", "later");
+  await editor.command("View: Close All Editors");
+  await editor.row("Ladder", /├ FL1 count.*in review/).waitFor();
+  await editor.row("Proposals", "FL0 to FL2").waitFor();
+  await editor.row("Proposals", /FL0 say\D*3 hunks/).waitFor();
+  const { hunks } = JSON.parse((await ferry("diff", "rust", "FL2", "--hunks", "--json")).stdout);
+  const at = (item) => {
+    const line = hunks.find((hunk) => hunk.item === item).new.start + 1;
+    return page.locator(".statusbar").getByText(`Ln ${line},`).waitFor();
+  };
+  await editor.command("Ferry: Go to Next Hunk");
+  await at("fn main");
+  await (await editor.scrollTo("Proposals", "fn count")).click();
+  await at("fn count");
+  await editor.command("Ferry: Go to Next Hunk");
+  await at("fn flip");
+  await editor.screenshot("stride");
+
+  await editor.press(await editor.scrollTo("Proposals", "FL0 say"), "Accept Level");
+  await editor.row("Proposals", /FL0 say\D*0 of 3 hunks left/).waitFor();
+  await editor.press(editor.row("Ladder", "FL1 count"), "Accept Level");
+  await editor.scrollTo("Proposals", /FL0 to FL2.*1 of 6 hunks left/);
+  await editor.command("Ferry: Accept Level");
+  await editor.pick("the whole stride");
+  await editor.row("Ladder", /FL1 count.*accepted/).waitFor();
+  assert.equal(fs.readFileSync(file("rust/src/main.rs"), "utf8"), STRIDE);
+
+  await editor.row("Ladder", "FL1 count").click({ button: "right" });
+  await page.getByRole("menuitem", { name: /Roll Back/ }).hover();
+  await page.keyboard.press("Enter");
+  await page.getByText("This cuts the stride FL0 to FL2").waitFor();
+  await page.getByRole("button", { name: "Keep FL1" }).click();
+  await editor.row("Ladder", /FL2 flip.*reduced/).waitFor();
+});
+
 step("Try the Demo opens the replay in a window of its own", async (page) => {
   await ferry("stop");
   const opened = page.context().waitForEvent("page");
@@ -207,6 +267,12 @@ step("Try the Demo opens the replay in a window of its own", async (page) => {
   await editor.row("Ladder", "FL0 print").waitFor();
   assert.equal(demos().length, 1);
 });
+
+function setStride(levels) {
+  const settings = fs.readFileSync(file("ferry.toml"), "utf8");
+  assert.match(settings, /^stride = /m);
+  fs.writeFileSync(file("ferry.toml"), settings.replace(/^stride = .*/m, `stride = ${levels}`));
+}
 
 function pressInLadder(button) {
   return editor.press(editor.view("Ladder").locator(".pane-header"), button);

@@ -2,9 +2,11 @@
 
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { byRisk } from "./order";
 import type { Projects } from "./projects";
 import type { AtLevel, Hunk, PlacedHunk, Proposal, ProposedFile, Selection } from "./protocol";
 import type { Server } from "./server";
+import { strideName } from "./text";
 import type { Pane } from "./views/pane";
 import { isPending } from "./views/proposals";
 
@@ -70,10 +72,14 @@ export class DiffEditor {
   /** Opens a hunk that the server has just named, and that the views may not know of yet. */
   async reveal(selection: Selection): Promise<void> {
     const { root, level } = selection;
-    const proposal = await this.server.request("ferry/proposal", { root, level });
+    const proposal = await this.projects.proposal({ root, level });
     const places = placesOf(root, proposal).filter((it) => includes(selection, it));
-    places.sort((a, b) => (a.hunk.rank ?? 0) - (b.hunk.rank ?? 0));
-    const place = places.find(({ hunk }) => isPending(hunk)) ?? places[0];
+    const compare = byRisk(proposal);
+    places.sort((a, b) => compare(a.hunk, b.hunk));
+    const pending = places.filter(({ hunk }) => isPending(hunk));
+    // A level inside a stride starts with its own hunks.
+    const own = pending.find(({ hunk }) => level !== proposal.level && hunk.group === level);
+    const place = own ?? pending[0] ?? places[0];
     if (place) await this.open(place);
   }
 
@@ -166,7 +172,9 @@ export class DiffEditor {
     const options = { selection, viewColumn: this.pane.mainColumn };
     const shown = vscode.Uri.file(pathOf(file));
     if (file.change === "modified") {
-      const title = `${path.posix.basename(file.file)} (${proposal.level} ${proposal.name})`;
+      const { stride, level, name } = proposal;
+      const levels = stride ? strideName(stride) : `${level} ${name}`;
+      const title = `${path.posix.basename(file.file)} (${levels})`;
       const base = vscode.Uri.file(file.base);
       await vscode.commands.executeCommand("vscode.diff", base, shown, title, options);
     } else {
@@ -192,11 +200,12 @@ function placesOf(root: string, proposal: Proposal): Place[] {
   );
 }
 
+/** A level inside a stride stands for the hunks up to that level, which accepting it keeps. */
 export function includes({ level, hunks = [] }: Selection, { proposal, hunk }: Place): boolean {
-  return (
-    proposal.level === level &&
-    (hunks.length === 0 || hunks.includes(hunk.id) || hunks.includes(hunk.path))
-  );
+  const { stride = [proposal.level] } = proposal;
+  if (!stride.includes(level)) return false;
+  if (hunks.length > 0) return hunks.includes(hunk.id) || hunks.includes(hunk.path);
+  return !hunk.group || stride.indexOf(hunk.group) <= stride.indexOf(level);
 }
 
 /** The view file that has a file's hunks and their lenses. Only the base has a removed file. */

@@ -1,6 +1,6 @@
 /** The order in which a proposal's hunks are listed and visited. */
 
-import type { Proposal } from "./protocol";
+import type { Hunk, Proposal } from "./protocol";
 
 /** For how many milliseconds after rows have moved a click may have been meant for another row. */
 const UNSETTLED = 1500;
@@ -12,6 +12,9 @@ interface Listing {
   shown: string[];
   /** The same ids in the newest order. */
   latest: string[];
+  /** Whether the person sees a stride's hunks under their levels, and whether they could. */
+  isGrouped: boolean;
+  hasGroups: boolean;
   isHeld: boolean;
   movedAt: number;
 }
@@ -29,11 +32,20 @@ export class Order {
     for (const { root, proposals } of all) {
       for (const proposal of proposals) {
         const hunks = proposal.files.flatMap((file) => file.hunks);
-        if (by === "risk") hunks.sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+        if (by === "risk") hunks.sort(byRisk(proposal));
         const latest = hunks.map(({ id }) => id);
-        const fresh = { shown: latest, latest, isHeld: false, movedAt: -Infinity };
+        const hasGroups = by === "risk" && hunks.some(({ group }) => group);
+        const fresh = {
+          shown: latest,
+          latest,
+          isGrouped: hasGroups,
+          hasGroups,
+          isHeld: false,
+          movedAt: -Infinity,
+        };
         const listing = this.listings.get(keyOf(root, proposal)) ?? fresh;
         listing.latest = latest;
+        listing.hasGroups = hasGroups;
         if (!listing.isHeld) this.adopt(listing);
         listings.set(keyOf(root, proposal), listing);
       }
@@ -58,7 +70,12 @@ export class Order {
   /** Whether a newer order waits for `release`. */
   isBehind(root: string, proposal: Proposal): boolean {
     const listing = this.listings.get(keyOf(root, proposal));
-    return listing !== undefined && listing.shown.join() !== listing.latest.join();
+    return listing !== undefined && differs(listing);
+  }
+
+  /** Whether a stride's hunks are listed under their levels. */
+  isGrouped(root: string, proposal: Proposal): boolean {
+    return this.listings.get(keyOf(root, proposal))?.isGrouped ?? false;
   }
 
   /** Lets every proposal take its newest order. */
@@ -76,9 +93,21 @@ export class Order {
   }
 
   private adopt(listing: Listing): void {
-    if (listing.shown.join() !== listing.latest.join()) listing.movedAt = Date.now();
+    if (differs(listing)) listing.movedAt = Date.now();
     listing.shown = listing.latest;
+    listing.isGrouped = listing.hasGroups;
   }
+}
+
+/** Compares hunks by risk. A stride goes level by level, and all its folded hunks stay last. */
+export function byRisk({ stride = [] }: Proposal): (a: Hunk, b: Hunk) => number {
+  const placeOf = ({ group, folded }: Hunk): number =>
+    group && !folded ? stride.indexOf(group) : stride.length;
+  return (a, b) => placeOf(a) - placeOf(b) || (a.rank ?? 0) - (b.rank ?? 0);
+}
+
+function differs({ shown, latest, isGrouped, hasGroups }: Listing): boolean {
+  return shown.join() !== latest.join() || isGrouped !== hasGroups;
 }
 
 function keyOf(root: string, { level, proposal }: Proposal): string {

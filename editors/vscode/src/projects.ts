@@ -3,8 +3,9 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { Order } from "./order";
-import type { Activity, Proposal, Status } from "./protocol";
+import type { Activity, AtLevel, Proposal, Status } from "./protocol";
 import type { Server } from "./server";
+import { strideOf } from "./text";
 import { choose, setting } from "./ui";
 
 /** How many lines of an agent's activity are kept. */
@@ -71,6 +72,13 @@ export class Projects {
     );
   }
 
+  /** Asks the server for the proposal of a level, or of the stride that holds it. */
+  async proposal({ root, level }: AtLevel): Promise<Proposal> {
+    const proposal = await this.server.request("ferry/proposal", { root, level });
+    const status = this.get(root)?.status;
+    return { ...proposal, stride: status && strideOf(status, level) };
+  }
+
   /** Lists the hunks in their newest order, even where the person has begun to read them. */
   reorder(): void {
     this.order.release();
@@ -127,9 +135,7 @@ export class Projects {
     while (this.stale.delete(project)) {
       const proposals = await Promise.all(
         project.status.proposals.map(({ level }) =>
-          this.server
-            .request("ferry/proposal", { root: project.root, level })
-            .catch(this.server.logError),
+          this.proposal({ root: project.root, level }).catch(this.server.logError),
         ),
       );
       project.proposals = proposals.filter((proposal) => proposal !== undefined);

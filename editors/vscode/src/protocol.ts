@@ -31,7 +31,8 @@ export interface Status {
   omissions?: Omission[];
   spend: Spend;
   spend_by_role: Record<string, Spend>;
-  estimate: { remaining: Spend; measured_levels: number };
+  /** It has a range until a level is measured. */
+  estimate: { remaining: Spend; measured_levels: number; range?: [Spend, Spend] | null };
   undo?: string | null;
 }
 
@@ -53,6 +54,8 @@ export interface Level {
   c_lines: number;
   verdict?: string | null;
   spend: Spend;
+  /** The levels of its stride, if there are several. The last has the task and the proposal. */
+  stride?: string[];
 }
 
 export interface Spend {
@@ -104,6 +107,8 @@ export interface Proposal extends ProposalSummary {
   unported?: { file: string; name: string; line: number }[];
   summary?: string;
   since_review?: { files: Pair[] } | null;
+  /** Its level's `stride`, which `Projects` copies from the status. */
+  stride?: string[];
 }
 
 /** One file before and after a level. */
@@ -130,6 +135,8 @@ export interface Hunk {
   changed_since_review?: boolean;
   /** Its place in the order of risk, from 1. */
   rank?: number;
+  /** In a stride, the level that it belongs to, once that is measured. */
+  group?: string | null;
   item?: string | null;
   folded?: "kit" | "lock" | "table" | "reformatting" | null;
   /** The weightiest first. */

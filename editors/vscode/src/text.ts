@@ -91,6 +91,26 @@ export function levelLabel(id: string, name: string): string {
     .trimEnd()}…`;
 }
 
+/** The levels of the stride that holds a level, lowest first, if there are several. */
+export function strideOf({ levels }: Pick<Status, "levels">, id: string): string[] | undefined {
+  return levels.find((level) => level.id === id)?.stride;
+}
+
+/** "FL2 to FL5". */
+export function strideName(stride: string[]): string {
+  return [stride[0], stride.at(-1)].join(" to ");
+}
+
+/** What the rest of the migration may take, if anything is left. */
+export function outlook({ estimate }: Pick<Status, "estimate">): string | undefined {
+  const { remaining, measured_levels, range } = estimate;
+  if (remaining.seconds <= 0) return undefined;
+  if (range) return `${range.map(cost).join(" to ")} to go, judging by other projects.`;
+  const basis =
+    measured_levels > 0 ? `${count(measured_levels, "level")} so far` : "published runs";
+  return `About ${cost(remaining)} to go, judging by ${basis}.`;
+}
+
 /** "3 omissions", or nothing where the verdict covers everything. */
 export function omissionCount({ omissions = [] }: Pick<Status, "omissions">): string | undefined {
   return omissions.length > 0 ? count(omissions.length, "omission") : undefined;

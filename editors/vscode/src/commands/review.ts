@@ -56,7 +56,7 @@ export function reviewCommands(
     const rest = startingAt(places, start).filter(
       (place) => isPending(place.hunk) && !includes(selection, place),
     );
-    const own = rest.filter(({ proposal }) => proposal.level === selection.level);
+    const own = rest.filter(({ proposal }) => proposal.level === here.proposal.level);
     return own.find(({ hunk }) => !hunk.folded) ?? own[0] ?? rest[0];
   }
 
@@ -131,6 +131,23 @@ export function reviewCommands(
 
   async function chosenLevel(): Promise<Selection | undefined> {
     return editor.level() ?? pickedLevel();
+  }
+
+  /** A stride's files hold several levels, so the person says which of them they mean. */
+  async function levelToDecide(): Promise<Selection | undefined> {
+    const whole = await chosenLevel();
+    const status = whole && projects.get(whole.root)?.status;
+    const levels = status?.levels.filter(({ stride }) => stride?.at(-1) === whole?.level) ?? [];
+    if (!whole || levels.length === 0) return whole;
+    const level = await choose(levels, {
+      title: "Which Level of the Stride?",
+      none: "the stride has no levels",
+      item: ({ id, name }) => ({
+        label: inert(`${id} ${name}`),
+        description: id === whole.level ? "the whole stride" : undefined,
+      }),
+    });
+    return level && { ...whole, level: level.id };
   }
 
   async function pickedLevel(): Promise<Selection | undefined> {
@@ -209,9 +226,11 @@ export function reviewCommands(
       }
     };
 
-  /** Whether this is a hunk's row that evidence may have put under the pointer a moment ago. */
+  /** Whether this is a hunk's or a group's row that evidence may have put under the pointer a moment ago. */
   function hasJustMoved(given: NonNullable<Given<Selection>>): boolean {
-    const place = "target" in given && given.target.hunks && editor.find(given.target);
+    if (!("target" in given)) return false;
+    const canMove = given.target.hunks !== undefined || given.contextValue?.startsWith("group");
+    const place = canMove && editor.find(given.target);
     return place ? projects.order.hasJustMoved(place.root, place.proposal) : false;
   }
 
@@ -257,8 +276,8 @@ export function reviewCommands(
     "ferry.hunk.reject": on(hunkAtCursor, comment),
     "ferry.hunk.drop": oneAtATime(on(hunkAtCursor, reject)),
     "ferry.file.accept": oneAtATime(on(shownFile, accept)),
-    "ferry.level.accept": on(chosenLevel, accept),
-    "ferry.level.reject": on(chosenLevel, comment),
+    "ferry.level.accept": on(levelToDecide, accept),
+    "ferry.level.reject": on(levelToDecide, comment),
     "ferry.comment.open": ({ uri, range }: Location) =>
       editor.openLine(vscode.Uri.parse(uri), range.start.line),
   };

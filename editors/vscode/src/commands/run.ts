@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Projects } from "../projects";
 import type { AtLevel, InProject } from "../protocol";
 import type { Server } from "../server";
-import { inert } from "../text";
+import { inert, strideName, strideOf } from "../text";
 import { choose, type Handlers, tell } from "../ui";
 import { levelsOf } from "../views/ladder";
 import { type Given, targetOf } from "../views/tree";
@@ -66,8 +66,13 @@ export function runCommands(server: Server, projects: Projects): Handlers {
     const at = await chooseLevel(projects, given, "Roll Back to Which Level?");
     if (!at) return;
     const [keep, redo] = [`Keep ${at.level}`, `Redo ${at.level} Too`];
-    const detail =
-      "The levels after it are translated again. “Ferry: Undo Last Decision” takes this back.";
+    const status = projects.get(at.root)?.status;
+    const stride = status && strideOf(status, at.level);
+    const cut =
+      stride && stride.at(-1) !== at.level
+        ? `This cuts the stride ${strideName(stride)}, so you review what is left of it again. `
+        : "";
+    const detail = `${cut}The levels after it are translated again. “Ferry: Undo Last Decision” takes this back.`;
     const choice = await vscode.window.showWarningMessage(
       inert(`Roll back to ${at.level}?`),
       { modal: true, detail },

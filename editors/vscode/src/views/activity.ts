@@ -2,7 +2,7 @@
 
 import type { Project } from "../projects";
 import type { Status } from "../protocol";
-import { dotted, inert, omissionCount, sentence } from "../text";
+import { dotted, inert, omissionCount, sentence, strideName, strideOf } from "../text";
 import { icon } from "../ui";
 import { hasFailed } from "./ladder";
 import { click, type Row, type Section } from "./tree";
@@ -21,9 +21,12 @@ export function activity({ root, status, activity }: Project): Section {
     target,
   }));
   const { task } = status;
+  const stride = task && strideOf(status, task.level);
   return {
     rows: [step, ...lines],
-    summary: task ? dotted(task.level, task.stage, task.agent) : undefined,
+    summary: task
+      ? dotted(stride ? strideName(stride) : task.level, task.stage, task.agent)
+      : undefined,
   };
 }
 

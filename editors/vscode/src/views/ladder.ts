@@ -2,7 +2,7 @@
 
 import type * as vscode from "vscode";
 import type { Project } from "../projects";
-import type { AtLevel, Level, LevelState, Status } from "../protocol";
+import type { Level, LevelState, Selection, Status } from "../protocol";
 import {
   cost,
   count,
@@ -14,6 +14,7 @@ import {
   omissionCount,
   score,
   stateOf,
+  strideName,
 } from "../text";
 import { icon, markdown } from "../ui";
 import { omissionRows } from "./omissions";
@@ -52,16 +53,19 @@ export function hasFailed({ running, ending }: Status): boolean {
   return !running && ending?.why === "failed";
 }
 
-function levelRow(status: Status, level: Level): Row<AtLevel> {
-  const target = { root: status.root, level: level.id };
+function levelRow(status: Status, level: Level): Row<Selection> {
+  const head = status.levels.find(({ id }) => id === level.stride?.at(-1));
+  const proposal = status.proposals.find((it) => it.level === head?.id);
+  const target = { root: status.root, level: level.id, proposal: proposal?.proposal };
   const asks = status.escalations.some((escalation) => escalation.level === level.id);
   const state = asks ? "needs an answer" : stateOf(level, status);
   const hasC = level.c_lines > 0;
-  const hasRust = level.passed != null || level.state === "accepted";
-  const flags = [level.state, hasC && "has-c", hasRust && "has-rust"];
+  const hasRust = (head ?? level).passed != null || level.state === "accepted";
+  const decidable = proposal && (proposal.ready ? "stride-ready" : "stride-queued");
+  const flags = [level.state, hasC && "has-c", hasRust && "has-rust", decidable];
   return {
     id: `${status.root} ${level.id}`,
-    label: levelLabel(level.id, level.name),
+    label: bracket(level) + levelLabel(level.id, level.name),
     description: dotted(state, score(level, status)),
     iconPath: asks ? icon("question", "list.warningForeground") : levelIcon(status, level),
     tooltip: markdown(
@@ -71,6 +75,7 @@ function levelRow(status: Status, level: Level): Row<AtLevel> {
         hasC && `${count(level.c_lines, "line")} of C`,
         level.spend.seconds > 0 && cost(level.spend),
       ),
+      level.stride && literal(`In the stride ${strideName(level.stride)}`),
       level.verdict && literal(level.verdict),
     ),
     contextValue: ["level", ...flags.filter(Boolean)].join(" "),
@@ -79,11 +84,19 @@ function levelRow(status: Status, level: Level): Row<AtLevel> {
   };
 }
 
+/** A level's piece of the bracket that joins the rows of its stride. */
+function bracket({ id, stride }: Level): string {
+  if (!stride) return "";
+  if (id === stride[0]) return "┌ ";
+  return id === stride.at(-1) ? "└ " : "├ ";
+}
+
 function levelIcon(
   { running, task, failing = {} }: Status,
-  { id, state }: Level,
+  { id, state, stride = [id] }: Level,
 ): vscode.ThemeIcon {
-  if (running && (state === "translating" || task?.level === id)) return icon("loading~spin");
+  if (running && (state === "translating" || task?.level === stride.at(-1)))
+    return icon("loading~spin");
   return failing[id] ? icon("error", "testing.iconFailed") : ICONS[state];
 }
 

@@ -4,7 +4,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Order } from "../order";
 import type { Project } from "../projects";
-import type { Comment, Hunk, Proposal, ProposedFile, Selection } from "../protocol";
+import type { Comment, Hunk, Level, Proposal, ProposedFile, Selection } from "../protocol";
 import {
   bullets,
   casesOf,
@@ -16,6 +16,7 @@ import {
   levelLabel,
   literal,
   sentence,
+  strideName,
 } from "../text";
 import { icon, markdown, setting } from "../ui";
 import { click, type Row, type Section } from "./tree";
@@ -30,10 +31,11 @@ const GRAVE = ["unsafe", "not-run", "departure"];
 
 export const PERSON = "You";
 
-export function proposals({ root, proposals }: Project, order: Order): Section {
+export function proposals(project: Project, order: Order): Section {
+  const { proposals } = project;
   const pending = proposals.reduce((sum, proposal) => sum + proposal.pending, 0);
   return {
-    rows: proposals.map((proposal, index) => proposalRow(root, proposal, index === 0, order)),
+    rows: proposals.map((proposal, index) => proposalRow(project, proposal, index === 0, order)),
     summary: pending > 0 ? `${count(pending, "hunk")} to review` : undefined,
     waiting: { amount: proposals.filter((it) => it.pending > 0).length, noun: "proposal" },
   };
@@ -56,24 +58,29 @@ export function isPending(hunk: Hunk): boolean {
 }
 
 function proposalRow(
-  root: string,
+  { root, status }: Project,
   proposal: Proposal,
   next: boolean,
   order: Order,
 ): Row<Selection> {
   const target = { root, level: proposal.level, proposal: proposal.proposal };
-  const { pending, hunks, ready, files, comments } = proposal;
-  const left =
-    pending === hunks ? count(hunks, "hunk") : `${pending} of ${count(hunks, "hunk")} left`;
+  const { pending, hunks, ready, files, comments, stride } = proposal;
   const all = files.flatMap((file) => file.hunks.map((hunk) => ({ hunk })));
   const listed = order.sorted(root, proposal, all).map(({ hunk }) => hunk);
+  const unfolded = listed.filter((hunk) => !hunk.folded);
+  const levels = status.levels.filter((level) => stride?.includes(level.id));
   // A proposal opens by itself when its turn comes, as the editor takes it for a new row.
   const id = `${root} ${proposal.level} ${next}`;
+  const byRisk = order.isGrouped(root, proposal)
+    ? levels.map((level) => groupRow(id, target, level, unfolded, ready))
+    : unfolded.map((hunk) => hunkRow(id, target, hunk));
   return {
     id,
-    label: levelLabel(proposal.level, proposal.name),
-    tooltip: `${proposal.level} ${proposal.name}`,
-    description: dotted(left, !ready && (next ? "being reworked" : "queued")),
+    label: stride ? strideName(stride) : levelLabel(proposal.level, proposal.name),
+    tooltip: stride
+      ? levels.map(({ name }) => name).join(", ")
+      : `${proposal.level} ${proposal.name}`,
+    description: dotted(left(pending, hunks), !ready && (next ? "being reworked" : "queued")),
     iconPath: ready ? icon("git-pull-request", "charts.blue") : icon("git-pull-request-draft"),
     contextValue: ready ? "proposal ready" : "proposal queued",
     collapsibleState: next ? Expanded : Collapsed,
@@ -83,7 +90,7 @@ function proposalRow(
       ...evidenceRows(id, target, proposal, order.isBehind(root, proposal)),
       ...(setting("hunkOrder") === "file"
         ? files.map((file) => fileRow(id, target, file))
-        : listed.filter((hunk) => !hunk.folded).map((hunk) => hunkRow(id, target, hunk))),
+        : byRisk),
       ...foldedRows(
         id,
         target,
@@ -93,6 +100,34 @@ function proposalRow(
       ...comments.map((comment) => commentRow(target, comment)),
     ],
   };
+}
+
+/** One level of a stride, with those of the stride's hunks that belong to it. */
+function groupRow(
+  parent: string,
+  stride: Selection,
+  level: Level,
+  all: Hunk[],
+  ready: boolean,
+): Row<Selection> {
+  const id = `${parent} ${level.id}`;
+  const hunks = all.filter(({ group }) => (group ?? stride.level) === level.id);
+  return {
+    id,
+    label: levelLabel(level.id, level.name),
+    description: left(hunks.filter(isPending).length, hunks.length),
+    tooltip: `${level.id} ${level.name}. Accepting it also accepts what is pending below it.`,
+    iconPath: verdictIcon(hunks) ?? icon("layers"),
+    contextValue: ready ? "group ready" : "group queued",
+    collapsibleState: hunks.length > 0 ? Expanded : None,
+    target: { ...stride, level: level.id },
+    children: hunks.map((hunk) => hunkRow(id, stride, hunk)),
+  };
+}
+
+/** "3 hunks", and "2 of 3 hunks left" once some are decided. */
+function left(pending: number, hunks: number): string {
+  return pending === hunks ? count(hunks, "hunk") : `${pending} of ${count(hunks, "hunk")} left`;
 }
 
 function pageRows(parent: string, target: Selection, proposal: Proposal): Row[] {

@@ -12,7 +12,9 @@ import {
   literal,
   omissionCount,
   omissionLine,
+  outlook,
   score,
+  strideName,
 } from "../text";
 import { markdown } from "../ui";
 import { phase } from "./activity";
@@ -62,7 +64,8 @@ function standing(status: Status): string {
   if (status.outdated) return `outdated: ${status.outdated}`;
   const level = levelInHand(status);
   const cases = level && score(level, status);
-  return status.done ? dotted("done", omissionCount(status), cases) : dotted(level?.id, cases);
+  const name = level?.stride ? strideName(level.stride) : level?.id;
+  return status.done ? dotted("done", omissionCount(status), cases) : dotted(name, cases);
 }
 
 /** The level that an agent has, or else the highest that has any Rust. */
@@ -75,21 +78,17 @@ function levelInHand({ levels, task }: Status): Level | undefined {
 }
 
 function details({ name, status }: Project): vscode.MarkdownString {
-  const { record, estimate, omissions = [] } = status;
+  const { record, omissions = [] } = status;
   const spend = Object.entries(status.spend_by_role).map(
     ([role, spent]) => `${role} ${cost(spent)}`,
   );
-  const basis =
-    estimate.measured_levels > 0
-      ? `${count(estimate.measured_levels, "level")} so far`
-      : "published runs";
+  const ahead = outlook(status);
   return markdown(
     `**${literal(name)}** · ${literal(phase(status).words)}`,
     record && `${count(record.cases, "case")} run ${record.coverage.toFixed(0)}% of the C's lines.`,
     omissions.length > 0 && "The verdict does not cover:",
     bullets(omissions.map(omissionLine)),
     spend.length > 0 && `Spent: ${literal(spend.join(", "))}.`,
-    estimate.remaining.seconds > 0 &&
-      `About ${literal(cost(estimate.remaining))} to go, judging by ${basis}.`,
+    ahead && literal(ahead),
   );
 }
