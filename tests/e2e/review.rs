@@ -46,7 +46,7 @@ fn a_partly_accepted_level_is_judged_again_and_every_decision_can_be_undone() {
     project.exits(0, &["reject", "FL1", "--hunk", &project.hunk_with("FL1", "strip_prefix")]);
     assert_has(
         &project.exits(1, &["accept", "FL1"]).stdout,
-        &["with your changes, and fails the build gate"],
+        &["with your changes, and passes 2 of 4 cases"],
     );
     assert_eq!(project.states(), "accepted translating in-review");
 

@@ -174,7 +174,7 @@ impl Profile {
         let stems = |name: &str| words_of(name).iter().map(|word| stem(word)).collect();
         let path = Path::new(&function.located.file).with_extension("");
         Self {
-            calls_vary: function.cases.count_ones(..) < function.calls.len() / 2
+            calls_vary: 2 * function.cases.count_ones(..) < function.calls.len()
                 || function.calls.iter().any(|calls| *calls > 1),
             module: stems(&path.to_string_lossy()),
             spellings: name_guesses(&function.located.name).collect(),
