@@ -71,7 +71,9 @@ def order(options: argparse.Namespace, bugs: Bugs, scratch: Path) -> None:
 
     listing = propose(options.ferry, project_of(options.example, scratch / "c"), crate)
     hunks = sorted(listing["hunks"], key=lambda hunk: hunk["rank"])
-    in_order = [(it["path"], n) for it in hunks for n in range(it["new"]["start"], it["new"]["end"])]
+    in_order = [
+        (it["path"], n) for it in hunks for n in range(it["new"]["start"], it["new"]["end"])
+    ]
     unfolded = sum(it["new"]["end"] - it["new"]["start"] for it in hunks if not it["folded"])
     places = {name: in_order.index(line) + 1 for name, line in lines.items()}
     for name, place in sorted(places.items(), key=lambda item: item[1]):
@@ -91,7 +93,9 @@ def suspects(options: argparse.Namespace, bugs: Bugs, scratch: Path) -> None:
         findings = ferry(options.ferry, project, "check", "--rust", crate)["findings"]
         case = min(finding["case"] for finding in findings if finding.get("case"))
         found = ferry(options.ferry, project, "suspects", case, "--rust", crate)
-        offered = [it["rust"] and (it["rust"]["file"], it["rust"]["name"]) for it in found["suspects"]]
+        offered = [
+            it["rust"] and (it["rust"]["file"], it["rust"]["name"]) for it in found["suspects"]
+        ]
         faulty = (bug["file"], bug["function"])
         place = offered.index(faulty) + 1 if faulty in offered else None
         early += place is not None and place <= 3

@@ -186,7 +186,9 @@ def main() -> None:
                 for _ in range(ROUNDS)
             ]
             now, before = map(median, zip(*times))
-            print(f"{'start to hunks, ms':25} {now:8.1f}; before {before:.1f}; ratio {now / before:.2f}")
+            print(
+                f"{'start to hunks, ms':25} {now:8.1f}; before {before:.1f}; ratio {now / before:.2f}"
+            )
         # clangd needs the headers that the build generates.
         build = tomllib.loads((theirs / "ferry.toml").read_text())["program"]["build"]
         subprocess.run(build, shell=True, cwd=theirs, check=True, capture_output=True)

@@ -66,7 +66,9 @@ def propose(ferry: Callable[..., dict[str, Any]], root: Path, lines: int) -> Non
     ferry("run", "--until", "reduce")
     name = tomllib.loads(config.read_text())["program"]["name"]
     c = root / ".ferry/recording/binary"
-    bare = subprocess.run([name], executable=c, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    bare = subprocess.run(
+        [name], executable=c, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
     ferry("run", "--agent", "external", "--review", "each", "--detach")
     while (status := ferry("status"))["levels"][0]["state"] != "in-review":
         if status["escalations"]:

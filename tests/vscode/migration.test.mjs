@@ -104,6 +104,9 @@ step("a level lands when it is accepted, and undo takes it back", async () => {
 
 step("a review goes from the summary to the riskiest hunk, with its C beside it", async (page) => {
   await nextProposal("FL1").waitFor();
+  // If a hunk was open before the evidence came, the rows wait to be reordered.
+  const evidence = editor.row("Proposals", /Evidence.*(no case runs|click to reorder)/);
+  if ((await evidence.innerText()).includes("reorder")) await evidence.click();
   await editor.row("Proposals", /Evidence.*no case runs \d+ lines/).waitFor();
   await editor.row("Proposals", "Summary").click();
   const summary = page.locator("iframe.webview.ready").contentFrame().frameLocator("#active-frame");
