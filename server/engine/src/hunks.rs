@@ -35,6 +35,16 @@ impl Cut {
     /// The hunks from `old` to `new`. Earlier releases split nothing, so a hunk that is among
     /// `decided` as a whole stays whole.
     pub(crate) fn new(old: &Files, new: &Files, decided: &BTreeMap<String, bool>) -> Self {
+        Self::with_items(old, new, decided, |_| None)
+    }
+
+    /// The same for a caller that may know the items of a file of `new`, which it gives by its path.
+    pub(crate) fn with_items<'a>(
+        old: &Files,
+        new: &Files,
+        decided: &BTreeMap<String, bool>,
+        known: impl Fn(&str) -> Option<&'a [Item]>,
+    ) -> Self {
         let mut wholes = Vec::new();
         let mut frames = Vec::new();
         let mut parsed = HashMap::new();
@@ -46,9 +56,11 @@ impl Cut {
             {
                 return Vec::new();
             }
-            let items = parsed
-                .entry(hunk.path.clone())
-                .or_insert_with(|| rust::items(&bytes.to_str_lossy()));
+            let parse = || rust::items(&bytes.to_str_lossy());
+            let items = match known(&hunk.path) {
+                Some(items) => items,
+                None => parsed.entry(hunk.path.clone()).or_insert_with(parse).as_slice(),
+            };
             let mut splitter = Splitter { hunk, starts: Vec::new(), frames: Vec::new() };
             if !splitter.split(items) {
                 return Vec::new();

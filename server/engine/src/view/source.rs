@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use ferry_model::hunk::Hunk;
 use ferry_model::{Digest, Files, Result, TreeId};
 use ferry_store::Repo;
+use ferry_syntax::rust::Item;
 
 use super::Text;
 use crate::evidence::Assessment;
@@ -18,7 +19,7 @@ use crate::hunks::Cut;
 pub struct Source {
     /// Its text.
     pub text: Text,
-    functions: OnceLock<Vec<RustFunction>>,
+    outline: OnceLock<(Vec<Item>, Vec<RustFunction>)>,
 }
 
 /// The files of a crate, by path from its root.
@@ -40,20 +41,24 @@ pub struct RustFunction {
 impl Source {
     /// A file with this text.
     pub fn new(text: Text) -> Self {
-        Self { text, functions: OnceLock::new() }
+        Self { text, outline: OnceLock::new() }
     }
 
     /// Its functions, taking it for Rust.
     pub fn functions(&self) -> &[RustFunction] {
-        self.functions.get_or_init(|| {
-            let functions = ferry_syntax::rust::functions(self.text.as_str()).into_iter();
+        &self.outline().1
+    }
+
+    fn outline(&self) -> &(Vec<Item>, Vec<RustFunction>) {
+        self.outline.get_or_init(|| {
+            let (items, functions) = ferry_syntax::rust::items_and_functions(self.text.as_str());
             let describe = |function: ferry_syntax::rust::Function| RustFunction {
                 name: function.qualified_name(),
                 aliases: function.aliases,
                 lines: self.text.lines_of(&function.range),
                 name_range: function.name_range,
             };
-            functions.map(describe).collect()
+            (items, functions.into_iter().map(describe).collect())
         })
     }
 }
@@ -135,8 +140,13 @@ impl Library {
         decided: &BTreeMap<String, bool>,
     ) -> Result<Change> {
         let (old, new) = (repo.read(base)?, repo.read(result)?);
-        let Cut { hunks, split, .. } = Cut::new(&old, &new, decided);
         let (base, result) = (self.tree(repo, base)?, self.tree(repo, result)?);
+        // The lenses need the same parse. It serves here too, unless decoding has changed the text.
+        let items = |path: &str| {
+            let source = result.get(path).filter(|it| it.text.as_str().as_bytes() == new[path])?;
+            Some(source.outline().0.as_slice())
+        };
+        let Cut { hunks, split, .. } = Cut::with_items(&old, &new, decided, items);
         Ok(Change { base, result, hunks, split, files: [old, new], assessment: OnceLock::new() })
     }
 

@@ -16,7 +16,7 @@ pub use audit::{Policy, audit, rule, unlisted_crates};
 pub use candidate::{changed_functions, objections};
 pub use items::{Item, ItemKind, items};
 pub use metrics::{Counts, FunctionCounts, Metrics, metrics};
-pub use outline::{Function, advice, functions};
+pub use outline::{Function, advice, functions, items_and_functions};
 pub use rules::{Rewrite, simplify};
 pub use source::{Files, edition};
 pub use survey::{Sign, Survey, Surveyed, survey};

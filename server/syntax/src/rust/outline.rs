@@ -6,6 +6,7 @@ use ferry_model::gate::Finding;
 use ra_ap_syntax::AstNode;
 use ra_ap_syntax::ast::{self, HasAttrs, HasName};
 
+use super::items::{self, Item};
 use super::source::{Files, Lines, bare_span, parse, sources, span};
 
 /// A function longer than this many lines is pointed out to the reviewer.
@@ -57,9 +58,18 @@ impl Function {
 
 /// Every function of a file in order, nested ones too. Broken code gives what can be recognised.
 pub fn functions(text: &str) -> Vec<Function> {
-    let lines = Lines::new(text);
-    let functions = parse(text).syntax().descendants().filter_map(ast::Fn::cast);
-    functions.filter_map(|function| Function::of(&function, &lines)).collect()
+    functions_in(&parse(text), &Lines::new(text))
+}
+
+/// A file's [`items`](super::items()) and its [`functions`], for the price of one parse.
+pub fn items_and_functions(text: &str) -> (Vec<Item>, Vec<Function>) {
+    let (file, lines) = (parse(text), Lines::new(text));
+    (items::within(file.syntax(), &lines), functions_in(&file, &lines))
+}
+
+fn functions_in(file: &ast::SourceFile, lines: &Lines) -> Vec<Function> {
+    let functions = file.syntax().descendants().filter_map(ast::Fn::cast);
+    functions.filter_map(|function| Function::of(&function, lines)).collect()
 }
 
 /// What fails no gate but deserves a reviewer's attention: overlong functions.
