@@ -70,7 +70,9 @@ fn declared(rust: &Side, c: &Side) -> Vec<Link> {
     for (index, function) in rust.functions.iter().enumerate() {
         for alias in &function.aliases {
             let namesakes = c.functions.iter().enumerate().filter(|it| it.1.located.name == *alias);
-            let nearest = namesakes.min_by_key(|(_, other)| !in_like_files(function, other));
+            let nearest = namesakes.min_by_key(|(_, other)| {
+                !in_like_files(&other.located.file, &function.located.file)
+            });
             links.extend(nearest.map(|(c, _)| Link { rust: index, c, is_part: false }));
         }
     }
@@ -95,7 +97,7 @@ fn candidates(rust: &Side, c: &Side, ignored: &FixedBitSet) -> Vec<Candidate> {
             }
             let calls = cases * same_calls(own, other).unwrap_or(cases / 2.0);
             let words = own_profile.same_words(profile);
-            let file = f64::from(in_like_files(own, other));
+            let file = f64::from(in_like_files(&other.located.file, &own.located.file));
             // Counts that are the same in every case agree by chance too often to say much.
             let calls = if own_profile.calls_vary { 1.4 * calls } else { 0.8 * calls };
             let likeness = 0.15 * cases + 0.25 * calls + 0.3 * name + 0.35 * words + 0.05 * file;
@@ -254,8 +256,7 @@ fn rarity<'a>(functions: impl Iterator<Item = &'a Function>) -> BTreeMap<String,
     counts.into_iter().map(|(term, count)| (term, (total / count).ln())).collect()
 }
 
-/// Whether the Rust lies in a file or folder that is named after the file of the C.
-fn in_like_files(rust: &Function, c: &Function) -> bool {
-    let stem = Path::new(&c.located.file).file_stem();
-    Path::new(&rust.located.file).with_extension("").iter().any(|part| Some(part) == stem)
+/// Whether the file `rust`, or a folder of it, is named after the file `c`.
+pub(crate) fn in_like_files(c: &str, rust: &str) -> bool {
+    Path::new(rust).with_extension("").iter().any(|part| Some(part) == Path::new(c).file_stem())
 }

@@ -22,7 +22,7 @@ use ferry_model::text::{count, list};
 use ferry_model::{Digest, Files, LevelId, Result, TreeId};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::counterparts::{name_guesses, one_spelling};
+pub(crate) use self::counterparts::{in_like_files, name_guesses, one_spelling};
 pub use self::fold::Fold;
 use self::functions::Side;
 pub use self::overview::{Overview, Recommended};

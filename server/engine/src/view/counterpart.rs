@@ -5,13 +5,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use ferry_model::LevelId;
 
 use super::{LevelCrate, Place, Program, RustFunction, Snapshot, Source, Spot};
-use crate::evidence::{Port, name_guesses, one_spelling};
+use crate::evidence::{Port, in_like_files, name_guesses, one_spelling};
 
 /// The Rust function that ports a C function.
 #[derive(Debug, Clone)]
@@ -86,7 +85,7 @@ impl<'a> Counterparts<'a> {
     pub fn rust(&self, file: &str, name: &str) -> Option<&Counterpart> {
         let namesakes = self.c.get(&one_spelling(name))?;
         let original = namesakes.iter().find(|it| (it.file, it.name) == (file, name))?;
-        let elsewhere = |it: &Counterpart| !same_stem(file, &it.spot.place.path());
+        let elsewhere = |it: &Counterpart| !in_like_files(file, &it.spot.place.path());
         let found = self.rust.get(&(original.file, original.name))?.iter();
         found.min_by_key(|(doubt, it)| (*doubt, elsewhere(it))).map(|(_, it)| it)
     }
@@ -156,7 +155,7 @@ impl<'a> Counterparts<'a> {
     /// The C that `function` ports, each with a doubt: the lower, the surer.
     fn guess(&self, file: &str, function: &RustFunction) -> Vec<(usize, Original<'a>)> {
         let nearest = |spelling: String| {
-            self.c.get(&spelling)?.iter().min_by_key(|it| !same_stem(it.file, file)).copied()
+            self.c.get(&spelling)?.iter().min_by_key(|it| !in_like_files(it.file, file)).copied()
         };
         let declared = function.aliases.iter().filter_map(|alias| nearest(one_spelling(alias)));
         let mut found: Vec<_> = declared.map(|original| (0, original)).collect();
@@ -176,16 +175,11 @@ impl<'a> Counterparts<'a> {
             // A namesake in another file, which the evidence gives to other Rust, is a coincidence.
             let is_taken = |it: &Original<'_>| {
                 let mut ports = measured.values().flatten();
-                !same_stem(it.file, file)
+                !in_like_files(it.file, file)
                     && ports.any(|port| port.c.file == it.file && port.c.name == it.name)
             };
             found.extend(guess.filter(|(_, original)| !is_taken(original)));
         }
         found
     }
-}
-
-/// Whether the file `rust`, or a folder of it, is named after the file `c`.
-fn same_stem(c: &str, rust: &str) -> bool {
-    Path::new(rust).with_extension("").iter().any(|part| Some(part) == Path::new(c).file_stem())
 }
