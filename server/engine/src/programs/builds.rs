@@ -12,7 +12,7 @@ use ferry_model::case::{BreakingInput, Case, Outcome};
 use ferry_model::coverage::Coverage;
 use ferry_model::trace::{Trace, Tracing};
 use ferry_model::{Digest, Error, Files, Result};
-use ferry_oracle::c::{self, Flavor};
+use ferry_oracle::c::{self, Flavor, Rebuilder};
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Runner, compare};
 
@@ -23,6 +23,7 @@ use super::guides::{Guides, Tracers};
 /// Builds of the original C with instruments, and the runners of generated cases.
 #[derive(Default)]
 pub(crate) struct ExtraBuilds {
+    pub(super) rebuilder: Rebuilder,
     traced: OnceLock<Result<Artifacts>>,
     sanitized: OnceLock<Result<Artifacts>>,
     pub(super) disturbed: Disturbed,
@@ -42,10 +43,12 @@ impl<'a> Oracle<'a> {
     pub(crate) fn sanitized(&self) -> Result<&'a Artifacts> {
         let explain = |error: Error| {
             let message = format!("the C does not build with ASan and UBSan: {}", error.message);
-            Error { message, ..error }.hint(
-                "generated cases need them to tell a bug in the C from one in the Rust: install \
-                 libasan and libubsan, or set `count = 0` under [fuzz] to go without",
-            )
+            let remedy = error.hint.as_deref().unwrap_or("mend the build");
+            let hint = format!(
+                "{remedy}. Generated cases need the sanitizers to tell a bug in the C from one in \
+                 the Rust; set `count = 0` under [fuzz] to go without"
+            );
+            Error { message, ..error }.hint(hint)
         };
         let build = || self.build_once(&Overlay::new(), Flavor::Sanitized).map_err(explain);
         self.extra_builds.sanitized.get_or_init(build).as_ref().map_err(Clone::clone)

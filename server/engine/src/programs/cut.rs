@@ -3,10 +3,9 @@
 use std::fs;
 
 use ferry_ladder::{STUB_HEADER, mentions_stub};
-use ferry_model::config::Program;
 use ferry_model::{Context, Result};
 use ferry_oracle::Artifacts;
-use ferry_oracle::c::{self, Failure, Flavor};
+use ferry_oracle::c::{Failure, Flavor, Variant};
 use ferry_oracle::tree::Overlay;
 
 use super::Oracle;
@@ -43,18 +42,21 @@ impl Oracle<'_> {
             let bytes = bytes.cannot(format_args!("read {path}"))?;
             changes.insert(format!("{GENERATED}/{path}"), Some(bytes));
         }
-        let build = &self.program.build;
-        let build = format!(
-            "(\n{build}\n) >/dev/null 2>&1 && exit\n\
-             (cd {GENERATED} && find . -type f -exec cp {{}} ../{{}} ';')\n\
-             (cd {GENERATED} && find . -type f -exec touch -d tomorrow ../{{}} ';')\n{build}"
-        );
-        let program = Program { build, ..self.program.clone() };
-        let built = c::build(self.sandbox, &program, &self.recording.source(), &changes, flavor)?;
+        let variant = Variant { program: self.program, overlay: &changes, flavor, script: twice };
+        let built = self.extra_builds.rebuilder.build(self.sandbox, self.recording, variant)?;
         Ok(match built {
             Ok(build) => Ok(build.binary),
             Err(Failure { binary: Some(binary), .. }) => Ok(binary),
             Err(_) => Err(failure),
         })
     }
+}
+
+/// A script that runs `build` again if it fails, with the generated sources in place and up to date.
+fn twice(build: &str) -> String {
+    format!(
+        "(\n{build}\n) >/dev/null 2>&1 && exit\n\
+         (cd {GENERATED} && find . -type f -exec cp {{}} ../{{}} ';')\n\
+         (cd {GENERATED} && find . -type f -exec touch -d tomorrow ../{{}} ';')\n{build}"
+    )
 }

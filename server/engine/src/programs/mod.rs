@@ -16,7 +16,7 @@ use ferry_model::config::Program;
 use ferry_model::coverage::Coverage;
 use ferry_model::text::nearest;
 use ferry_model::{Context, Error, Files, Result};
-use ferry_oracle::c::{self, Flavor};
+use ferry_oracle::c::{self, Flavor, Variant};
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Origin, RecordedCase, Recording, Runner};
 use ferry_sandbox::Sandbox;
@@ -53,9 +53,9 @@ impl<'a> Oracle<'a> {
         changes: &Overlay,
         flavor: Flavor,
     ) -> Result<Result<Artifacts, c::Failure>> {
-        let built =
-            c::build(self.sandbox, self.program, &self.recording.source(), changes, flavor)?;
-        match built {
+        let variant =
+            Variant { program: self.program, overlay: changes, flavor, script: str::to_owned };
+        match self.extra_builds.rebuilder.build(self.sandbox, self.recording, variant)? {
             Ok(build) => Ok(Ok(build.binary)),
             Err(failure) => self.despite_cuts(changes, flavor, failure),
         }

@@ -14,12 +14,16 @@ use crate::Artifacts;
 const ADD_A_DRIVER: &str = "Ferry migrates programs: write a small main.c that calls the library as \
     its arguments or stdin say and prints the results, build that, and name it in program.binary";
 
+const INSTALL_RUNTIME: &str = "install the compiler's runtime libraries: for GCC libasan and \
+    libubsan, or libasan-static and libubsan-static on Fedora and RHEL; for Clang, compiler-rt";
+
 pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
     let missing = Regex::new(
         r"(?m)([^\s:]+): (?:command )?not found$|^make\S*: ([^\s:]+): No such file or directory$",
     )
     .expect("the pattern is valid");
     let hint = match missing.captures(log).map(|found| found.extract()) {
+        _ if lacks_runtime(log) => INSTALL_RUNTIME.to_owned(),
         _ if let Some(hint) = missing_library(log).or_else(|| other_make(log)) => hint,
         Some((_, [tool])) => format!(
             "install {}; if it is outside /usr, add its folder to sandbox.read in ferry.toml",
@@ -33,6 +37,12 @@ pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
     };
     let said = printable(&tail(log, 20));
     Error::usage(format!("the build failed ({exit})\n{said}").trim_end()).hint(hint)
+}
+
+/// Whether the linker lacks a part of the compiler that Ferry's instrumentation needs.
+fn lacks_runtime(log: &str) -> bool {
+    let sign = r"(?:cannot find|cannot open|unable to find).*(?:(?:-l|lib)(?:a|ub)san|libclang_rt)";
+    Regex::new(sign).expect("the pattern is valid").is_match(&tail(log, 40))
 }
 
 /// What to install, if the compiler, the linker or a build system says that it lacks a library.

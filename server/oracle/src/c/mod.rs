@@ -1,9 +1,12 @@
 //! Building the C with the project's own command.
 
 mod branches;
+mod configured;
 mod diagnose;
 pub(crate) mod objects;
+mod rebuild;
 mod shims;
+mod steps;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,14 +17,17 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
+use ferry_model::case::Exit;
 use ferry_model::config::Program;
 use ferry_model::{Context, Error, ErrorKind, Result};
 use ferry_sandbox::{Confinement, Job, Output, Sandbox, Session};
 
 pub use branches::Branch;
+pub use rebuild::{Rebuilder, Variant};
 pub use survey::Compile;
 pub(crate) use survey::Survey;
 
+use self::steps::Steps;
 use crate::Artifacts;
 use crate::files;
 use crate::machine::{self, Room};
@@ -112,12 +118,8 @@ pub fn build(
     flavor: Flavor,
 ) -> Result<Result<Build, Failure>> {
     BuildDir::with(sandbox, program, tree, overlay, flavor, |build_dir| {
-        let output = build_dir.run()?;
-        let mut built = build_dir.conclude(output)?;
-        if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
-            build.binary.notes = Some(Arc::new(survey::notes(build_dir, &build.binary)?));
-        }
-        Ok(built)
+        let output = build_dir.run(&program.build)?;
+        build_dir.finish(output, flavor)
     })
 }
 
@@ -220,17 +222,46 @@ impl<'a> BuildDir<'a> {
 
     /// Runs a build that has to succeed, and also returns the files that it used.
     pub(crate) fn build_observed(&mut self) -> Result<(Artifacts, Usage)> {
-        self.needs_every_file = true;
-        let (output, usage) = usage::observe(&self.project(), || self.run())?;
-        Ok((self.conclude(output?)??.binary, usage))
+        let (output, usage) = self.run_observed(&self.program.build)?;
+        Ok((self.conclude(output)??.binary, usage))
     }
 
-    /// Runs the project's build command.
-    fn run(&mut self) -> Result<Output> {
-        let job = Job::shell(&format!("exec 2>&1; {}", self.program.build), TIMEOUT);
+    /// The same, and keeps what the configure step made beside `source`, for a [`Rebuilder`].
+    pub(crate) fn build_keeping_configured(&mut self, source: &Path) -> Result<(Artifacts, Usage)> {
+        let Some(steps) = Steps::of(&self.program.build) else { return self.build_observed() };
+        let (mut output, mut usage) = self.run_observed(steps.configure)?;
+        if output.exit.success() {
+            self.keep_configured(source, &steps, &usage)?;
+        }
+        if let Exit::Code(status) = output.exit {
+            let (rest, more) = self.run_observed(&steps.rest(status))?;
+            output = Output { stdout: [output.stdout, rest.stdout].concat(), ..rest };
+            usage.merge(more);
+        }
+        Ok((self.conclude(output)??.binary, usage))
+    }
+
+    fn run_observed(&mut self, command: &str) -> Result<(Output, Usage)> {
+        self.needs_every_file = true;
+        let (output, usage) = usage::observe(&self.project(), || self.run(command))?;
+        Ok((output?, usage))
+    }
+
+    /// Runs the project's build command, or a part of it.
+    fn run(&mut self, command: &str) -> Result<Output> {
+        let job = Job::shell(&format!("exec 2>&1; {command}"), TIMEOUT);
         let output = self.session.run(&job)?;
         tracing::debug!("the build ended after {:.1?}: {}", output.elapsed, output.exit);
         Ok(output)
+    }
+
+    /// What came of the build, with the notes that a build for coverage needs.
+    fn finish(&mut self, output: Output, flavor: Flavor) -> Result<Result<Build, Failure>> {
+        let mut built = self.conclude(output)?;
+        if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
+            build.binary.notes = Some(Arc::new(survey::notes(self, &build.binary)?));
+        }
+        Ok(built)
     }
 
     /// What came of the build. A failure that the machine caused is an error.

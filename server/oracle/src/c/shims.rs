@@ -18,6 +18,33 @@ use crate::{debug, files, guide};
 /// went into it.
 const MARK: &str = "ferry-call-";
 
+/// The lines of a shim for a call in which warnings are errors. It may be a probe, so it has to fail
+/// where the compiler alone would, but not for a warning that only Ferry's flags bring about.
+const STRICT_CALLS: &str = r#"case " $* " in
+*" - "*) ;;
+*" -Werror"* | *" -pedantic-errors "*)
+    (with_flags "$@") 2>/dev/null && exit
+    "$real" "$@" || exit
+    set -- "$@" -w
+    ;;
+esac
+"#;
+
+/// The lines of a shim that keep the sources' true paths in the compiler's notes. `__FILE__` stays
+/// as the project wants it.
+const TRUE_PATHS: &str = r#"case $* in *-prefix-map=* | *-compilation-dir=*)
+    for word; do
+        shift
+        case $word in
+        -ffile-prefix-map=*) word=-fmacro-prefix-map=${word#*=} ;;
+        -fmacro-prefix-map=*) ;;
+        -f*-prefix-map=* | -f*-compilation-dir=*) continue ;;
+        esac
+        set -- "$@" "$word"
+    done
+esac
+"#;
+
 /// One call of a compiler.
 pub(super) struct Call {
     pub(super) compiler: String,
@@ -30,7 +57,7 @@ pub(super) struct Call {
 pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Result<String> {
     let users = std::env::var("PATH").unwrap_or_default();
     let mut folders: Vec<&str> = users.split(':').chain(SYSTEM_PATH.split(':')).collect();
-    // A compiler cache's links would find the shims again.
+    // A compiler cache has nothing to add, and would hide which compiler it stands for.
     folders.retain(|folder| {
         folder.starts_with('/') && sandbox.shows(Path::new(folder)) && !folder.contains("ccache")
     });
@@ -88,7 +115,8 @@ fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
     for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let likely = ["cc", "clang", "++"].iter().any(|part| name.contains(part));
-        if likely && names.is_match(&name) && entry.path().is_file() {
+        let is_compiler = |real: PathBuf| real.is_file() && !real.ends_with("ccache");
+        if likely && names.is_match(&name) && entry.path().canonicalize().is_ok_and(is_compiler) {
             found.entry(name).or_insert_with(|| entry.path());
         }
     }
@@ -98,21 +126,20 @@ fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
 fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let is_clang = real.canonicalize().is_ok_and(|path| path.to_string_lossy().contains("clang"));
     let sanitize = "-O1 -g -fsanitize=address,undefined -fno-omit-frame-pointer";
-    let disturb =
-        "-O2 -g1 -fsanitize=address -fno-omit-frame-pointer -fno-lto -U_FORTIFY_SOURCE -w";
-    let trace = "-O0 -g0 -fno-lto -w";
+    let disturb = "-O2 -g1 -fsanitize=address -fno-omit-frame-pointer -fno-lto -U_FORTIFY_SOURCE";
+    let trace = "-O0 -g0 -fno-lto";
     let count = format!(r#"-O0 --coverage -include {workspace}/mark.h -DFERRY_CALL="\"$call\"""#);
     let flags = match (flavor, is_clang) {
         (Flavor::Plain, _) => String::new(),
         (Flavor::Quick, _) => "-O0 -g0 -fno-lto".to_owned(),
         (Flavor::Debug, _) => {
-            format!("-O0 -g3 -fno-lto -w -fdebug-prefix-map={workspace}/{PROJECT}=.")
+            format!("-O0 -g3 -fno-lto -fdebug-prefix-map={workspace}/{PROJECT}=.")
         }
-        (Flavor::Coverage, false) => format!("{count} -fno-lto -w"),
-        (Flavor::Coverage, true) => format!("{count} -fno-lto -w -Xclang '-coverage-version=B11*'"),
+        (Flavor::Coverage, false) => format!("{count} -fno-lto"),
+        (Flavor::Coverage, true) => format!("{count} -fno-lto -Xclang '-coverage-version=B11*'"),
         // Linked as two libraries, GCC's sanitizers ignore `log_path` in one of them.
-        (Flavor::Sanitized, false) => format!("{sanitize} -w -static-libasan -static-libubsan"),
-        (Flavor::Sanitized, true) => format!("{sanitize} -w"),
+        (Flavor::Sanitized, false) => format!("{sanitize} -static-libasan -static-libubsan"),
+        (Flavor::Sanitized, true) => sanitize.to_owned(),
         (Flavor::Disturbed, false) => format!("{disturb} -static-libasan"),
         (Flavor::Disturbed, true) => disturb.to_owned(),
         (Flavor::Guided, false) => format!("{trace} -fsanitize-coverage=trace-pc,trace-cmp"),
@@ -124,12 +151,26 @@ fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
     let more_arguments = match flavor {
         Flavor::Disturbed => disturbing(workspace, &real),
         Flavor::Guided => guiding(workspace, &real),
-        Flavor::Debug => debugging(workspace, &real),
-        Flavor::Coverage => flushing(workspace, &real),
+        Flavor::Debug => format!("{TRUE_PATHS}{}", debugging(workspace, &real)),
+        Flavor::Coverage => format!("{TRUE_PATHS}{}", flushing(workspace, &real)),
         _ => String::new(),
+    };
+    let (definitions, call) = match flavor {
+        Flavor::Quick => (reusing(is_clang), "compile_or_reuse"),
+        _ => (String::new(), r#"exec "$real""#),
+    };
+    let (responses, strict_calls) = match flavor {
+        Flavor::Plain => ("", ""),
+        _ => (include_str!("responses.sh"), STRICT_CALLS),
     };
     format!(
         r#"#!/bin/sh
+real={real}
+workspace={workspace}
+# The compiler may be a wrapper that calls another by name, which must not be a shim again.
+shims=$workspace/shims:
+case $PATH in *"$shims"*) PATH=${{PATH%%"$shims"*}}${{PATH#*"$shims"}} ;; esac
+{responses}
 for word; do
     case $word in -E | -M | -MM | --version | -dump* | -print-*) exec {real} "$@" ;; esac
     # A configure step's probes must get the same answers in every flavor.
@@ -139,9 +180,20 @@ done
 call=$$
 while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
 printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call
-{more_arguments}exec {real} "$@" {flags}
+{definitions}
+with_flags() {{
+{more_arguments}{call} "$@" {flags}
+}}
+{strict_calls}with_flags "$@"
 "#
     )
+}
+
+/// The lines of a shim that define `compile_or_reuse`.
+fn reusing(is_clang: bool) -> String {
+    // Without this, GCC does not list the files of a precompiled header.
+    let list_all = if is_clang { "" } else { "-fpch-deps" };
+    format!("list_all={list_all}\n{}", include_str!("reuse.sh"))
 }
 
 /// The lines of a shim that link the guide's runtime into a program or a shared library.
@@ -211,4 +263,36 @@ wrap=-Wl,--wrap=main,--wrap=__ctype_b_loc,--wrap=fwrite
 [ $links = yes ] && set -- "$@" -x c {workspace}/disturb.c $wrap
 "#
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_link_to_ccache_is_no_compiler() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("ccache"), "").unwrap();
+        symlink("ccache", folder.path().join("gcc")).unwrap();
+        let found = compilers(&[folder.path().to_str().unwrap(), "/usr/bin"]);
+        assert_eq!(found["gcc"], Path::new("/usr/bin/gcc"));
+    }
+
+    #[test]
+    fn a_wrapper_that_calls_a_compiler_by_name_finds_no_shim() {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = folder.path().to_str().unwrap();
+        let wrapper = folder.path().join("wrapper");
+        files::write(&wrapper, b"#!/bin/sh\ncommand -v gcc", true).unwrap();
+        let shim = folder.path().join("shims/gcc");
+        fs::create_dir(folder.path().join("shims")).unwrap();
+        files::write(&shim, script(&quote(workspace), &wrapper, Flavor::Plain).as_bytes(), true)
+            .unwrap();
+        let path = format!("/nowhere:{workspace}/shims:/usr/bin");
+        let output = Command::new(shim).arg("--version").env("PATH", path).output().unwrap();
+        assert_eq!(output.stdout, b"/usr/bin/gcc\n");
+    }
 }

@@ -103,7 +103,7 @@ fn record_into(
     let unchanged = Overlay::new();
     let build_plain = || {
         BuildDir::with(sandbox, program, &source, &unchanged, Flavor::Plain, |build_dir| {
-            let (binary, usage) = build_dir.build_observed()?;
+            let (binary, usage) = build_dir.build_keeping_configured(&source)?;
             files::remove(&stage).cannot("save the recording")?;
             build_dir.stage(&binary, &stage)?;
             if config.tests.iter().any(|table| table.capture.is_some()) {

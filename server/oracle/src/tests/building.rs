@@ -140,6 +140,50 @@ fn branches_that_are_never_compiled_are_listed() {
     }
 }
 
+/// The files in which the one case of a project ran a line, and what it printed.
+fn covered(project: &Project, command: &str) -> (Vec<String>, String) {
+    let toml = built_by("BUILD", "p").replace("'BUILD'", &format!("'''{command}'''"));
+    let recording = project.record(&sandbox(), &toml).unwrap();
+    let sources = recording.summary.sources.iter().filter(|it| !it.executable.is_empty());
+    assert!(sources.map(|it| &it.path).eq(recording.summary.coverage.0.keys()), "{command}");
+    let printed = recording.expected(&recording.cases[0]).unwrap().stdout;
+    (recording.summary.coverage.0.into_keys().collect(), text(&printed).to_owned())
+}
+
+/// Prints its own name and the macro `WORD`.
+const NAMES_ITSELF: &str = "#include <stdio.h>\nint main(void) { printf(__FILE__ WORD); }\n";
+
+#[test]
+fn a_mapped_prefix_hides_no_source() {
+    let project = Project::new(&[("main.c", NAMES_ITSELF)]);
+    for compiler in compilers() {
+        let maps = "-ffile-prefix-map=$top=. -fdebug-prefix-map=$top=/src";
+        let command = format!(
+            r#"top=$PWD; mkdir out; cd out; {compiler} {maps} -DWORD='""' $top/main.c -o ../p"#
+        );
+        assert_eq!(covered(&project, &command), (vec!["main.c".into()], "./main.c".into()));
+    }
+}
+
+#[test]
+fn response_files_are_read_as_the_compiler_reads_them() {
+    let inner = r#""-DWORD=\" it's\\n\""   'a b.c'"#;
+    let files =
+        [("main.c", ""), ("a b.c", NAMES_ITSELF), ("inner", inner), ("outer", "@inner\n-o p")];
+    let found = covered(&Project::new(&files), "cc @outer");
+    assert_eq!(found, (vec!["a b.c".into()], "a b.c it's\n".into()));
+}
+
+#[test]
+fn a_probe_gets_the_compilers_own_answer_and_ferrys_flags_fail_no_build() {
+    let strict = format!("#ifndef __OPTIMIZE__\n#warning slow\n#endif\n{NAMES_ITSELF}");
+    let project =
+        Project::new(&[("main.c", &strict), ("try.c", "int f(void) { int x; return 0; }")]);
+    let command = r#"if cc -Werror=unused-variable -c try.c || cc -Werror -Wall -c -x c - <try.c
+        then word=lax; else word=strict; fi; cc -O1 -Werror -DWORD="\" $word\"" main.c -o p"#;
+    assert_eq!(covered(&project, command), (vec!["main.c".into()], "main.c strict".into()));
+}
+
 #[test]
 fn a_variant_is_built_from_its_overlay_alone() {
     let project = Project::new(&[("main.c", ECHO), ("broken.c", "?")]);

@@ -55,6 +55,8 @@ fn a_failed_build_names_the_missing_library_or_the_other_make() {
     };
     assert!(hint("cc needs.c").starts_with("install the library that has frob/nicate.h,"));
     assert!(hint("cc main.c -lfrob").starts_with("install the library libfrob,"));
+    assert!(hint("cc main.c -lasan_absent").contains("libasan-static"));
+    assert!(hint("cc main.c libclang_rt.asan.a").contains("compiler-rt"));
     assert!(hint("make").starts_with("install bmake"));
 }
 

@@ -8,6 +8,7 @@ mod discovery;
 mod doubting;
 mod faults;
 mod observing;
+mod rebuilding;
 mod recording;
 mod running;
 
