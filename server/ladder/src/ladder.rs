@@ -7,7 +7,7 @@ use ferry_model::plan::Plan;
 use ferry_model::{Digest, Error, LevelId, Result};
 
 use crate::growth::Growth;
-use crate::program::{NodeId, Program};
+use crate::program::{Case, NodeId, Program};
 use crate::render::{Rendered, UnusedFiles, render};
 use crate::survey::Survey;
 
@@ -43,14 +43,13 @@ impl Ladder {
         let (mut seeds, mut placed) = (Vec::new(), Vec::new());
         for level in &plan.levels {
             let cases = level.cases.iter().filter_map(|name| cases.get(name.as_str()));
-            let mut nodes: Vec<NodeId> = cases.flat_map(|case| &case.runs).copied().collect();
+            let mut is_seed = vec![false; program.nodes.len()];
+            cases.flat_map(|case| &case.runs).for_each(|&node| is_seed[node] = true);
             for &code in level.code.iter().filter_map(|name| functions.get(name)) {
-                nodes.extend(program.subtree(code));
+                is_seed[program.subtree(code)].fill(true);
                 placed.push(code);
             }
-            nodes.sort_unstable();
-            nodes.dedup();
-            seeds.push(nodes);
+            seeds.push((0..is_seed.len()).filter(|&node| is_seed[node]).collect());
         }
 
         let sources = survey.sources.iter();
@@ -69,13 +68,17 @@ impl Ladder {
             restored,
             unused_files,
         };
-        ladder.arrivals = ladder.grow(&[]);
         ladder.place_other_cases();
         ladder.asks =
             ladder.plan.levels.iter().map(|level| ladder.asked_by(&level.cases)).collect();
         ladder.arrivals = ladder.grow(&[]);
         ladder.warnings = ladder.misplaced_code(&functions);
         ladder
+    }
+
+    /// Leaves one line of a source file that a level has no use for, and does not try without it.
+    pub fn keep_unused_files(&mut self) {
+        self.unused_files = UnusedFiles::Empty;
     }
 
     /// The plan, with every case in it.
@@ -137,13 +140,30 @@ impl Ladder {
 
     /// Each node's level, with `extra` nodes there from the given positions up.
     pub(crate) fn grow(&self, extra: &[(usize, NodeId)]) -> Vec<usize> {
+        self.grow_with(&self.asks, extra)
+    }
+
+    /// Each node's level before any row is asked for. The cases that the plan leaves out go by it.
+    pub(crate) fn arrivals_before_asks(&self) -> Vec<usize> {
+        self.grow_with(&[], &[])
+    }
+
+    /// The position of the lowest level that has all the code that a case runs.
+    pub(crate) fn lowest_position(&self, case: &Case, arrivals: &[usize]) -> usize {
+        if case.is_untraced {
+            return self.plan.levels.len() - 1;
+        }
+        case.runs.iter().map(|&node| arrivals[node]).max().unwrap_or(0)
+    }
+
+    fn grow_with(&self, asks: &[Vec<NodeId>], extra: &[(usize, NodeId)]) -> Vec<usize> {
         let mut growth = Growth::new(&self.program, self.placed.iter().copied().collect());
         for (position, seeds) in self.seeds.iter().enumerate() {
             if position > 0 {
                 growth.next_level();
             }
             growth.add(seeds.iter().copied());
-            growth.ask(self.asks.get(position).map_or(&[], |rows| rows));
+            growth.ask(asks.get(position).map_or(&[], |rows| rows));
             growth.add(extra.iter().filter(|(at, _)| *at == position).map(|(_, node)| *node));
         }
         growth.finish()
@@ -162,19 +182,17 @@ impl Ladder {
     }
 
     fn asked_by(&self, names: &[String]) -> Vec<NodeId> {
-        let cases = &self.program.cases;
-        let named = names.iter().flat_map(|name| cases.binary_search_by(|it| it.name.cmp(name)));
-        named.flat_map(|case| &cases[case].asks).copied().collect()
+        let named = names.iter().filter_map(|name| self.program.find_case(name));
+        named.flat_map(|case| &case.asks).copied().collect()
     }
 
     fn place_other_cases(&mut self) {
         let mut listed: Vec<String> =
             self.plan.levels.iter().flat_map(|level| level.cases.iter().cloned()).collect();
         listed.sort_unstable();
+        let arrivals = self.arrivals_before_asks();
         for case in self.program.cases.iter().filter(|it| listed.binary_search(&it.name).is_err()) {
-            let position = case.runs.iter().map(|&node| self.arrivals[node]).max();
-            let top = self.plan.levels.len() - 1;
-            let position = if case.is_untraced { top } else { position.unwrap_or(0) };
+            let position = self.lowest_position(case, &arrivals);
             self.plan.levels[position].cases.push(case.name.clone());
         }
     }

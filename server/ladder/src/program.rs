@@ -8,6 +8,7 @@ use ferry_syntax::c::{Kind, Piece};
 
 use crate::file::{File, is_c, sort_sources};
 use crate::link;
+use crate::packed::PackedCoverage;
 use crate::survey::{Source, Survey, Trace, Words, words};
 
 /// An index into [`Program::nodes`].
@@ -124,6 +125,10 @@ impl Program {
 
     pub(crate) fn find_file(&self, path: &str) -> Option<&File> {
         self.files.get(self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?)
+    }
+
+    pub(crate) fn find_case(&self, name: &str) -> Option<&Case> {
+        self.cases.get(self.cases.binary_search_by(|case| case.name.as_str().cmp(name)).ok()?)
     }
 
     pub(crate) fn piece(&self, node: NodeId) -> &Piece {
@@ -258,21 +263,27 @@ impl Program {
 
     fn case(&self, trace: &Trace, runners: &HashMap<&str, Vec<Option<NodeId>>>) -> Case {
         let mut runs = Vec::new();
-        for (path, lines) in &trace.coverage.0 {
-            let Some(runners) = runners.get(path.as_str()) else { continue };
-            let from = runs.len();
-            for node in lines.iter().filter_map(|&line| *runners.get(line as usize)?) {
-                let lineage = std::iter::successors(Some(node), |&it| self.nodes[it].parent);
-                for node in lineage {
-                    let Err(place) = runs[from..].binary_search(&node) else { break };
-                    runs.insert(from + place, node);
+        let mut is_run = vec![false; self.nodes.len()];
+        let more = PackedCoverage::from(&trace.coverage);
+        for (path, lines) in trace.packed.files().chain(more.files()) {
+            let Some(runners) = runners.get(path) else { continue };
+            for line in lines.starting_at(0) {
+                let mut next = runners.get(line as usize).copied().flatten();
+                while let Some(node) = next
+                    && !is_run[node]
+                {
+                    is_run[node] = true;
+                    runs.push(node);
+                    next = self.nodes[node].parent;
                 }
             }
         }
         runs.retain(|&node| !matches!(self.piece(node).kind, Kind::File | Kind::Conditional));
+        runs.sort_unstable();
+        runs.shrink_to_fit();
         let Trace { succeeds, prints, driver, .. } = *trace;
         let (name, words) = (trace.name.clone(), trace.words.clone());
-        let is_untraced = trace.coverage.is_empty();
+        let is_untraced = trace.packed.lines() + more.lines() == 0;
         Case { name, runs, succeeds, prints, driver, is_untraced, words, asks: Vec::new() }
     }
 }

@@ -8,6 +8,8 @@ use ferry_model::coverage::{Coverage, Function, SourceFile};
 use ferry_model::text::line_at;
 use ferry_syntax::c;
 
+use crate::PackedCoverage;
+
 /// The program and its recorded cases.
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
@@ -50,6 +52,8 @@ pub struct Trace {
     /// The case's name.
     pub name: String,
     /// The lines that it executed. A case with none belongs to the top level.
+    pub packed: PackedCoverage,
+    /// More such lines, from a caller that has too few cases to need packing.
     pub coverage: Coverage,
     /// It exited with status 0.
     pub succeeds: bool,
@@ -74,7 +78,7 @@ impl Trace {
     /// The trace of a case that is not a driver.
     pub fn new(name: String, coverage: Coverage, outcome: &Outcome) -> Self {
         let (succeeds, prints) = (outcome.exit.success(), !outcome.stdout.is_empty());
-        Self { name, coverage, succeeds, prints, driver: false, words: Words::default() }
+        Self { name, coverage, succeeds, prints, ..Self::default() }
     }
 }
 

@@ -12,12 +12,14 @@ mod words;
 use std::fs;
 use std::sync::{Arc, PoisonError};
 
-use ferry_ladder::{Ladder, Source, Survey, Trace};
+use ferry_ladder::{Ladder, PackedCoverage, Source, Survey, Trace};
 use ferry_model::case::Case;
+use ferry_model::coverage::Coverage;
 use ferry_model::event::{Event, Rung};
 use ferry_model::plan::{self, Cuts, Plan};
 use ferry_model::state::State;
 use ferry_model::{Context, Error, LevelId, Result};
+use ferry_oracle::c::Rebuilder;
 use ferry_oracle::{Origin, RecordedCase};
 use ferry_store::folder;
 
@@ -46,12 +48,12 @@ pub(crate) struct Planned {
 pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     let Session { project, events, .. } = session;
     events.step("planning the levels");
-    let survey = survey(session.oracle())?;
+    let mut survey = survey(session.oracle())?;
     let text = match project.read_text(plan::FILE)? {
         Some(text) => text,
         None => {
             tracing::info!("drafting a plan, since there is no {}", plan::FILE);
-            let draft = shrunk::draft(session, &survey)?.render();
+            let draft = shrunk::draft(session, &mut survey)?;
             folder::write(&project.paths.plan(), draft.as_bytes())?;
             draft
         }
@@ -144,7 +146,8 @@ pub(crate) fn survey(oracle: Oracle<'_>) -> Result<Survey> {
     let trace = |recorded: &RecordedCase| {
         Ok(Trace {
             name: recorded.case.name.clone(),
-            coverage: oracle.lines_for_ladder(recorded)?,
+            coverage: Coverage::default(),
+            packed: PackedCoverage::from(&oracle.lines_for_ladder(recorded)?),
             succeeds: recorded.exit.success(),
             prints: recorded.printed > 0,
             driver: recorded.origin == Origin::Driver,
@@ -170,7 +173,10 @@ fn apply(session: &Session<'_>, mut survey: Survey, text: &str) -> Result<Planne
     if parsed.plan.cuts == Cuts::Coarse {
         survey.sources.truncate(summary.sources.len());
     }
-    let ladder = Ladder::new(&survey, &parsed.plan);
+    let mut ladder = Ladder::new(&survey, &parsed.plan);
+    if Rebuilder::skips_configure(&session.recording, &session.config.program) {
+        ladder.keep_unused_files();
+    }
     let warnings = [&parsed.warnings[..], ladder.warnings()].concat();
     survey.cases.truncate(recorded);
     let mut index = index_of(&survey, &ladder);
@@ -201,14 +207,14 @@ fn index_of(survey: &Survey, ladder: &Ladder) -> Index {
     let mut index = Index::default();
     for source in survey.sources.iter().filter(|source| !source.facts.generated) {
         let path = &source.facts.path;
-        let visitors = survey.cases.iter().filter(|case| case.coverage.0.contains_key(path));
-        let visitors: Vec<&Trace> = visitors.collect();
+        let visitors = survey.cases.iter().filter_map(|it| Some((&it.name, it.packed.of(path)?)));
+        let visitors: Vec<_> = visitors.collect();
         let mut file = FileIndex { lines: ladder.line_levels(path), ..FileIndex::default() };
         for function in &source.facts.functions {
             let name = &function.name;
             file.functions.extend(ladder.function_level(path, name).map(|it| (name.clone(), it)));
-            let cases = visitors.iter().filter(|case| case.coverage.enters(path, function));
-            file.runs.insert(name.clone(), cases.map(|case| &case.name).collect());
+            let cases = visitors.iter().filter(|(_, lines)| lines.enters(function));
+            file.runs.insert(name.clone(), cases.map(|(case, _)| *case).collect());
         }
         index.files.insert(path.clone(), file);
     }

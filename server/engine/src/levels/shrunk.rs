@@ -48,30 +48,37 @@ impl Shrunk {
     }
 }
 
-/// Drafts a plan, which starts from a shrunk case if that takes a tenth off the lowest level.
-pub(super) fn draft(session: &Session<'_>, survey: &Survey) -> Result<Plan> {
+/// Drafts a plan file, which starts from a shrunk case if that takes a tenth off the lowest level.
+/// The survey is left as it was.
+pub(super) fn draft(session: &Session<'_>, survey: &mut Survey) -> Result<String> {
     let Session { config, .. } = session;
     let oracle = session.oracle();
-    let plain = ferry_ladder::plan(survey);
-    let (lowest, all) = Ladder::new(survey, &plain).lowest_lines();
+    let plan = ferry_ladder::plan(survey);
+    let (plain, (lowest, all)) = text_and_lines(survey, &plan);
     // A simplifier is not held to the copy, and the copy is compared as generated cases are.
     let is_wanted = config.fuzz.count != Some(0) && config.roles.simplifier.as_slice().is_empty();
     if lowest < LARGE || lowest * 5 <= all || !is_wanted {
         return Ok(plain);
     }
-    let mut firsts = oracle.cases(plain.levels.iter().take(1).flat_map(|level| &level.cases));
+    let mut firsts = oracle.cases(plan.levels.iter().take(1).flat_map(|level| &level.cases));
     firsts.retain(|recorded| can_shrink(oracle, recorded));
     let traces = survey.cases.iter().filter(|it| firsts.iter().any(|f| f.case.name == it.name));
-    let Some(smallest) = traces.min_by_key(|it| it.coverage.len()) else { return Ok(plain) };
+    let Some(smallest) = traces.min_by_key(|it| it.packed.lines()) else { return Ok(plain) };
     let Some(shrunk) = shrink(session, &smallest.name)? else { return Ok(plain) };
-    if shrunk.coverage.len() == smallest.coverage.len() {
+    if shrunk.coverage.len() == smallest.packed.lines() {
         return Ok(plain);
     }
-    let mut survey = survey.clone();
-    survey.cases.push(shrunk.trace(oracle, &survey));
-    let plan = ferry_ladder::plan_on(&survey, &shrunk.case.name);
-    let is_smaller = Ladder::new(&survey, &plan).lowest_lines().0 * 10 <= lowest * 9;
-    Ok(if is_smaller { plan } else { plain })
+    survey.cases.push(shrunk.trace(oracle, survey));
+    let plan = ferry_ladder::plan_on(survey, &shrunk.case.name);
+    let (text, (smaller, _)) = text_and_lines(survey, &plan);
+    survey.cases.pop();
+    Ok(if smaller * 10 <= lowest * 9 { text } else { plain })
+}
+
+/// The text of a plan, and the lines of its lowest level and of the original.
+fn text_and_lines(survey: &Survey, plan: &Plan) -> (String, (usize, usize)) {
+    let ladder = Ladder::new(survey, plan);
+    (ladder.plan_text(), ladder.lowest_lines())
 }
 
 /// The shrunk cases that the first `count` levels in the text of a plan name.

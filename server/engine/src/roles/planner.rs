@@ -38,7 +38,7 @@ pub(crate) fn run(
         return Ok(());
     }
     let survey = levels::survey(session.oracle())?;
-    let draft = ferry_ladder::plan(&survey).render();
+    let draft = Ladder::new(&survey, &ferry_ladder::plan(&survey)).plan_text();
     let work = Rounds {
         key: &|round| Digest::of_value(&(Stage::Plan, &recording.summary.fingerprint, round)),
         level: LevelId::new(0),
@@ -109,7 +109,7 @@ fn faults(survey: &Survey, files: &Files) -> Vec<Finding> {
     let placed: BTreeSet<_> = parsed.plan.levels.iter().flat_map(|level| &level.cases).collect();
     let left_out: Vec<_> =
         survey.cases.iter().map(|case| &case.name).filter(|it| !placed.contains(it)).collect();
-    if !left_out.is_empty() {
+    if !left_out.is_empty() && survey.cases.len() <= ferry_ladder::MAX_LISTED_CASES {
         findings.push(Finding::new("plan", format!("no level has {}", list(left_out, 10))));
     }
     let sources: Vec<&str> =

@@ -36,16 +36,18 @@ pub(super) struct Usage {
 impl Usage {
     /// The atoms of all that `base` lacks.
     pub(super) fn new(program: &Program, base: &Growth) -> Self {
+        let is_wanted = |node: NodeId| !base.has(node) && is_landmark(program, node);
+        let is_wanted: Vec<bool> = (0..program.nodes.len()).map(is_wanted).collect();
         let mut runners = vec![Vec::new(); program.nodes.len()];
         for (index, case) in program.cases.iter().enumerate() {
-            case.runs.iter().filter(|&&it| !base.has(it)).for_each(|&it| runners[it].push(index));
+            case.runs.iter().filter(|&&it| is_wanted[it]).for_each(|&it| runners[it].push(index));
         }
         let users: Vec<Vec<usize>> = runners.iter().map(|cases| plainest(program, cases)).collect();
         // A node goes with the nearest landmark around it.
         let mut landmarks: Vec<Option<NodeId>> = Vec::with_capacity(program.nodes.len());
         let mut by_users: BTreeMap<&[usize], Vec<NodeId>> = BTreeMap::new();
         for (id, node) in program.nodes.iter().enumerate() {
-            let own = (!users[id].is_empty() && is_landmark(program, id)).then_some(id);
+            let own = (!users[id].is_empty()).then_some(id);
             let landmark = own.or_else(|| landmarks[node.parent?]);
             landmarks.push(landmark);
             if let Some(landmark) = landmark {

@@ -34,25 +34,27 @@ pub(super) fn matrix(program: &Program, usage: &Usage) -> Vec<Vec<f64>> {
         usage.of_case.iter().map(|it| (lines(it) as f64 + 30.0).powi(-2)).collect();
     // Names count for most where people have filed their cases by feature.
     let folders = words::feature_folders(program);
+    let names = case_names(program, &folders, &focus, atoms);
     let aspects = [
-        (if folders.is_empty() { 0.1 } else { 0.8 }, case_names(program, &folders, &focus, atoms)),
-        (0.3, telling(code(program, atoms))),
-        (0.15, atoms.iter().map(|atom| users(&focus, atom)).collect()),
-        (0.15, atoms.iter().map(|atom| places(program, atom)).collect()),
+        (if folders.is_empty() { 0.1 } else { 0.8 }, cosines(names.into_iter())),
+        (0.3, cosines(telling(code(program, atoms)).into_iter())),
+        (0.15, cosines(atoms.iter().map(|atom| users(&focus, atom)))),
+        (0.15, cosines(atoms.iter().map(|atom| places(program, atom)))),
     ];
     let mut matrix = vec![vec![0.0; atoms.len()]; atoms.len()];
-    for (share, profiles) in aspects {
+    for (share, cosines) in aspects {
         // Squaring discounts the slight overlaps that any two atoms have by chance.
-        let cosines = cosines(profiles).into_iter().flatten();
+        let cosines = cosines.into_iter().flatten();
         matrix.iter_mut().flatten().zip(cosines).for_each(|(sum, it)| *sum += share * it * it);
     }
     matrix
 }
 
-fn cosines(profiles: Vec<Profile>) -> Vec<Vec<f64>> {
+/// A profile may have a trait for each case, so only one is held at a time.
+fn cosines(profiles: impl ExactSizeIterator<Item = Profile>) -> Vec<Vec<f64>> {
     let mut cosines = vec![vec![0.0; profiles.len()]; profiles.len()];
     let mut holders: BTreeMap<Trait, Vec<(usize, f64)>> = BTreeMap::new();
-    for (atom, profile) in profiles.into_iter().enumerate() {
+    for (atom, profile) in profiles.enumerate() {
         let length = profile.values().map(|value| value * value).sum::<f64>().sqrt();
         for (shared, value) in profile.into_iter().filter(|(_, value)| *value > 0.0) {
             holders.entry(shared).or_default().push((atom, value / length));

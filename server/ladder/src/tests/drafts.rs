@@ -50,6 +50,31 @@ fn summary(plan: &Plan) -> Vec<String> {
 }
 
 #[test]
+fn the_plan_of_a_large_suite_is_short_and_gives_the_same_ladder() {
+    let functions: Vec<_> = (0..12).map(|number| (format!("f{number}"), 60)).collect();
+    let case = |number: usize| {
+        let name = ferry_model::Digest::of(number.to_le_bytes());
+        (format!("t/{}", name.short()), vec![0, number % 12, number % 7])
+    };
+    let cases: Vec<_> = (0..=crate::MAX_LISTED_CASES).map(case).collect();
+    let mut survey = program(&functions, &cases);
+    survey.cases.push(trace("t/untraced", Coverage::default()));
+    let mut drafted = plan(&survey);
+    // A case above its lowest level stays there only if the file says so.
+    let moved = drafted.levels[0].cases.pop().unwrap();
+    drafted.levels[2].cases.push(moved);
+
+    let ladder = Ladder::new(&survey, &drafted);
+    let text = ladder.plan_text();
+    assert!(text.matches("\"t/").count() <= 13, "{text}");
+    let parsed = Plan::parse(&text, &survey.case_names(), &survey.code_names()).unwrap();
+    let again = Ladder::new(&survey, &parsed.plan);
+    for level in &drafted.levels {
+        assert_eq!(again.key(level.id), ladder.key(level.id), "{text}");
+    }
+}
+
+#[test]
 fn folders_become_features_in_the_order_in_which_they_need_each_other() {
     let mut survey = interpreter();
     survey.cases.push(Trace { name: "t/other/hello".into(), ..survey.cases[0].clone() });

@@ -12,6 +12,10 @@ const HEADER: &str = "\
 # A level has the code that its cases run, and the functions in `code`, as \"path:name\".
 ";
 
+const ABRIDGED: &str = "\
+# Only the cases that bring code are here. Any other gets the lowest level with all that it runs.
+";
+
 const WIDTH: usize = 100;
 
 /// The fewest cases that a glob is written for.
@@ -20,11 +24,21 @@ const MIN_GLOB: usize = 2;
 impl Plan {
     /// The text that [`Plan::parse`] reads back as this plan, for a project with just its cases.
     pub fn render(&self) -> String {
-        let mut text = format!("{HEADER}version = {VERSION}\n");
+        self.text(None)
+    }
+
+    /// A text that need only mention the `needed` cases. It gives no case another level.
+    pub fn render_only(&self, needed: &BTreeSet<&str>) -> String {
+        self.text(Some(needed))
+    }
+
+    fn text(&self, needed: Option<&BTreeSet<&str>>) -> String {
+        let note = if needed.is_some() { ABRIDGED } else { "" };
+        let mut text = format!("{HEADER}{note}version = {VERSION}\n");
         if self.cuts == Cuts::Fine {
             text.push_str("cuts = \"fine\"\n");
         }
-        for (level, cases) in self.levels.iter().zip(self.case_entries()) {
+        for (level, cases) in self.levels.iter().zip(self.case_entries(needed)) {
             let _ = write!(text, "\n[[level]]\nid = \"{}\"\n", level.id);
             let _ = writeln!(text, "name = {}", quoted(&level.name));
             text.push_str(&array("cases", &cases));
@@ -36,7 +50,8 @@ impl Plan {
     }
 
     /// Each level's `cases`. A family's glob goes to the level with most of it, if there is one.
-    fn case_entries(&self) -> Vec<Vec<String>> {
+    fn case_entries(&self, needed: Option<&BTreeSet<&str>>) -> Vec<Vec<String>> {
+        let is_needed = |name: &str| needed.is_none_or(|needed| needed.contains(name));
         let cases = self.levels.iter().enumerate();
         let cases: BTreeMap<&str, usize> = cases
             .flat_map(|(position, level)| level.cases.iter().map(move |it| (it.as_str(), position)))
@@ -53,7 +68,7 @@ impl Plan {
             let Some(&median) = positions.get(positions.len() / 2) else { continue };
             let count = |gained: bool| {
                 let changes = |name: &str, at: usize| match gained {
-                    true => at == median && implied.get(name) != Some(&at),
+                    true => at == median && implied.get(name) != Some(&at) && is_needed(name),
                     false => at != median,
                 };
                 members.iter().filter(|(name, at)| changes(name, **at)).count()
@@ -66,7 +81,7 @@ impl Plan {
             }
         }
         for (name, position) in cases {
-            if implied.get(name) != Some(&position) {
+            if implied.get(name).map_or(is_needed(name), |implied| *implied != position) {
                 entries[position].push(name.to_owned());
             }
         }

@@ -107,6 +107,13 @@ proptest! {
         let plan = plan_of((0..3).map(|level| at(level).collect()).collect(), &name);
         let known: Vec<String> = cases.keys().cloned().collect();
         let parsed = Plan::parse(&plan.render(), &known, &[]).unwrap();
+        let needed = known.iter().step_by(2).map(String::as_str).collect();
+        let abridged = Plan::parse(&plan.render_only(&needed), &known, &[]).unwrap().plan;
+        for (short, whole) in abridged.levels.iter().zip(&plan.levels) {
+            prop_assert!(short.cases.iter().all(|case| whole.cases.contains(case)));
+            let mut needed_here = whole.cases.iter().filter(|case| needed.contains(case.as_str()));
+            prop_assert!(needed_here.all(|case| short.cases.contains(case)));
+        }
         prop_assert_eq!(parsed.plan, plan);
         prop_assert_eq!(parsed.warnings, vec![]);
     }
