@@ -1,7 +1,7 @@
 """Measures the ladders that Ferry makes with no model, against their targets.
 
     cargo build --release --workspace --bin ferry --example ladder_check
-    python3 tests/bench/ladder.py [awk wren unifdef ed byacc scale]
+    python3 tests/bench/ladder.py [awk wren unifdef ed byacc scale many]
 
 awk needs bison, and wren needs libuv. Exits with 1 if a target is missed.
 """
@@ -24,6 +24,9 @@ import tomllib
 
 # The largest share of the C that FL0 may have. These programs also have targets for their steps.
 LOWEST_SHARE = {"awk": 0.20, "wren": 0.45}
+
+MANY_CASES = 10_000
+NAMES = [*ladder_programs.FETCH, "scale", "many"]
 
 
 @dataclass
@@ -147,25 +150,38 @@ class Bench:
         memory = large.megabytes / small.megabytes
         self.target(f"{memory:.1f} times the memory, {large.megabytes:.0f} MB", memory <= 12)
 
+    def many(self) -> None:
+        project = self.scratch / "many"
+        ladder_programs.generate_large_suite(MANY_CASES, project)
+        measure(self.ferry, "-C", project, "record")
+        cost = measure(self.ferry, "-C", project, "run", "--until", "plan")
+        levels = self.report(project, "status")["levels"]
+        print(f"{levels[-1]['cases']} cases in {len(levels)} levels, in {cost.cpu:.0f} CPU seconds")
+        self.target(f"planning takes {cost.megabytes:.0f} MB", cost.megabytes < 400)
+        lines = len((project / "ferry.plan.toml").read_text().splitlines())
+        self.target(f"the plan has {lines} lines", lines < 300)
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("names", nargs="*", default=[*ladder_programs.FETCH, "scale"])
+    parser.add_argument("names", nargs="*", default=NAMES)
     parser.add_argument(
         "--ferry", type=Path, default=Path(__file__).parents[2] / "target/release/ferry"
     )
     parser.add_argument("--features", type=int, default=20, help="of the smaller generated program")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - {*ladder_programs.FETCH, "scale"}:
+    if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"no program named {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.ferry, (arguments.keep or Path(scratch)).resolve())
         for name in arguments.names:
             if name == "scale":
                 bench.scale(arguments.features)
+            elif name == "many":
+                bench.many()
             else:
                 bench.program(name)
     return int(bench.misses > 0)

@@ -1,4 +1,4 @@
-"""The programs that the ladder benchmark measures: five real ones, and one that is generated. Twelve
+"""The programs that the ladder benchmark measures: five real ones, and two that are generated. Fourteen
 more are taken as they come, with no ferry.toml, by own_suites.py.
 
     python3 tests/bench/ladder_programs.py NAME DIR
@@ -7,6 +7,7 @@ unpacks a real one with its ferry.toml. They come through apt and cargo, as thos
 """
 
 import json
+import random
 import subprocess
 import sys
 import tarfile
@@ -39,6 +40,18 @@ OWN_SUITES = {
     "cmark": ("make", "make test"),
     "mawk": ("./configure && make", "make check"),
 }
+
+# Projects that come without tests, and get the cases in OWN_CASES. Each has its Debian package, its
+# build, and a command that runs those cases.
+WITHOUT_SUITES = {
+    "dash": (
+        "dash",
+        "autoreconf -fi && ./configure && make",
+        "for f in tests/*.sh; do src/dash $f; done",
+    ),
+    "lua": ("lua5.4", "make", "for f in tests/*.lua; do src/lua $f; done"),
+}
+OWN_CASES = Path(__file__).with_name("own_cases")
 
 # The projects that come from another release than DEBIAN_SUITE.
 OTHER_SUITES = {"pigz": "trixie"}
@@ -117,7 +130,15 @@ def fetch(name: str, to: Path) -> None:
 
 
 def own_suite(name: str, to: Path) -> None:
-    debian(name, to, OTHER_SUITES.get(name, DEBIAN_SUITE))
+    if name in WITHOUT_SUITES:
+        debian(WITHOUT_SUITES[name][0], to)
+        copytree(OWN_CASES / name, to / "tests")
+    else:
+        debian(name, to, OTHER_SUITES.get(name, DEBIAN_SUITE))
+
+
+def build_and_suite(name: str) -> tuple[str, str]:
+    return OWN_SUITES.get(name) or WITHOUT_SUITES[name][1:]
 
 
 def generate(features: int, to: Path) -> None:
@@ -153,6 +174,60 @@ int main(void)
     (to / "ferry.toml").write_text(
         '[program]\nname = "calc"\nbuild = "cc -O2 *.c -o calc"\nbinary = "calc"\n\n'
         '[[tests]]\nfiles = "tests/*/*.txt"\nrun = "{bin} < {file}"\n'
+    )
+
+
+def generate_large_suite(cases: int, to: Path) -> None:
+    """Writes a calculator of 400 commands, and cases in one folder whose names mean nothing.
+
+    Every case runs a core of 150 functions, and then a few commands of one to three features. Each
+    command has three branches, of which one is rare.
+    """
+    chance = random.Random(1)
+
+    def steps(count: int) -> str:
+        line = "    x = (x * {} + {}) % 1009;\n"
+        return "".join(line.format(chance.randint(2, 99), step) for step in range(count))
+
+    (to / "tests").mkdir(parents=True)
+    features = [[f"op{feature}_{n}" for n in range(10)] for feature in range(40)]
+    for feature, names in enumerate(features):
+        (to / f"feature{feature}.c").write_text(
+            "".join(
+                f"int {name}(int x)\n{{\n  if (x < 50) {{\n{steps(3)}  }} else if (x < 97) {{\n"
+                f"{steps(3)}  }} else {{\n{steps(3)}  }}\n  return x;\n}}\n\n"
+                for name in names
+            )
+        )
+    core = [f"prepare{n}" for n in range(150)]
+    commands = [name for names in features for name in names]
+    (to / "main.c").write_text(
+        "#include <stdio.h>\n#include <string.h>\n\n"
+        + "".join(f"int {name}(int);\n" for name in commands)
+        + "".join(
+            f"\nstatic int {name}(int x)\n{{\n  if (x >= 0) {{\n{steps(6)}  }}\n  return x;\n}}\n"
+            for name in core
+        )
+        + "\nstatic const struct { const char *name; int (*run)(int); } commands[] = {\n"
+        + "".join(f'  {{ "{name}", {name} }},\n' for name in commands)
+        + "};\n\nint main(void)\n{\n  char word[32];\n  int x = 0, argument;\n"
+        + "".join(f"  x = {name}(x);\n" for name in core)
+        + """  while (scanf("%31s %d", word, &argument) == 2)
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+      if (strcmp(word, commands[i].name) == 0)
+        printf("%d\\n", x + commands[i].run(argument));
+  return 0;
+}
+"""
+    )
+    for _ in range(cases):
+        known = [name for names in chance.sample(features, chance.randint(1, 3)) for name in names]
+        used = chance.choices(known, k=chance.randint(1, 12))
+        text = "".join(f"{name} {chance.randrange(100)}\n" for name in used)
+        (to / f"tests/{chance.getrandbits(40):010x}.txt").write_text(text)
+    (to / "ferry.toml").write_text(
+        '[program]\nname = "calc"\nbuild = "cc *.c -o calc"\nbinary = "calc"\n\n'
+        '[[tests]]\nfiles = "tests/*.txt"\nrun = "{bin} < {file}"\n'
     )
 
 

@@ -1,0 +1,3 @@
+echo hello
+echo -n 'no newline'
+echo

@@ -1,0 +1,3 @@
+no_such_command
+cd /no/such/folder
+if then
