@@ -7,6 +7,7 @@ mod conversation;
 mod debug;
 mod demo;
 mod detached;
+mod doctor;
 mod done;
 mod everyday;
 mod generated;

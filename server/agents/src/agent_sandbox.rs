@@ -10,7 +10,7 @@ use std::process::Command;
 
 use ferry_model::config::{AgentConfig, SandboxConfig, SandboxKind};
 use ferry_model::{Context, Error, Result};
-use ferry_sandbox::{Confinement, SYSTEM_PATH, Sandbox};
+use ferry_sandbox::{Confinement, Sandbox, Toolchain};
 
 use crate::environment::{self, Environment};
 use crate::secrets::Secrets;
@@ -67,9 +67,13 @@ impl AgentSandbox {
             let found = host.find(wrapper).ok_or_else(|| missing(wrapper, "correct `wrapper`"))?;
             place.wrapper[0] = found.to_string_lossy().into_owned();
             place.path.extend(host.var("PATH").map(std::env::split_paths).into_iter().flatten());
-        } else if let Some(toolchain) = host.rust_toolchain() {
-            place.path.push(toolchain.join("bin"));
-            place.read.push(toolchain);
+        } else if let Ok(toolchain) = Toolchain::find_with(&host.vars) {
+            place.path.extend(toolchain.program_folders());
+            place.read.extend(toolchain.folders());
+            // Cargo looks for settings and for a workspace in every folder above its own. Under
+            // Landlock it sees the user's and fails to read them. Only this variable stops it.
+            let top = host.root.join(".ferry").display().to_string();
+            place.env.entry("__CARGO_TEST_ROOT".to_owned()).or_insert(top);
         }
         Ok(place)
     }
@@ -107,6 +111,11 @@ impl AgentSandbox {
         self.path.extend(program.parent().map(Path::to_owned));
     }
 
+    /// Whether a wrapper of the user's decides what the agent sees.
+    pub(crate) fn is_wrapped(&self) -> bool {
+        !self.wrapper.is_empty()
+    }
+
     /// Readies the agent's home for a task.
     pub(crate) fn prepare(&self, job: &Job) -> Result<()> {
         let prepare = || {
@@ -115,6 +124,10 @@ impl AgentSandbox {
             fs::set_permissions(&job.home, Permissions::from_mode(0o700))?;
             // A login shell resets `PATH`, and some agents run every command in one.
             files::write_under(&job.home, ".profile", b"PATH=${FERRY_PATH:-$PATH}\n")?;
+            // Like cargo, these tools would go on up to files that they cannot read.
+            for settings in [".rustfmt.toml", ".clippy.toml"] {
+                files::write_under(&job.desk, settings, b"")?;
+            }
             let link = Path::new(BIN).join("ferry");
             files::write_under(&job.home, &link, b"")?;
             fs::remove_file(job.home.join(&link))?;
@@ -151,7 +164,7 @@ impl AgentSandbox {
         let own = job.home.join(BIN);
         let dirs = [&own].into_iter().chain(&self.path);
         let path = join_paths(dirs.filter(|dir| join_paths([dir]).is_ok())).unwrap_or_default();
-        let path = format!("{}:{SYSTEM_PATH}", path.display());
+        let path = format!("{}:{}", path.display(), self.sandbox.search_path());
         let standard = [
             ("PATH", path.clone()),
             ("FERRY_PATH", path),

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 /// What Ferry itself was started with. This crate never reads the process's environment.
 #[derive(Clone, Default)]
@@ -66,14 +65,6 @@ impl Environment {
         }
         parts.dedup();
         parts
-    }
-
-    /// The folder of the Rust toolchain that the user's `rustc` stands for.
-    pub(crate) fn rust_toolchain(&self) -> Option<PathBuf> {
-        let mut rustc = Command::new(self.find("rustc")?);
-        rustc.args(["--print", "sysroot"]).env_clear().envs(&self.vars).current_dir("/");
-        let output = rustc.stdin(Stdio::null()).output().ok().filter(|it| it.status.success())?;
-        Some(String::from_utf8(output.stdout).ok()?.trim_end().into())
     }
 }
 

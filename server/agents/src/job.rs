@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ferry_model::Result;
 use ferry_model::task::{Reply, Spend, Task};
 
-use crate::Mailbox;
+use crate::{Mailbox, Rehearsal};
 
 /// Someone or something that does tasks.
 pub trait Agent: Send {
@@ -16,6 +16,12 @@ pub trait Agent: Send {
     /// Ferry's own side failed. No process that this call starts outlives it. A report that already
     /// waits in the mailbox is returned at once.
     fn work(&mut self, job: &Job, watch: &mut dyn Watch) -> Result<Option<Finished>>;
+
+    /// Starts the programs that `job` would start, to see that they work, and asks no model. The
+    /// job's folder has to hold a crate.
+    fn rehearse(&mut self, _job: &Job) -> Result<Rehearsal> {
+        Ok(Rehearsal::default())
+    }
 }
 
 /// A task, and the place to do it in. All paths are absolute.

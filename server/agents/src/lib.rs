@@ -14,6 +14,7 @@ mod job;
 mod mailbox;
 mod monitor;
 mod process;
+mod rehearsal;
 mod replay;
 mod reply;
 mod secrets;
@@ -23,6 +24,7 @@ pub use connect::{EXTERNAL, check, connect};
 pub use environment::Environment;
 pub use job::{Agent, Finished, Job, Watch};
 pub use mailbox::{Mailbox, Request, Response, Ticket};
+pub use rehearsal::Rehearsal;
 pub use replay::Replay;
 pub use tape::Tape;
 

@@ -23,6 +23,7 @@ mod orchestrator;
 mod output;
 mod programs;
 mod project;
+mod readiness;
 pub mod refine;
 pub mod review;
 mod roles;

@@ -13,7 +13,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Outcome};
 use ferry_model::{Context, Result};
-use ferry_sandbox::{Confinement, Console, Job, SYSTEM_PATH, Session};
+use ferry_sandbox::{Confinement, Console, Job, Session, system_path};
 
 use crate::instruments::PROBES;
 use crate::shell::quote;
@@ -102,7 +102,7 @@ impl Debugger {
         let words: Vec<String> = options.iter().chain(&self.arguments).map(quote).collect();
         let term = if is_interactive { &self.term } else { "dumb" };
         let mut lines = vec![
-            format!("export PATH={SYSTEM_PATH} LANG=C.UTF-8 TERM={}", quote(term)),
+            format!("export PATH={} LANG=C.UTF-8 TERM={}", system_path(), quote(term)),
             format!("export HOME={0} TMPDIR={0}", path(folder)),
         ];
         lines.extend(self.printers.iter().map(|it| format!("export PYTHONPATH={}", path(it))));

@@ -36,7 +36,7 @@ pub use debug::{Debugged, Debugger};
 pub use dependencies::{Change, Dependencies};
 pub use gcov::Hits;
 pub use guide::{Guided, Tracer};
-pub use machine::check_machine;
+pub use machine::{check_machine, trials};
 pub use record::{
     Capture, Doubt, DoubtKind, Origin, Progress, RecordedCase, Recording, Remark, Sighting,
     Summary, Warning, record, watch_suites,

@@ -15,6 +15,9 @@ use crate::machine::{self, OTHER_TMPDIR};
 /// A folder in memory, where files are made and removed several times faster.
 pub(crate) const MEMORY: &str = "/dev/shm";
 
+/// The one folder beside the scratch folders that outlasts its maker.
+pub(crate) const PASSES: &str = "passes";
+
 /// What must stay free in memory, for the files that programs write and for everyone else.
 const HEADROOM: u64 = 2 << 30;
 
@@ -74,7 +77,7 @@ impl Scratch {
         // Held so that no one sweeps a folder between its making and its locking.
         let turn = File::open(&parent)?;
         turn.lock()?;
-        for entry in fs::read_dir(&parent)?.flatten() {
+        for entry in fs::read_dir(&parent)?.flatten().filter(|it| it.file_name() != PASSES) {
             if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 files::remove(&entry.path()).ok();
             }

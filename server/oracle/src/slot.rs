@@ -12,7 +12,7 @@ use ferry_model::case::{Bytes, Case, Exit, Outcome};
 use ferry_model::config::Program;
 use ferry_model::effects::{Effects, Pause, TEMPORARY};
 use ferry_model::{Context, Digest, Result};
-use ferry_sandbox::{Confinement, Job, Limits, Output, SYSTEM_PATH, Sandbox, Session};
+use ferry_sandbox::{Confinement, Job, Limits, Output, Sandbox, Session, system_path};
 
 use crate::c::objects;
 use crate::instruments::{self, PROBES};
@@ -61,7 +61,7 @@ pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, S
     let binary = Path::new(inside).join(PROJECT).join(program.binary.as_str());
     let beside = binary.parent().unwrap_or(&binary).display();
     let variables = [
-        ("PATH", format!("{inside}/{BIN}:{beside}:{SYSTEM_PATH}")),
+        ("PATH", format!("{inside}/{BIN}:{beside}:{}", system_path())),
         ("HOME", format!("{inside}/{TMP}")),
         ("LC_ALL", "C".into()),
         ("TZ", "UTC".into()),

@@ -10,7 +10,7 @@ use ferry_model::case::Exit;
 use ferry_model::effects::Pause;
 use serde::{Deserialize, Serialize};
 
-/// The `PATH` of a confined process, unless its environment has one.
+/// Where most systems have their programs. [`system_path`](crate::system_path) knows this one's.
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// What a process may touch, beside the system's folders and a temporary folder of its own.

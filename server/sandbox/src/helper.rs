@@ -16,7 +16,7 @@ use rustix::process::{Pid, PidfdFlags, getpid, getppid, pidfd_open};
 use serde::{Deserialize, Serialize};
 
 use crate::supervisor::{ABANDONED, Supervisor};
-use crate::{Confinement, SYSTEM_PATH, bubblewrap};
+use crate::{Confinement, bubblewrap, system_path};
 
 const WATCHER: &str = "--sandbox-watcher";
 const SUPERVISOR: &str = "--sandbox-supervisor";
@@ -85,7 +85,7 @@ impl Spec {
         // This path holds even if an upgrade has replaced the file.
         let mut command = Command::new("/proc/self/exe");
         command.arg0("ferry").arg(WATCHER).arg(serde_json::to_string(self).unwrap_or_default());
-        command.env_clear().env("PATH", SYSTEM_PATH).envs(&self.confinement.env);
+        command.env_clear().env("PATH", system_path()).envs(&self.confinement.env);
         command
     }
 

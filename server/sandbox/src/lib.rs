@@ -15,12 +15,14 @@ mod console;
 mod feed;
 mod helper;
 mod process_tree;
+mod remedy;
 mod rules;
 mod session;
 mod streams;
 mod supervisor;
 mod system;
 mod terminal;
+mod toolchain;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -34,6 +36,8 @@ pub use confinement::{Confinement, Job, Limits, Output, SYSTEM_PATH};
 pub use console::Console;
 pub use helper::run_helper_if_asked;
 pub use session::Session;
+pub use system::system_path;
+pub use toolchain::Toolchain;
 
 use helper::{Mechanism, Spec};
 
@@ -43,6 +47,8 @@ pub struct Sandbox {
     mechanism: Mechanism,
     read: Vec<PathBuf>,
     limits: Limits,
+    /// Why this is not bubblewrap, if Ferry had the choice.
+    fallback: Option<Error>,
 }
 
 impl Sandbox {
@@ -52,24 +58,40 @@ impl Sandbox {
             return Err(Error::usage(format!("sandbox.read lists {}", path.display()))
                 .hint("give an absolute path"));
         }
-        let failure = match config.kind {
-            Some(kind) => match Self::start(kind, config) {
-                Ok(sandbox) => return Ok(sandbox),
-                Err(error) => Error::usage(format!("{kind} does not work here: {error}"))
-                    .hint("remove sandbox.kind from ferry.toml to let Ferry choose"),
-            },
-            None => match Self::start(SandboxKind::Bubblewrap, config)
-                .inspect_err(|error| tracing::info!("passing over bubblewrap: {error}"))
-                .or_else(|_| Self::start(SandboxKind::Landlock, config))
-            {
-                Ok(sandbox) => return Ok(sandbox),
-                Err(error) => Error::usage(format!("no sandbox works here: {error}")).hint(
-                    "install bubblewrap or use Linux 5.13 or later with Landlock; \
-                     on a disposable machine, set `kind = \"none\"` under [sandbox]",
-                ),
-            },
+        if let Some(kind) = config.kind {
+            return Self::start(kind, config).map_err(|error| {
+                let choose = "remove sandbox.kind from ferry.toml to let Ferry choose";
+                Error::usage(format!("{kind} does not work here: {error}")).hint(match kind {
+                    SandboxKind::Bubblewrap => format!("{}; or {choose}", remedy::for_bubblewrap()),
+                    SandboxKind::Landlock | SandboxKind::None => choose.to_owned(),
+                })
+            });
+        }
+        let why = match Self::start(SandboxKind::Bubblewrap, config) {
+            Ok(sandbox) => return Ok(sandbox),
+            Err(error) => error,
         };
-        Err(failure)
+        tracing::info!("passing over bubblewrap: {why}");
+        let remedy = remedy::for_bubblewrap();
+        match Self::start(SandboxKind::Landlock, config) {
+            Ok(sandbox) => {
+                let fallback = Error::usage(format!("bubblewrap does not work here: {why}"));
+                Ok(Self { fallback: Some(fallback.hint(remedy)), ..sandbox })
+            }
+            Err(error) => {
+                let message =
+                    format!("no sandbox works here: bubblewrap: {why}; Landlock: {error}");
+                Err(Error::usage(message).hint(format!(
+                    "{remedy}; or use Linux 5.19 or later with Landlock; or, on a disposable \
+                     machine, set `kind = \"none\"` under [sandbox]"
+                )))
+            }
+        }
+    }
+
+    /// Why Ferry has fallen back on a weaker sandbox than bubblewrap, and how to mend that.
+    pub fn fallback(&self) -> Option<&Error> {
+        self.fallback.as_ref()
     }
 
     /// Which sandbox this is.
@@ -101,6 +123,20 @@ impl Sandbox {
     pub fn shows(&self, path: &Path) -> bool {
         self.mechanism == Mechanism::None
             || system::paths().chain(self.read.iter().cloned()).any(|root| path.starts_with(root))
+    }
+
+    /// A `PATH` with the system's programs, and after them those of the user's that can be read, such
+    /// as a compiler in `sandbox.read`.
+    pub fn search_path(&self) -> String {
+        let users = std::env::var("PATH").unwrap_or_default();
+        let mut folders: Vec<&str> = system_path().split(':').collect();
+        for folder in users.split(':') {
+            if folder.starts_with('/') && self.shows(folder.as_ref()) && !folders.contains(&folder)
+            {
+                folders.push(folder);
+            }
+        }
+        folders.join(":")
     }
 
     /// Where a confined process finds its [`Confinement::workspace`].
@@ -138,8 +174,10 @@ impl Sandbox {
     fn start(kind: SandboxKind, config: &SandboxConfig) -> Result<Self> {
         let mechanism = match kind {
             SandboxKind::Bubblewrap => Mechanism::Bubblewrap(bubblewrap::find()?),
-            SandboxKind::Landlock if rules::version() > 0 => Mechanism::Landlock,
-            SandboxKind::Landlock => return Err(Error::system("the kernel has no Landlock")),
+            SandboxKind::Landlock => {
+                rules::require(rules::version())?;
+                Mechanism::Landlock
+            }
             SandboxKind::None => Mechanism::None,
         };
         let default = Limits::default();
@@ -148,7 +186,7 @@ impl Sandbox {
             processes: config.processes.map_or(default.processes, |most| most.get() as usize),
             ..default
         };
-        let sandbox = Self { mechanism, read: config.read.clone(), limits };
+        let sandbox = Self { mechanism, read: config.read.clone(), limits, fallback: None };
         let trial =
             sandbox.run(&Confinement::default(), &Job::shell(":", Duration::from_secs(60)))?;
         if !trial.exit.success() {

@@ -7,6 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ferry_model::Error;
 use landlock::{
     ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     RulesetError, Scope, path_beneath_rules,
@@ -28,6 +29,18 @@ pub(crate) fn version() -> i64 {
     // SAFETY: with this flag the call reads no memory and only returns a number.
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) }
         .max(0)
+}
+
+/// Fails unless Ferry can work under this version of Landlock.
+pub(crate) fn require(version: i64) -> Result<(), Error> {
+    match version {
+        ..=0 => Err(Error::system("the kernel has no Landlock")),
+        1 => Err(Error::system(
+            "the kernel's Landlock is of version 1, under which no file can move to another \
+             folder, and so no Rust library compiles",
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn weaknesses() -> Vec<&'static str> {

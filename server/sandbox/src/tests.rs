@@ -71,6 +71,17 @@ fn the_environment_is_cleared_and_there_is_a_temporary_folder() {
 }
 
 #[test]
+fn a_sandbox_in_which_files_cannot_move_as_rustcs_do_is_not_used() {
+    assert!(rules::require(1).unwrap_err().message.contains("no Rust library compiles"));
+    assert_eq!(rules::require(2), Ok(()));
+    for sandbox in sandboxes() {
+        // Unlike `mv`, `ln` has no other way to try.
+        let script = "cd $TMPDIR && mkdir a b && : >a/f && ln a/f b/f";
+        assert!(run(&sandbox, &Confinement::default(), script).exit.success());
+    }
+}
+
+#[test]
 fn no_capability_is_kept() {
     for sandbox in sandboxes() {
         let said = says(&sandbox, &Confinement::default(), "grep CapEff /proc/self/status");

@@ -3,6 +3,7 @@
 //! Each task gets a new process, so nothing of the agent's runs while the gates do. The
 //! conversation goes on because the process loads the session that the last one left in its home.
 
+mod greeting;
 mod memory;
 mod preset;
 mod protocol;
@@ -29,7 +30,7 @@ use self::protocol::Turn;
 use crate::agent_sandbox::AgentSandbox;
 use crate::monitor::{self, TaskMonitor};
 use crate::process::Process;
-use crate::{Agent, Finished, Job, Watch, files};
+use crate::{Agent, Finished, Job, Rehearsal, Watch, files};
 
 /// How long an agent gets to save its session and leave before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -49,6 +50,11 @@ impl Agent for Acp {
         let ending = if monitor.has_report() { Some(Ok(())) } else { self.run(job, &mut monitor)? };
         Ok(monitor.end(ending))
     }
+
+    fn rehearse(&mut self, job: &Job) -> Result<Rehearsal> {
+        self.write_settings(job)?;
+        self.greet(job)?.try_tools(&self.place, job)
+    }
 }
 
 impl Acp {
@@ -57,13 +63,18 @@ impl Acp {
         self.place.secrets.redact(&words.join(" "))
     }
 
-    /// Puts settings and logins in the agent's home.
-    fn furnish(&mut self, job: &Job) -> Result<()> {
+    fn write_settings(&self, job: &Job) -> Result<()> {
         self.place.prepare(job)?;
         if let Some((path, text)) = &self.recipe.settings {
             files::write_under(&job.home, path, text.as_bytes())
                 .cannot(format_args!("write {path}"))?;
         }
+        Ok(())
+    }
+
+    /// Puts settings and logins in the agent's home.
+    fn furnish(&mut self, job: &Job) -> Result<()> {
+        self.write_settings(job)?;
         for login in self.config.login.iter().map(|login| login.as_str()) {
             let (original, copy) = (self.user_home.join(login), job.home.join(login));
             let bytes = fs::read(&original).cannot(format_args!("read ~/{login}"))?;

@@ -23,7 +23,7 @@ use ferry_model::task::{Fault, FaultKind};
 use futures::channel::{mpsc, oneshot};
 use futures::executor::block_on;
 use futures::future::{Either, select};
-use futures::{SinkExt, Stream};
+use futures::{Sink, SinkExt, Stream};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -51,9 +51,6 @@ impl Turn {
         stdout: impl Read + Send + 'static,
         cancel: oneshot::Receiver<()>,
     ) {
-        let outgoing = futures::sink::unfold(stdin, async |mut stdin, line: String| {
-            stdin.write_all((line + "\n").as_bytes()).map(|()| stdin)
-        });
         // Loading a session repeats its whole history, which is not news.
         let prompted = AtomicBool::new(false);
         let connection = Client
@@ -82,7 +79,7 @@ impl Turn {
                 on_receive_request!(),
             )
             .connect_with(
-                Lines::new(outgoing, lines(stdout)),
+                Lines::new(outgoing(stdin), lines(stdout)),
                 async |agent: ConnectionTo<Agent>| {
                     let session = self.open(&agent).await?;
                     prompted.store(true, Ordering::Relaxed);
@@ -108,11 +105,7 @@ impl Turn {
     }
 
     async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Error> {
-        // The default capabilities offer neither files nor a terminal: the agent uses its own,
-        // inside the sandbox.
-        let hello = InitializeRequest::new(ProtocolVersion::V1)
-            .client_info(Implementation::new("ferry", env!("CARGO_PKG_VERSION")));
-        let can = agent.send_request(hello).block_task().await?.agent_capabilities;
+        let can = agent.send_request(hello()).block_task().await?.agent_capabilities;
         self.send(Event::Alive);
 
         let mut session = self.memory.session().filter(|_| can.load_session).map(SessionId::new);
@@ -176,6 +169,36 @@ impl Turn {
         // Nobody listens any more after a stop.
         let _ = self.events.send(event);
     }
+}
+
+/// Only shakes hands, which opens no session and asks no model. Gives the agent's name and version,
+/// if it tells them.
+pub(super) fn greet(
+    stdin: impl Write + Send + 'static,
+    stdout: impl Read + Send + 'static,
+) -> Result<Option<String>, String> {
+    let connection = Client.v1().connect_with(
+        Lines::new(outgoing(stdin), lines(stdout)),
+        async |agent: ConnectionTo<Agent>| agent.send_request(hello()).block_task().await,
+    );
+    match block_on(connection) {
+        Ok(answer) => Ok(answer.agent_info.map(|it| format!("{} {}", it.name, it.version))),
+        Err(error) if is_closed(&error) => Err("its process ended".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// The default capabilities offer neither files nor a terminal: the agent uses its own, inside the
+/// sandbox.
+fn hello() -> InitializeRequest {
+    InitializeRequest::new(ProtocolVersion::V1)
+        .client_info(Implementation::new("ferry", env!("CARGO_PKG_VERSION")))
+}
+
+fn outgoing(stdin: impl Write + Send + 'static) -> impl Sink<String, Error = io::Error> + Send {
+    futures::sink::unfold(stdin, async |mut stdin, line: String| {
+        stdin.write_all((line + "\n").as_bytes()).map(|()| stdin)
+    })
 }
 
 /// The lines of `stdout` that can be messages; banners and stray logging are left out.

@@ -17,7 +17,7 @@ use self::chat::{Chat, Server};
 use self::tools::{Call, Toolbox};
 use crate::agent_sandbox::AgentSandbox;
 use crate::monitor::{self, Event, TaskMonitor};
-use crate::{Agent, Environment, Finished, Job, Watch};
+use crate::{Agent, Environment, Finished, Job, Rehearsal, Watch};
 
 /// After this many steps in one task, the gates get a look at what came of them.
 const MAX_STEPS: usize = 300;
@@ -123,6 +123,11 @@ impl Builtin {
 }
 
 impl Agent for Builtin {
+    fn rehearse(&mut self, job: &Job) -> Result<Rehearsal> {
+        self.place.prepare(job)?;
+        Rehearsal::default().try_tools(&self.place, job)
+    }
+
     fn work(&mut self, job: &Job, watch: &mut dyn Watch) -> Result<Option<Finished>> {
         self.place.prepare(job)?;
         let mut monitor = TaskMonitor::begin(job, watch, &self.config, &self.place.secrets)?;

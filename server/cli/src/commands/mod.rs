@@ -34,7 +34,7 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     /// Work out how to build and test a C project, and write its ferry.toml.
     Init(init::Init),
-    /// Check the tools, the sandbox, the project and its agents. Spends nothing.
+    /// Try the tools, the sandbox and the agents. Exit status 1 if a run could not work.
     Doctor(doctor::Doctor),
     /// Build the C and record what it does with each case.
     Record,
@@ -91,7 +91,11 @@ pub(crate) enum Command {
     /// Run the C and the Rust side by side.
     Try(check::Try),
     /// Serve MCP on stdio, so that an assistant can take tasks and run the gates.
-    Mcp,
+    Mcp {
+        /// This is the process that does one call for the server.
+        #[arg(long, hide = true)]
+        call: bool,
+    },
     /// Write the run so far as a tape that an agent can replay.
     Tape(demo::Tape),
     /// Remove build products, logs and caches from .ferry.
@@ -134,7 +138,7 @@ impl Command {
             Self::Metrics(metrics) => metrics.run(context),
             Self::Refine(refine) => refine.run(context),
             Self::Try(command) => command.run(context),
-            Self::Mcp => crate::mcp::serve(context.project_as_it_is()?).map(|()| Exit::Success),
+            Self::Mcp { call } => crate::mcp::run(context, call).map(|()| Exit::Success),
             Self::Tape(tape) => tape.run(context),
             Self::Gc => control::gc(context),
             Self::Lsp(lsp) => lsp.run(context),

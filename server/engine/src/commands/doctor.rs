@@ -2,19 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use ferry_model::config::Config;
-use ferry_model::task::Role;
+use ferry_model::config::{Config, Roles};
+use ferry_model::task::{Role, Spend};
 use ferry_model::text::count;
-use ferry_model::{Error, Result};
+use ferry_model::{Context, Error, ErrorKind, Result};
 use ferry_oracle::cases;
-use ferry_oracle::rust::Toolchain;
-use ferry_sandbox::Sandbox;
+use ferry_oracle::trials::{self, Passed};
+use ferry_sandbox::{Sandbox, Toolchain};
 use serde::Serialize;
 
-use crate::project::{Host, Project};
+use crate::project::observe::Observer;
+use crate::project::{Host, Paths, Project};
+use crate::readiness::{self, Trial, Workshop};
 
 /// With less room than this, a Rust build may fill the disk.
 const MIN_FREE_BYTES: u64 = 1 << 30;
+
+/// The settings that the machine is tried with where a project gives none.
+const NO_PROJECT: &str = "[program]\nname = 'none'\nbuild = 'make'\nbinary = 'none'\n\
+    [[tests]]\nfiles = '*'\nrun = '{bin}'";
 
 /// One thing that was checked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -41,34 +47,108 @@ pub enum Health {
     Error,
 }
 
-/// Checks the tools and the sandbox, and the project if there is one. `agent` is checked too.
+/// Tries the tools and the sandbox, and the project and its agents if there is one. `agent` is
+/// tried too. This spends nothing.
 pub fn examine(host: &Host, project: &Result<Project>, agent: Option<&str>) -> Vec<Check> {
-    let config = project.as_ref().ok().map(Project::config);
-    let settings = config.as_ref().and_then(|config| config.as_ref().ok());
-    let sandbox = Sandbox::detect(&settings.map(|it| it.sandbox.clone()).unwrap_or_default());
-    let mut checks = vec![
-        check("C compiler", c_compiler(host)),
-        check("Rust", Toolchain::find().map(|toolchain| toolchain.version)),
-        check("sandbox", sandbox.clone().map(|sandbox| sandbox.kind().to_string())),
-    ];
-    let weaknesses = sandbox.iter().flat_map(Sandbox::weaknesses);
-    checks.extend(
-        weaknesses.map(|it| warning("sandbox", Error::usage(it).hint("install bubblewrap"))),
-    );
-    match (project, &config) {
-        (Ok(project), Some(Ok(config))) => {
-            checks.extend(examine_project(project, config));
-            checks.extend(
-                sandbox.iter().flat_map(|sandbox| examine_agents(project, config, sandbox, agent)),
-            );
+    let (mut checks, config) = match project.as_ref().map(|it| (it, it.config())) {
+        Ok((project, Ok(config))) => (examine_project(project, &config), Some(config)),
+        Ok((_, Err(error))) => (vec![check("project", Err(error))], None),
+        Err(error) if error.kind == ErrorKind::Usage => {
+            (vec![warning("project", error.clone())], None)
         }
-        (Err(error), _) if error.kind == ferry_model::ErrorKind::Usage => {
-            checks.push(warning("project", error.clone()))
+        Err(error) => (vec![check("project", Err(error.clone()))], None),
+    };
+    let mut agents: BTreeSet<String> = agent.map(str::to_owned).into_iter().collect();
+    if let (Ok(project), Some(config)) = (project, &config) {
+        checks.extend(readiness::shared_journal(&project.paths).map(|it| warning("journal", it)));
+        agents.extend(agents_of(project, config, agent));
+        if agents.is_empty() {
+            let hint =
+                "set `translator` under [roles], or check one with `ferry doctor --agent claude`";
+            checks.push(warning("agents", Error::usage("none is named").hint(hint)));
         }
-        (Err(error), _) | (_, Some(Err(error))) => {
-            checks.push(check("project", Err(error.clone())))
+    }
+    let tried = in_workshop(host, project, |workshop| {
+        let each = agents
+            .iter()
+            .flat_map(|name| outcome(&format!("agent {name}"), workshop.make(Trial::Agent(name))));
+        (examine_tools(workshop), each.collect())
+    });
+    let (tools, agents) = tried.unwrap_or_else(|error| {
+        let untried = Error::usage("not tried, since there is no sandbox");
+        let rust = Toolchain::find().and_then(|it| it.require_recent().map(|()| it.version));
+        let tools =
+            vec![warning("C compiler", untried), check("Rust", rust), check("sandbox", Err(error))];
+        (tools, Vec::new())
+    });
+    [tools, checks, agents].concat()
+}
+
+/// Gives `agent` one tiny real task. Also returns what that cost, which no budget counts.
+pub fn try_live(
+    host: &Host,
+    project: &Result<Project>,
+    agent: &str,
+    observer: &dyn Observer,
+) -> (Check, Spend) {
+    let tried = in_workshop(host, project, |workshop| workshop.give_a_task(agent, observer));
+    let (result, spend) = tried.unwrap_or_else(|error| (Err(error), Spend::default()));
+    let cost = match spend {
+        Spend { usd: 0.0, tokens: 0, .. } => format!("{spend}, with no cost reported"),
+        Spend { usd: 0.0, .. } => format!("{spend}; with `price` set, Ferry shows dollars too"),
+        Spend { usd: ..0.01, .. } => format!("under $0.01, {}", Spend { usd: 0.0, ..spend }),
+        _ => spend.to_string(),
+    };
+    let result = match result {
+        Ok(()) => Ok(format!("{agent} edited a file, ran a command and reported, for {cost}")),
+        Err(error) if spend == Spend::default() => Err(error),
+        Err(error) => Err(Error { message: format!("{} ({cost})", error.message), ..error }),
+    };
+    (check("live task", result), spend)
+}
+
+/// Does `work` with the project's settings and in its folder, or else with the defaults in a
+/// temporary one.
+fn in_workshop<T>(
+    host: &Host,
+    project: &Result<Project>,
+    work: impl FnOnce(&Workshop<'_>) -> T,
+) -> Result<T> {
+    let config = project.as_ref().ok().and_then(|project| project.config().ok());
+    let config = &config.map_or_else(|| Config::parse(NO_PROJECT), Ok)?;
+    let sandbox = &Sandbox::detect(&config.sandbox)?;
+    let temporary;
+    let paths = match project {
+        Ok(project) => &project.paths,
+        Err(_) => {
+            temporary = tempfile::tempdir().cannot("use the temporary folder")?;
+            &Paths { root: temporary.path().canonicalize().cannot("use the temporary folder")? }
         }
-        (Ok(_), None) => {}
+    };
+    Ok(work(&Workshop { paths, host, config, sandbox, toolchain: Toolchain::find() }))
+}
+
+fn examine_tools(workshop: &Workshop<'_>) -> Vec<Check> {
+    let sandbox = workshop.sandbox;
+    let mut checks = outcome("C compiler", workshop.make(Trial::Coverage));
+    checks.extend(trials::hidden_compiler(sandbox).map(|it| warning("C compiler", it)));
+    checks.extend(match workshop.make(Trial::Sanitizers) {
+        Err(error) if !readiness::needs_sanitizers(workshop.config) => {
+            vec![warning("sanitizers", error)]
+        }
+        tried => outcome("sanitizers", tried),
+    });
+    checks.extend(outcome("Rust", workshop.make(Trial::Rust)));
+    checks.push(check("sandbox", Ok(sandbox.kind().to_string())));
+    checks.extend(sandbox.fallback().map(|why| warning("sandbox", why.clone())));
+    let weaknesses = sandbox.weaknesses();
+    if !weaknesses.is_empty() {
+        let mut weaker =
+            Error::usage(format!("it is weaker than bubblewrap:\n{}", weaknesses.join("\n")));
+        if sandbox.fallback().is_none() {
+            weaker = weaker.hint("remove sandbox.kind from ferry.toml to let Ferry choose");
+        }
+        checks.push(warning("sandbox", weaker));
     }
     checks
 }
@@ -103,31 +183,34 @@ fn examine_project(project: &Project, config: &Config) -> Vec<Check> {
     ]
 }
 
-fn examine_agents(
-    project: &Project,
-    config: &Config,
-    sandbox: &Sandbox,
-    agent: Option<&str>,
-) -> Vec<Check> {
-    let named = Role::ALL.into_iter().flat_map(|role| config.roles.of(role)).map(String::as_str);
-    let names: BTreeSet<&str> = named.chain(agent).collect();
-    if names.is_empty() {
-        let hint =
-            "set `translator` under [roles], or check one with `ferry doctor --agent claude`";
-        return vec![warning("agents", Error::usage("none is named").hint(hint))];
+/// The agents of `ferry.toml`, and those of the last run if the next would fall back on them.
+fn agents_of(project: &Project, config: &Config, chosen: Option<&str>) -> Vec<String> {
+    let mut roles = vec![config.roles.clone()];
+    if chosen.is_none()
+        && config.roles.of(Role::Translator).is_empty()
+        && let Ok(state) = project.state()
+    {
+        let Roles { designer, translator, reviewer, .. } = state.roles.clone();
+        roles.push(Roles { designer, translator, reviewer, ..Roles::default() });
     }
-    let examine = |name| ferry_agents::check(name, config, sandbox, &project.agent_environment());
-    names.into_iter().map(|name| check(&format!("agent {name}"), examine(name))).collect()
+    let named = roles.iter().flat_map(|roles| Role::ALL.into_iter().flat_map(|it| roles.of(it)));
+    named.cloned().collect()
 }
 
-fn c_compiler(host: &Host) -> Result<String> {
-    let folders = || std::env::split_paths(host.vars.get("PATH").map_or("", String::as_str));
-    let mut candidates =
-        ["cc", "gcc", "clang"].into_iter().flat_map(|name| folders().map(move |it| it.join(name)));
-    let found = candidates.find(|path| path.is_file()).map(|path| path.display().to_string());
-    found.ok_or_else(|| {
-        Error::usage("there is no cc, gcc or clang on PATH").hint("install gcc or clang")
-    })
+fn outcome(name: &str, trial: Result<Passed>) -> Vec<Check> {
+    // The check's name says which agent it is about.
+    let subject = name.split_once(' ').map(|(kind, which)| format!("{kind} `{which}`: "));
+    let shortened = |error: Error| {
+        let rest = subject.as_ref().and_then(|subject| error.message.strip_prefix(subject));
+        Error { message: rest.unwrap_or(&error.message).to_owned(), ..error }
+    };
+    match trial {
+        Ok(Passed { message, warnings }) => {
+            let warnings = warnings.into_iter().map(|it| warning(name, shortened(it)));
+            [check(name, Ok(message))].into_iter().chain(warnings).collect()
+        }
+        Err(error) => vec![check(name, Err(shortened(error)))],
+    }
 }
 
 fn check(name: &str, outcome: Result<String>) -> Check {

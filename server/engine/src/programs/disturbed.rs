@@ -13,7 +13,7 @@ use ferry_model::{Error, Result};
 use ferry_oracle::c::Flavor;
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, compare};
-use ferry_sandbox::SYSTEM_PATH;
+use ferry_sandbox::system_path;
 
 use super::Oracle;
 
@@ -103,9 +103,9 @@ impl<'a> Oracle<'a> {
 
     /// A script that runs the project's own build under valgrind, if that is installed.
     fn under_valgrind(&self) -> Result<Option<Artifacts>> {
-        let mut places = SYSTEM_PATH.split(':').map(|folder| Path::new(folder).join("valgrind"));
+        let mut places = system_path().split(':').map(|folder| Path::new(folder).join("valgrind"));
         let Some(valgrind) = places.find(|path| path.is_file()) else {
-            tracing::debug!("valgrind is not in {SYSTEM_PATH}");
+            tracing::debug!("valgrind is not in {}", system_path());
             return Ok(None);
         };
         let script = format!(

@@ -23,6 +23,7 @@
 //!
 //!   # Meaningful only while a process lives
 //!   progress.json, unsaved/     what the run does, and which files editors have not saved
+//!   work/doctor/, homes/doctor/ where an agent is tried
 //!   *.lock
 //! ```
 
@@ -59,6 +60,7 @@ pub(crate) enum Turn {
     CountingBuild,
     GuidedBuild,
     Record,
+    Trial,
     Upgrade,
     WriteCases,
     WriteView,
@@ -154,6 +156,11 @@ impl Paths {
         self.homes().join(role.to_string())
     }
 
+    /// The folder and the home of an agent that is only being tried.
+    pub(crate) fn trial_workdir_and_home(&self) -> (PathBuf, PathBuf) {
+        (self.workdirs().join("doctor"), self.homes().join("doctor"))
+    }
+
     /// The folder under which a kept case has the folder of its name.
     pub(crate) fn found_cases(&self) -> PathBuf {
         self.own("fuzz")
@@ -240,6 +247,7 @@ impl Paths {
             Turn::CountingBuild => "counting.lock",
             Turn::GuidedBuild => "guided.lock",
             Turn::Record => "record.lock",
+            Turn::Trial => "trial.lock",
             Turn::Upgrade => "upgrade.lock",
             Turn::WriteCases => "cases.lock",
             Turn::WriteView => "view.lock",

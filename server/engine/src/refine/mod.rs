@@ -97,6 +97,7 @@ pub fn refine(
     for model in models {
         ferry_agents::check(model, config, sandbox, &project.agent_environment())?;
     }
+    crate::readiness::require(project, config, sandbox, models, observer)?;
     let roles =
         Roles { refiner: OneOrMany::Many(models.clone()), ..project.state()?.roles.clone() };
     Orchestrator { observer, roles, unattended: true }.run(project, |events, _| {

@@ -19,7 +19,7 @@ const STOP_WITHIN: Duration = Duration::from_secs(30);
 
 /// Starts a run that outlives this process. Returns its process id once it holds the project.
 pub(crate) fn detach(project: &Project, options: &RunOptions) -> Result<u32> {
-    options.roles(project)?;
+    options.roles(project, Some(&()))?;
     let mut args = vec!["run".to_owned(), "--background".to_owned()];
     args.extend(options.until.map(|until| format!("--until={until}")));
     args.extend(options.agent.as_ref().map(|agent| format!("--agent={agent}")));

@@ -42,7 +42,7 @@ const SETTLE: Duration = Duration::from_millis(300);
 
 /// Runs or resumes the migration, as the project's one orchestrator.
 pub fn run(project: &Project, options: &RunOptions, observer: &dyn Observer) -> Result<Ending> {
-    let roles = options.roles(project)?;
+    let roles = options.roles(project, None)?;
     let mut memory =
         Memory { branch: user_files::branch(project), is_translating: false, last_warning: None };
     Orchestrator { observer, roles, unattended: options.stay }.run(project, |events, lock| {
@@ -106,7 +106,7 @@ impl Run<'_, '_> {
         let project = self.events.project;
         self.ensure_own_branch()?;
         let mut files = UserFiles::settings_now(project);
-        let roles = self.options.roles(project)?;
+        let roles = self.options.roles(project, Some(&**self.events))?;
         let config = project.config()?;
         if config.tests.is_empty() && !roles.of(Role::Adversary).is_empty() {
             let sandbox = Sandbox::detect(&config.sandbox)?;

@@ -10,6 +10,8 @@ use ferry_model::{Error, LevelId, Result};
 use ferry_sandbox::Sandbox;
 
 use crate::project::Project;
+use crate::project::observe::Observer;
+use crate::readiness;
 
 /// How to run.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -80,7 +82,8 @@ impl RunOptions {
     }
 
     /// The run's agents. What would fail at their first task fails here, before anything is spent.
-    pub(super) fn roles(&self, project: &Project) -> Result<Roles> {
+    /// With an observer to tell of it, the tools and the agents are started too.
+    pub(super) fn roles(&self, project: &Project, trying: Option<&dyn Observer>) -> Result<Roles> {
         let config = project.config()?;
         let configured = config.roles.clone();
         let roles = match &self.agent {
@@ -96,8 +99,12 @@ impl RunOptions {
             let sandbox = Sandbox::detect(&config.sandbox)?;
             let environment = project.agent_environment();
             let needed = Role::ALL.into_iter().filter(|role| *role != Role::Refiner);
-            for name in needed.flat_map(|role| roles.of(role)).collect::<BTreeSet<_>>() {
+            let names: BTreeSet<_> = needed.flat_map(|role| roles.of(role)).collect();
+            for name in &names {
                 ferry_agents::check(name, &config, &sandbox, &environment)?;
+            }
+            if let Some(observer) = trying {
+                readiness::require(project, &config, &sandbox, names, observer)?;
             }
         }
         Ok(roles)

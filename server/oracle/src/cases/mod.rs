@@ -11,6 +11,7 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteVec;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
 use ferry_model::config::{Config, Program, Relaxation, Suite};
@@ -114,15 +115,20 @@ pub(crate) fn find<'a>(
             let mut expectation = Expectation::from_sidecars(root, &suite.expect, beside)?;
             let mut env = suite.env.clone();
             words.values_mut().for_each(|word| *word = quote(&word).into_bytes());
-            if suite.run.contains("{argv}") {
+            let mut command = String::new();
+            if vector::is_table(suite) {
                 let Some(vector) = vector::read(root, &file)? else { continue };
+                if let Some(setup) = &vector.setup {
+                    command = vector::setting_up(root, cwd, setup)?;
+                    words.values_mut().for_each(|path| path.insert_str(0, "\"$start\"/"));
+                }
                 let argv: Vec<_> = vector.argv.iter().map(quote).collect();
                 words.insert("{argv}", argv.join(" ").into_bytes());
                 stdin = vector.stdin.map(String::into_bytes).or(stdin);
                 env.extend(vector.env);
                 expectation = vector.expectation;
             }
-            let command = String::from_utf8_lossy(&fill(&suite.run, &words)).into_owned();
+            command += &String::from_utf8_lossy(&fill(&suite.run, &words));
             let case = Case {
                 file: path,
                 cwd: cwd.to_owned(),
@@ -186,11 +192,13 @@ fn matching(root: &Path, suite: &Suite) -> Result<BTreeSet<PathBuf>> {
     let excluded = globs(suite.exclude.as_slice())?;
     let mut files = BTreeSet::new();
     for pattern in suite.files.as_slice() {
-        let glob = globs(std::slice::from_ref(pattern))?;
+        let folders = vector::is_table(suite).then(|| vector::folders_like(pattern));
+        let glob = globs(&[pattern.clone()].into_iter().chain(folders).collect::<Vec<_>>())?;
         let parts = || pattern.trim_start_matches("./").split('/');
         let fixed: PathBuf =
             parts().take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect();
         let depth = if pattern.contains("**") { usize::MAX } else { parts().count() };
+        let depth = depth.saturating_add(vector::is_table(suite).into());
         // As in a shell, a wildcard passes over hidden files. Editors' backups are no cases either.
         let wants_hidden = parts().any(|part| part.starts_with('.'));
         let from_root = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
@@ -215,6 +223,9 @@ fn matching(root: &Path, suite: &Suite) -> Result<BTreeSet<PathBuf>> {
         }
         let kept = |path: &&PathBuf| !path.ancestors().any(|part| excluded.is_match(part));
         files.extend(matched.into_iter().filter(kept).cloned());
+    }
+    if vector::is_table(suite) {
+        files.retain(|file| !vector::is_accessory(root, file));
     }
     if files.is_empty() {
         let patterns = suite.files.as_slice().join("\", \"");

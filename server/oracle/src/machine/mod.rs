@@ -1,8 +1,11 @@
 //! Telling the machine's faults from those of a program, a crate or a cut.
 
 mod build_log;
+mod network;
+mod passes;
 mod room;
 mod sharing;
+pub mod trials;
 
 use std::fs;
 use std::path::Path;

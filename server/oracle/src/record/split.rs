@@ -8,7 +8,7 @@ use ferry_model::Digest;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
 use ferry_model::config::Program;
-use ferry_sandbox::SYSTEM_PATH;
+use ferry_sandbox::system_path;
 
 use crate::shell::quote;
 use crate::slot::{self, PROJECT};
@@ -38,8 +38,9 @@ pub(super) type Notes = BTreeMap<PathBuf, Vec<u8>>;
 pub(super) fn spy(program: &Program) -> Artifacts {
     let binary = quote(program.binary.as_str());
     let name = &program.name;
+    let tools = system_path();
     let inputs = format!(
-        "\nferry_binary={binary} ferry_real={REAL} ferry_name={name} ferry_tools={SYSTEM_PATH} \
+        "\nferry_binary={binary} ferry_real={REAL} ferry_name={name} ferry_tools={tools} \
          ferry_time={FILE_TIME}\n"
     );
     let mut spy = Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes());

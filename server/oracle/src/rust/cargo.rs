@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use ferry_model::gate::Finding;
 use ferry_model::text::tail;
 use ferry_model::{Context, Result};
-use ferry_sandbox::{Confinement, Job, Output, SYSTEM_PATH, Sandbox};
+use ferry_sandbox::{Confinement, Job, Output, Sandbox};
 
 use super::{TIMEOUT, Toolchain, diagnostics};
 use crate::machine::{self, Room};
@@ -45,15 +45,16 @@ impl<'a> Cargo<'a> {
     ) -> Self {
         let target = build_dir.join("target");
         let home = build_dir.join("home");
+        let own: Vec<_> = toolchain.program_folders().iter().map(|folder| text(folder)).collect();
         let env = [
-            ("PATH", format!("{}:{SYSTEM_PATH}", text(&toolchain.sysroot.join("bin")))),
+            ("PATH", format!("{}:{}", own.join(":"), sandbox.search_path())),
             ("CARGO_HOME", text(&home)),
             ("CARGO_TARGET_DIR", text(&target)),
             ("CLIPPY_CONF_DIR", text(&home)),
         ];
         // Cargo reads configuration from the folders above its own, so it starts in `/`.
         let confinement = Confinement {
-            read: vec![toolchain.sysroot.clone(), vendor.into()],
+            read: [toolchain.folders(), vec![vendor.into()]].concat(),
             write: vec![source.into(), target, home],
             env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
             limits: sandbox.limits(),

@@ -7,7 +7,6 @@ mod diagnostics;
 mod guided;
 mod manifest;
 mod testing;
-mod toolchain;
 
 use std::fs::{self, File};
 use std::io;
@@ -22,9 +21,9 @@ use ferry_sandbox::Sandbox;
 
 pub use coverage::{Counting, Region, counting, coverage};
 pub use debuggable::debuggable;
+pub use ferry_sandbox::Toolchain;
 pub use guided::guided;
 pub use testing::{Tested, test};
-pub use toolchain::Toolchain;
 
 use self::cargo::{Cargo, Compiled};
 use self::manifest::Manifest;

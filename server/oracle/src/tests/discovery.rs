@@ -63,6 +63,7 @@ fn latin_1_names_and_links_work() {
 fn a_malformed_vector_is_pointed_at() {
     for (json, message) in [
         ("{\n\"argv\": [1]}", "v/a.json:2: this is not a test vector: invalid type: integer"),
+        ("{\"lib_state_in\": {}}", "v/a.json:1: this vector sets a library's state"),
         ("{\"args\": []}", "v/a.json:1: this is not a test vector: `args` should be `argv`"),
         (
             "{\"stdout\": {\"pattern\": \"(\", \"is_regex\": true}}",
@@ -73,6 +74,34 @@ fn a_malformed_vector_is_pointed_at() {
         let error =
             discover(&project, "[[tests]]\nfiles = 'v/*'\nrun = '{bin} {argv}'").unwrap_err();
         assert!(error.to_string().starts_with(message), "{error}");
+    }
+}
+
+#[test]
+fn a_vector_may_be_a_folder_with_a_setup() {
+    let reads = r#"{"argv": ["@in", "-"], "stdin": "fed\n", "stdout": {"pattern": "kept\nfed\n"}}"#;
+    let moves = "#!/bin/sh -e\nmkdir sub; cp \"$TEST_RESOURCES/in.json\" sub/in; cat; echo noise\n\
+        echo \"$CANDO_DEFAULT_RUN_DIR/sub\" >\"$WORKING_DIR_FILE\"";
+    let project = Project::new(&[
+        ("main.c", ECHO),
+        ("v/configuration.json", r#"{"BITS": 32}"#),
+        ("v/plain.json", r#"{"argv": ["a"], "stdout": {"pattern": "a\n"}}"#),
+        ("v/bare/cando_vector.json", "{}"),
+        ("v/it's here/cando_vector.json", reads),
+        ("v/it's here/setup", "echo kept >in"),
+        ("v/moved/cando_vector.json", reads),
+        ("v/moved/setup", moves),
+        ("v/moved/resources/in.json", "kept\n"),
+    ]);
+    let table = |files| format!("[[tests]]\nfiles = '{files}'\nrun = '{{bin}} {{argv}}'");
+    for files in ["v/*.json", "v/*", "v/**/*.json", "v/**"] {
+        assert_eq!(discover(&project, &table(files)).unwrap().len(), 4, "{files}");
+    }
+    for sandbox in sandboxes() {
+        let recording = project.record(&sandbox, &table("v/*.json")).unwrap();
+        let printed: Vec<_> =
+            recording.cases.iter().map(|case| recording.expected(case).unwrap().stdout).collect();
+        assert_eq!(text(&printed.concat()), "kept\nfed\nkept\nfed\na\n");
     }
 }
 

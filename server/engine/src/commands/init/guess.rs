@@ -67,7 +67,13 @@ pub(super) fn all(
         texts.iter().filter(|text| test(text)).count() * 2 > texts.len()
     };
     let ends = |endings: &[&str]| endings.iter().any(|ending| family.glob.ends_with(ending));
-    if ends(&[".json"]) && family.files.iter().all(|file| is_vector(&bench.read(file))) {
+    let is_beside_vectors =
+        |file: &str| file.ends_with("/configuration.json") || file.contains("/resources/");
+    let mut vectors = family.files.iter().filter(|file| !is_beside_vectors(file)).peekable();
+    if ends(&[".json"])
+        && vectors.peek().is_some()
+        && vectors.all(|file| is_vector(&bench.read(file)))
+    {
         return vec![Table::new(family, "", "{bin} {argv}")];
     }
 

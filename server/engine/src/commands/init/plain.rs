@@ -83,7 +83,7 @@ fn include_folder(folder: &str) -> &str {
 }
 
 fn is_installed(tool: &str) -> bool {
-    ferry_sandbox::SYSTEM_PATH
+    ferry_sandbox::system_path()
         .split(':')
         .any(|folder| std::path::Path::new(folder).join(tool).exists())
 }

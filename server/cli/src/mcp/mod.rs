@@ -2,12 +2,14 @@
 //!
 //! It offers only what a worker may do. Accepting, answering and waiving are a person's.
 
+mod call;
+
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ferry_engine::task::{Request, Response};
-use ferry_engine::{Project, Session};
+use ferry_engine::{Host, Observer, Project, Session};
 use ferry_model::case::Bytes;
 use ferry_model::task::{Report, Status};
 use ferry_model::{Context, Error, Result};
@@ -23,16 +25,23 @@ use serde::{Deserialize, Serialize};
 
 const INSTRUCTIONS: &str = "Ferry migrates a C program to safe Rust, one level at a time. Call next_task, do what \
     its prompt says in its dir, and call report_task; then repeat. Where a prompt names the commands `ferry check`, \
-    `ferry try` and `ferry task done`, the tools check, try and report_task do the same.";
+    `ferry try` and `ferry task done`, the tools check, try and report_task do the same. Git ignores the \
+    task's dir, so if a file tool refuses it for that, use the shell.";
 
-/// Serves one client on stdio, until it leaves.
-pub(crate) fn serve(project: Project) -> Result<()> {
+/// Serves one client on stdio, until it leaves. With `is_call`, does one call for such a server.
+pub(crate) fn run(context: &crate::Context, is_call: bool) -> Result<()> {
+    if is_call {
+        return call::answer(|name, arguments, observer| {
+            use_tool(&context.project_as_it_is()?, name, arguments, observer)
+        });
+    }
+    let root = context.project_as_it_is()?.paths.root;
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
+        .enable_all()
         .build()
         .cannot("start the MCP server")?;
     let served = runtime.block_on(async {
-        let service = Server(Arc::new(project))
+        let service = Server { root, host: context.host.clone() }
             .serve(rmcp::transport::stdio())
             .await
             .cannot("greet the MCP client")?;
@@ -42,7 +51,10 @@ pub(crate) fn serve(project: Project) -> Result<()> {
     served
 }
 
-struct Server(Arc<Project>);
+struct Server {
+    root: PathBuf,
+    host: Host,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -117,22 +129,12 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let project = Arc::clone(&self.0);
-        let called = tokio::task::spawn_blocking(move || {
-            call(&project, &request.name, request.arguments.unwrap_or_default())
-        });
-        let result = match called
-            .await
-            .map_err(|panic| ErrorData::internal_error(panic.to_string(), None))?
-        {
+        let called = call::make(&self.root, &self.host, request, &context).await;
+        let result = match called.map_err(|why| ErrorData::internal_error(why.to_string(), None))? {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => {
-                let hint =
-                    error.hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
-                CallToolResult::error(vec![ContentBlock::text(format!("error: {error}{hint}"))])
-            }
+            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
         };
         Ok(result.into())
     }
@@ -142,10 +144,16 @@ fn tool<Arguments: JsonSchema + 'static>(name: &'static str, description: &'stat
     Tool::new(name, description, JsonObject::new()).with_input_schema::<Arguments>()
 }
 
-fn call(project: &Project, tool: &str, arguments: JsonObject) -> Result<String> {
+fn use_tool(
+    project: &Project,
+    tool: &str,
+    arguments: JsonObject,
+    observer: &dyn Observer,
+) -> Result<String> {
     match tool {
         "next_task" => {
             let NextTask { wait_seconds } = read(arguments)?;
+            observer.step("waiting for a task");
             match project.next_task(Duration::from_secs(wait_seconds.unwrap_or(45).into()))? {
                 Some(offer) => json(&offer),
                 None => Ok(format!("no open task: {}", project.why_no_task()?)),
@@ -156,11 +164,11 @@ fn call(project: &Project, tool: &str, arguments: JsonObject) -> Result<String> 
             project.report_task(id, &Report { status: status.parse::<Status>()?, message })?;
             Ok(format!("task {id} is reported"))
         }
-        "check" => work(project, Request::Check { case: read::<Check>(arguments)?.case }),
+        "check" => work(project, Request::Check { case: read::<Check>(arguments)?.case }, observer),
         "try" => {
             let Try { args, stdin, files } = read(arguments)?;
             let files = files.into_iter().map(|(name, text)| (name, Bytes(text.into()))).collect();
-            work(project, Request::Try { args, stdin: stdin.into(), files })
+            work(project, Request::Try { args, stdin: stdin.into(), files }, observer)
         }
         "status" => json(&project.status()?),
         _ => Err(Error::usage(format!("there is no tool `{tool}`"))
@@ -168,11 +176,11 @@ fn call(project: &Project, tool: &str, arguments: JsonObject) -> Result<String> 
     }
 }
 
-fn work(project: &Project, request: Request) -> Result<String> {
+fn work(project: &Project, request: Request, observer: &dyn Observer) -> Result<String> {
     let state = project.state()?;
     let desk = state.task.as_ref().map(|open| project.paths.workdir(open.task.stage.role()));
     let candidate = project.candidate(desk.as_ref().unwrap_or(&project.paths.root))?;
-    Session::open(project, &())?.serve(&candidate, request).map(|Response { text, .. }| text)
+    Session::open(project, observer)?.serve(&candidate, request).map(|Response { text, .. }| text)
 }
 
 fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
