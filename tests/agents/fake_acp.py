@@ -27,7 +27,9 @@ Acts are played in order, in the crate's root. Then the turn ends normally.
     {"run": "COMMAND"}              runs a shell command, and says `exit N` and its output
     {"say": "TEXT"}                 a piece of a message; `STATUS: done` on a line is a report
     {"report": "done", "message": "TEXT"}   runs `ferry task done`
-    {"usage": {"input": 100, "output": 20}} the tokens that the turn's end reports
+    {"usage": {"input": 100, "output": 20}} the tokens that the turn's end reports; other keys
+                                    go into the protocol's `usage` as they are
+    {"context": 100}                reports the size of a request; it may have `usd` and `meta`
     {"cost": 0.5}                   adds to the session's US dollars, and reports the sum
     {"sleep": 1.5}                  says nothing for that many seconds
     {"raw": "TEXT"}                 writes to stdout as it is, outside the protocol
@@ -35,7 +37,7 @@ Acts are played in order, in the crate's root. Then the turn ends normally.
 
 These end the turn:
 
-    {"error": 429, "message": "TEXT"}   fails as a server's 401, 429 or 5xx does
+    {"error": 429, "message": "TEXT"}   fails as a server's 401, 429 or 5xx does; it may have `data`
     {"stop": "max_tokens"}          ends for that reason: here, cut-off output
     {"crash": 1}                    exits with that status
     {"hang": true}                  never answers, and ignores a cancel
@@ -102,9 +104,8 @@ class Turn:
         for act in acts:
             if "error" in act:
                 code = -32000 if act["error"] == 401 else act["error"]
-                return {
-                    "error": {"code": code, "message": act.get("message", f"HTTP {act['error']}")}
-                }
+                message = act.get("message", f"HTTP {act['error']}")
+                return {"error": {"code": code, "message": message, "data": act.get("data")}}
             if "stop" in act:
                 return {"result": {**self.result, "stopReason": act["stop"]}}
             self.act(act)
@@ -124,13 +125,16 @@ class Turn:
             case {"report": status}:
                 task, message = os.environ["FERRY_TASK"], act.get("message", "")
                 self.run(["ferry", "task", "done", task, "--status", status, "-m", message])
-            case {"usage": {"input": sent, "output": written}}:
+            case {"usage": {"input": sent, "output": written, **others}}:
                 usage = {
                     "inputTokens": sent,
                     "outputTokens": written,
                     "totalTokens": sent + written,
                 }
-                self.result["usage"] = usage
+                self.result["usage"] = usage | others
+            case {"context": size}:
+                cost = {"amount": act["usd"], "currency": "USD"} if "usd" in act else None
+                self.update("usage_update", used=size, size=9999, cost=cost, _meta=act.get("meta"))
             case {"cost": usd}:
                 bill = HOME / f"fake-acp-{self.session}.usd"
                 total = usd + (float(bill.read_text()) if bill.exists() else 0)
@@ -155,6 +159,7 @@ class Turn:
     def run(self, command: list[str]) -> None:
         self.call(" ".join(command))
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        self.update("tool_call_update", toolCallId="1", status="completed")
         self.say(
             f"exit {done.returncode}\n{(done.stdout + done.stderr).decode(errors='replace')}\n"
         )

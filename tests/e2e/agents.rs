@@ -138,3 +138,19 @@ fn a_new_crate_and_a_spent_budget_are_questions() {
         project.exits(0, &["answer", id, "--accept"]);
     }
 }
+
+#[test]
+fn a_limit_that_cannot_be_kept_is_refused_before_any_task() {
+    let project = Project::scripted(&[]);
+    let agent =
+        "[agents.unpriced]\napi = 'openai-compatible'\nmodel = 'm'\nurl = 'http://127.0.0.1:1'\n";
+    project.append("ferry.toml", &format!("{agent}[budget.total]\nusd = 300\n"));
+    for (command, status) in [("doctor", 1), ("run", 2)] {
+        let said = project.exits(status, &[command, "--agent", "unpriced"]);
+        assert_has(
+            &(said.stdout + &said.stderr),
+            &["a limit in dollars cannot be kept", "[agents.unpriced]"],
+        );
+    }
+    assert!(project.json(&["status"])["task"].is_null());
+}

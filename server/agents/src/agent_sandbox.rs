@@ -14,7 +14,7 @@ use ferry_sandbox::{Confinement, Sandbox, Toolchain};
 
 use crate::environment::{self, Environment};
 use crate::secrets::Secrets;
-use crate::{Job, Mailbox, files};
+use crate::{Job, Mailbox, files, version_managers};
 
 /// The folder in an agent's home that puts `ferry` on its `PATH`.
 const BIN: &str = ".ferry-bin";
@@ -86,6 +86,28 @@ impl AgentSandbox {
         }
     }
 
+    /// The same for a variable that is no secret. The agent's table outranks it.
+    pub(crate) fn pass(&mut self, host: &Environment, name: &str) {
+        if let Some(value) = host.var(name) {
+            self.set(name, value);
+        }
+    }
+
+    /// The same for a variable that names a file or a folder, which is shown.
+    pub(crate) fn pass_path(&mut self, host: &Environment, name: &str) {
+        let Some(value) = self.env.get(name).map(String::as_str).or(host.var(name)) else { return };
+        let path = host.expand(value);
+        if self.wrapper.is_empty() || !self.env.contains_key(name) {
+            self.env.insert(name.to_owned(), path.to_string_lossy().into_owned());
+        }
+        self.read.push(path);
+    }
+
+    /// Sets a variable, unless it is set already.
+    pub(crate) fn set(&mut self, name: &str, value: &str) {
+        self.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+    }
+
     /// Makes a program of the user's runnable here, and returns the name to run it by. `hint` says
     /// how to get it.
     pub(crate) fn admit(
@@ -98,10 +120,12 @@ impl AgentSandbox {
             return Ok(program.into());
         }
         let found = host.find(program).ok_or_else(|| missing(program, hint))?;
+        let found = version_managers::resolve(host, found)?;
         self.show(host, &found);
         if let Some(name) = environment::interpreter(&found) {
             let hint = format!("`{program}` needs it; install it");
-            self.show(host, &host.find(&name).ok_or_else(|| missing(&name, &hint))?);
+            let interpreter = host.find(&name).ok_or_else(|| missing(&name, &hint))?;
+            self.show(host, &version_managers::resolve(host, interpreter)?);
         }
         Ok(found.into())
     }

@@ -65,9 +65,8 @@ fn build(
     host: &Environment,
 ) -> Result<Described> {
     let is_program = table.preset.is_some() || !table.command.is_empty();
-    let mut prices =
-        table.price.iter().flat_map(|it| [it.input, it.output, it.cached.unwrap_or(0.0)]);
-    if !prices.all(|price| price.is_finite() && price >= 0.0) {
+    let prices = table.price.map(|it| [Some(it.input), Some(it.output), it.cached, it.cache_write]);
+    if !prices.into_iter().flatten().flatten().all(|price| price.is_finite() && price >= 0.0) {
         return Err(Error::usage("a price is not an amount of money").hint(
             "give US dollars per million tokens, such as `price = { input = 3, output = 15 }`",
         ));

@@ -48,7 +48,7 @@ impl Environment {
     /// What a sandbox must show for `program` to run: itself, and the package that it is part of.
     pub(crate) fn installation(&self, program: &Path) -> Vec<PathBuf> {
         let real = program.canonicalize().unwrap_or_else(|_| program.to_owned());
-        let mut parts = Vec::new();
+        let mut parts = crate::version_managers::homebrew(&real);
         for file in [&real, program] {
             let packages = file.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
             let prefix = file.parent().filter(|dir| dir.ends_with("bin")).and_then(Path::parent);

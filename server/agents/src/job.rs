@@ -66,6 +66,12 @@ pub trait Watch {
     /// The task's cost so far.
     fn spend(&mut self, so_far: Spend);
 
+    /// How many more US dollars the task may cost, if they are limited. An agent that tells its
+    /// cost only at the end is told to stop there by itself.
+    fn dollars_left(&self) -> Option<f64> {
+        None
+    }
+
     /// Asked about every 50 ms whether to go on. Time spent in here is not the agent's silence.
     fn poll(&mut self) -> ControlFlow<()>;
 }

@@ -6,20 +6,27 @@
 mod acp;
 mod agent_sandbox;
 mod api;
+mod budget;
 mod connect;
 mod environment;
 mod external;
+mod faults;
 mod files;
+mod interruption;
 mod job;
 mod mailbox;
+mod meter;
 mod monitor;
 mod process;
 mod rehearsal;
 mod replay;
 mod reply;
+mod reset;
 mod secrets;
 mod tape;
+mod version_managers;
 
+pub use budget::{check_budget, check_reported};
 pub use connect::{EXTERNAL, check, connect};
 pub use environment::Environment;
 pub use job::{Agent, Finished, Job, Watch};

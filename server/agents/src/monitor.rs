@@ -8,12 +8,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use ferry_model::Result;
-use ferry_model::config::{AgentConfig, Price};
+use ferry_model::config::AgentConfig;
 use ferry_model::task::{Fault, FaultKind, Reply, Report, Spend};
 use ferry_model::text::{clip, printable, tail};
 
+use crate::faults::Cause;
+use crate::meter::{Meter, Reading};
 use crate::secrets::Secrets;
-use crate::{Finished, Job, Watch, reply};
+use crate::{Finished, Job, Watch, interruption, reply};
 
 const TICK: Duration = Duration::from_millis(50);
 /// How long an agent that has reported may be silent before its turn is taken as over.
@@ -30,35 +32,10 @@ pub(crate) enum Event {
     Said(String),
     /// A tool call, which also ends the message before it.
     Did(String),
-    /// Tokens used since the last such event.
-    Used(Tokens),
-    /// All the tokens of the task.
-    UsedInAll(Tokens),
-    /// The task's cost so far, in US dollars.
-    Cost(f64),
+    /// A figure of what it has used.
+    Used(Reading),
     /// The turn is over.
     Ended(Result<(), Fault>),
-}
-
-/// Tokens by their price; none is counted twice.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Tokens {
-    pub(crate) input: u64,
-    pub(crate) cached: u64,
-    pub(crate) output: u64,
-}
-
-impl Tokens {
-    fn spend(self, price: Option<Price>) -> Spend {
-        let usd = price.map_or(0.0, |price| {
-            self.input as f64 * price.input
-                + self.cached as f64 * price.cached.unwrap_or(price.input)
-                + self.output as f64 * price.output
-        });
-        let tokens = self.input.saturating_add(self.cached).saturating_add(self.output);
-        // No task uses more, and sums of what an agent claims must not overflow.
-        Spend { tokens: tokens.min(1 << 40), usd: usd / 1e6, seconds: 0.0 }
-    }
 }
 
 pub(crate) fn died() -> Fault {
@@ -76,8 +53,7 @@ pub(crate) struct TaskMonitor<'a> {
     config: &'a AgentConfig,
     secrets: &'a Secrets,
     started: Instant,
-    counted: Spend,
-    billed: Option<f64>,
+    meter: Meter,
     /// What the agent has said since its last tool call, and how many bytes of it were shown.
     message: String,
     shown: usize,
@@ -100,8 +76,7 @@ impl<'a> TaskMonitor<'a> {
             config,
             secrets,
             started: Instant::now(),
-            counted: Spend::default(),
-            billed: None,
+            meter: Meter::new(config.price),
             message: String::new(),
             shown: 0,
             last_call: String::new(),
@@ -117,7 +92,7 @@ impl<'a> TaskMonitor<'a> {
     /// `has_died` is asked whenever the agent is quiet.
     pub(crate) fn follow(
         &mut self,
-        events: Receiver<Event>,
+        events: &Receiver<Event>,
         mut has_died: impl FnMut() -> bool,
     ) -> Option<Result<(), Fault>> {
         // Silence is counted in ticks, so neither a slow watch nor a sleeping laptop adds to it.
@@ -152,6 +127,19 @@ impl<'a> TaskMonitor<'a> {
         }
     }
 
+    /// Counts what an agent that was told to stop still says of its cost.
+    pub(crate) fn settle(&mut self, events: &Receiver<Event>) {
+        for event in events.try_iter().take(4096) {
+            if let Event::Used(reading) = event {
+                self.meter.take(reading);
+            }
+        }
+    }
+
+    pub(crate) fn dollars_left(&self) -> Option<f64> {
+        self.watch.dollars_left()
+    }
+
     /// The outcome of a turn that ended so. A report in the mailbox outweighs a later fault.
     pub(crate) fn end(mut self, ending: Option<Result<(), Fault>>) -> Option<Finished> {
         self.show(self.message.len());
@@ -162,19 +150,27 @@ impl<'a> TaskMonitor<'a> {
             Some(report) => Ok(report),
             None => ending.and_then(|()| self.spoken_report()),
         };
+        // An agent that ended its turn at the limit has not failed, and its task stays open.
+        if report.is_err() && self.dollars_left() == Some(0.0) {
+            return None;
+        }
         let clean = |text: &str, limit| printable(&clip(&self.secrets.redact(text), limit));
         let reply = match report {
             Ok(it) => Reply::Report(Report { message: clean(&it.message, 100_000), ..it }),
             Err(it) => Reply::Fault(Fault { message: clean(&it.message, 2_000), ..it }),
         };
-        Some(Finished { reply, spend })
+        let finished = Finished { reply, spend };
+        interruption::note(self.job, &finished);
+        Some(finished)
     }
 
     fn spoken_report(&self) -> Result<Report, Fault> {
         reply::report_in(&self.message).ok_or_else(|| {
-            // Codex ends a rate-limited turn as if all were well, with the error as its last words.
             let last = tail(self.message.trim(), 3);
-            reply::server_fault(None, &last).unwrap_or_else(|| {
+            // Codex ends a failed turn as if all were well, with the error as its last words. The
+            // built-in agent's last words are always the model's.
+            let cause = Cause::of(&[], None, &last).filter(|_| self.config.api.is_none());
+            cause.map(|cause| cause.fault(&last)).unwrap_or_else(|| {
                 let words = if last.is_empty() { "nothing" } else { &last };
                 Fault::new(FaultKind::Malformed, format!("no status; the agent said: {words}"))
             })
@@ -201,13 +197,8 @@ impl<'a> TaskMonitor<'a> {
                 self.log(&format!("> {call}"));
                 self.last_call = call;
             }
-            Event::Used(tokens) => {
-                self.counted += tokens.spend(self.config.price);
-                self.watch.spend(self.spend());
-            }
-            Event::UsedInAll(tokens) => self.counted = tokens.spend(self.config.price),
-            Event::Cost(usd) => {
-                self.billed = Some(usd).filter(|usd| *usd > 0.0).or(self.billed);
+            Event::Used(reading) => {
+                self.meter.take(reading);
                 self.watch.spend(self.spend());
             }
             Event::Ended(ending) => return Some(ending),
@@ -227,10 +218,6 @@ impl<'a> TaskMonitor<'a> {
     }
 
     fn spend(&self) -> Spend {
-        Spend {
-            tokens: self.counted.tokens,
-            usd: self.billed.unwrap_or(self.counted.usd),
-            seconds: self.started.elapsed().as_secs_f64(),
-        }
+        Spend { seconds: self.started.elapsed().as_secs_f64(), ..self.meter.spend() }
     }
 }

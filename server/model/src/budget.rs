@@ -70,6 +70,15 @@ impl fmt::Display for Estimate {
     }
 }
 
+/// One limit, as it stands.
+struct Allowance<'a> {
+    scope: Scope,
+    limit: &'a Limit,
+    /// How many times the limit may be spent.
+    times: f64,
+    spent: Spend,
+}
+
 impl State {
     /// What has been spent in `scope`.
     pub fn spent(&self, scope: Scope) -> Spend {
@@ -94,23 +103,44 @@ impl State {
 
     /// The widest limit that is reached once `pending` is paid.
     pub fn over_budget(&self, budget: &Budget, pending: &Charge) -> Option<Scope> {
+        let is_reached = |it: &Allowance<'_>| it.limit.share(it.spent) >= it.times;
+        self.allowances(budget, pending).find(is_reached).map(|it| it.scope)
+    }
+
+    /// How many more dollars the task may spend once `pending` is paid, if they are limited.
+    pub fn dollars_left(&self, budget: &Budget, pending: &Charge) -> Option<f64> {
+        let left = |it: Allowance<'_>| Some((it.limit.usd? * it.times - it.spent.usd).max(0.0));
+        self.allowances(budget, pending).filter_map(left).min_by(f64::total_cmp)
+    }
+
+    /// The limits that `pending` counts towards, the widest first.
+    fn allowances<'a>(
+        &'a self,
+        budget: &'a Budget,
+        pending: &'a Charge,
+    ) -> impl Iterator<Item = Allowance<'a>> {
         let limits = [
             (Scope::Total, Some(&budget.total)),
             (Scope::Role(pending.role), budget.roles.get(&pending.role)),
             (Scope::Level(pending.level), Some(&budget.level)),
             (Scope::Task(pending.task), Some(&budget.task)),
         ];
-        let reached = |scope: Scope, limit: &Limit| {
+        let limits = limits.into_iter().filter(|(scope, _)| self.is_in(*scope, pending));
+        limits.filter_map(|(scope, limit)| {
             let raises = self.granted().filter(|e| e.subject == Subject::Budget { scope }).count();
             // A stride may spend what its levels could have spent one by one.
             let levels = match scope {
                 Scope::Level(level) => self.stride(level).len().max(1),
                 _ => 1,
             };
-            self.is_in(scope, pending)
-                && limit.share(self.spent(scope) + pending.spend) >= ((1 + raises) * levels) as f64
-        };
-        limits.into_iter().find_map(|(scope, limit)| reached(scope, limit?).then_some(scope))
+            let times = ((1 + raises) * levels) as f64;
+            Some(Allowance {
+                scope,
+                limit: limit?,
+                times,
+                spent: self.spent(scope) + pending.spend,
+            })
+        })
     }
 
     /// The cost of the levels ahead, in proportion to the lines of C that they add. The design is

@@ -135,7 +135,7 @@ pub enum Subject {
         /// Their names.
         crates: Vec<String>,
     },
-    /// An agent's server rejected its key.
+    /// An agent cannot use its server until a person mends its key, its account or its settings.
     Key,
     /// A spending limit is reached.
     Budget {

@@ -226,7 +226,7 @@ pub enum FaultKind {
     Malformed,
     /// Its server is rate-limiting or down.
     Unavailable,
-    /// Its server rejected the key.
+    /// Only a person can mend it: the key, the account, the model's name or a certificate.
     Unauthorized,
 }
 

@@ -1,5 +1,7 @@
 //! Small helpers for wording messages.
 
+use std::time::SystemTime;
+
 /// `1 case`, `2 cases`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -13,6 +15,13 @@ pub fn duration(seconds: f64) -> String {
         whole @ ..3600 => format!("{}m {}s", whole / 60, whole % 60),
         whole => format!("{}h {}m", whole / 3600, whole % 3600 / 60),
     }
+}
+
+/// `15:04 UTC`, or `2027-01-03 15:04 UTC` if that is not on the day of `now`.
+pub fn clock_time(time: SystemTime, now: SystemTime) -> String {
+    let [time, now] = [time, now].map(|it| humantime::format_rfc3339_seconds(it).to_string());
+    let (day, minute) = (&time[..10], &time[11..16]);
+    if now.starts_with(day) { format!("{minute} UTC") } else { format!("{day} {minute} UTC") }
 }
 
 /// The candidate that `word` most resembles.

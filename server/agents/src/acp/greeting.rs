@@ -14,9 +14,9 @@ use crate::process::Process;
 use crate::rehearsal::{self, PATIENCE};
 use crate::{Job, Rehearsal, environment, files};
 
-const SEE_THAT_IT_RUNS: &str = "see that the command works in your own shell. A version manager's \
-    shim or a snap does not work in the sandbox: put the folders of the real program and of the \
-    real `node` first on PATH. Add any other files that it needs to `read`";
+const SEE_THAT_IT_RUNS: &str = "see that the command works in your own shell. If it is a script \
+    that starts the real program, put the folders of that and of its `node` first on PATH. Add \
+    any other files that it needs to `read`";
 
 impl Acp {
     /// The agent gets no login for this, since it might renew one that is then thrown away.

@@ -48,6 +48,10 @@ impl Memory {
 
     /// Notes the session's cost, and returns this task's part of it.
     pub(super) fn bill(&self, usd: f64) -> f64 {
+        if usd <= 0.0 {
+            // Claude Code says 0 when it fails, and later goes on from the true sum.
+            return 0.0;
+        }
         let mut found = self.found();
         if usd < found.usd {
             // The agent lost count when it was killed.

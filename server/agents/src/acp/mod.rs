@@ -3,34 +3,37 @@
 //! Each task gets a new process, so nothing of the agent's runs while the gates do. The
 //! conversation goes on because the process loads the session that the last one left in its home.
 
+mod cloud;
 mod greeting;
+mod login;
 mod memory;
+mod network;
 mod preset;
 mod protocol;
 mod setup;
+mod sign_in;
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use ferry_model::config::AgentConfig;
-use ferry_model::task::Fault;
+use ferry_model::task::{Fault, FaultKind};
 use ferry_model::text::tail;
 use ferry_model::{Context, Result};
 use futures::channel::oneshot;
 
+use self::login::Login;
 use self::memory::Memory;
 use self::preset::Recipe;
 use self::protocol::Turn;
 use crate::agent_sandbox::AgentSandbox;
 use crate::monitor::{self, TaskMonitor};
 use crate::process::Process;
-use crate::{Agent, Finished, Job, Rehearsal, Watch, files};
+use crate::{Agent, Finished, Job, Rehearsal, Watch, files, interruption};
 
 /// How long an agent gets to save its session and leave before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -40,7 +43,9 @@ pub(crate) struct Acp {
     recipe: Recipe,
     argv: Vec<OsString>,
     place: AgentSandbox,
-    user_home: PathBuf,
+    logins: Vec<Login>,
+    /// How it signs in, in a few words, if Ferry knows.
+    signs_in: Option<String>,
 }
 
 impl Agent for Acp {
@@ -60,7 +65,8 @@ impl Agent for Acp {
 impl Acp {
     pub(crate) fn describe(&self) -> String {
         let words: Vec<_> = self.argv.iter().map(|word| word.to_string_lossy()).collect();
-        self.place.secrets.redact(&words.join(" "))
+        let with = self.signs_in.as_ref().map(|way| format!(", with {way}")).unwrap_or_default();
+        self.place.secrets.redact(&(words.join(" ") + &with))
     }
 
     fn write_settings(&self, job: &Job) -> Result<()> {
@@ -75,18 +81,8 @@ impl Acp {
     /// Puts settings and logins in the agent's home.
     fn furnish(&mut self, job: &Job) -> Result<()> {
         self.write_settings(job)?;
-        for login in self.config.login.iter().map(|login| login.as_str()) {
-            let (original, copy) = (self.user_home.join(login), job.home.join(login));
-            let bytes = fs::read(&original).cannot(format_args!("read ~/{login}"))?;
-            self.place.secrets.add_tokens_in(&bytes);
-            // The agent renews the tokens in its copy, which then is the better one.
-            let changed = |path: &PathBuf| path.metadata().and_then(|it| it.modified()).ok();
-            if changed(&copy) < changed(&original) {
-                files::write_under(&job.home, login, &bytes)
-                    .cannot(format_args!("copy ~/{login}"))?;
-            } else if let Ok(renewed) = files::read(&copy, 1 << 20) {
-                self.place.secrets.add_tokens_in(&renewed);
-            }
+        for login in &self.logins {
+            login.lend(&job.home, &mut self.place.secrets)?;
         }
         Ok(())
     }
@@ -105,19 +101,25 @@ impl Acp {
         let turn = Turn {
             dir: job.dir.clone(),
             prompt: job.prompt.clone(),
+            reminder: interruption::reminder(job),
+            dollars_left: monitor.dollars_left(),
+            dialect: self.recipe.dialect,
             mode: self.config.mode.clone().or(self.recipe.mode.map(str::to_owned)),
             memory: Memory::open(job),
             events: sender,
         };
         let driver = thread::spawn(move || turn.take(stdin, stdout, cancelled));
-        let mut ending = monitor.follow(events, || process.has_ended());
+        let mut ending = monitor.follow(&events, || process.has_ended());
 
         drop(cancel);
         let deadline = Instant::now() + GRACE;
         while !process.has_ended() && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(10));
+            monitor.settle(&events);
         }
         drop(process);
+        monitor.settle(&events);
+        drop(events);
         // With the process gone its pipes are closed, so the driver is done.
         let _ = driver.join();
         if let Some(Err(fault)) = &mut ending
@@ -125,6 +127,12 @@ impl Acp {
             && let Ok(words) = last_words.recv_timeout(GRACE)
         {
             fault.message = format!("{}\n{words}", fault.message).trim_end().to_owned();
+        }
+        if let Some(Err(fault)) = &mut ending
+            && fault.kind == FaultKind::Unauthorized
+            && self.logins.iter().any(Login::is_single_use)
+        {
+            fault.message += &format!("\n\n{}", login::EXPIRES);
         }
         Ok(ending)
     }

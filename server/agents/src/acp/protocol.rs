@@ -2,17 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::thread;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, ContentChunk, Implementation, InitializeRequest,
-    LoadSessionRequest, NewSessionRequest, PermissionOptionKind, PromptRequest,
+    LoadSessionRequest, Meta, NewSessionRequest, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionId, SessionNotification, SessionUpdate,
-    SetSessionModeRequest, StopReason, Usage,
+    SetSessionModeRequest, StopReason, ToolCallStatus, Usage, UsageUpdate,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
@@ -28,8 +28,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::memory::Memory;
-use crate::monitor::{Event, Tokens, died};
-use crate::reply;
+use super::preset::Dialect;
+use crate::faults::Cause;
+use crate::meter::{Reading, Tokens};
+use crate::monitor::{Event, died};
+use crate::reset;
 
 /// The longest line of the protocol; a longer one is dropped.
 const MAX_LINE: u64 = 64 << 20;
@@ -38,6 +41,10 @@ const MAX_LINE: u64 = 64 << 20;
 pub(super) struct Turn {
     pub(super) dir: PathBuf,
     pub(super) prompt: String,
+    /// What to say in its place if the session can be loaded.
+    pub(super) reminder: Option<String>,
+    pub(super) dollars_left: Option<f64>,
+    pub(super) dialect: Dialect,
     pub(super) mode: Option<String>,
     pub(super) memory: Memory,
     pub(super) events: SyncSender<Event>,
@@ -53,12 +60,16 @@ impl Turn {
     ) {
         // Loading a session repeats its whole history, which is not news.
         let prompted = AtomicBool::new(false);
+        // When the limit that has been reached ends, in seconds since 1970.
+        let resets_at = AtomicU64::new(0);
         let connection = Client
             .v1()
             .on_receive_notification(
                 async |notification: SessionNotification, _| {
-                    let news = prompted.load(Ordering::Relaxed).then_some(notification.update);
-                    self.send(news.and_then(|update| self.event(update)).unwrap_or(Event::Alive));
+                    self.send(Event::Alive);
+                    if prompted.load(Ordering::Relaxed) {
+                        self.pass_on(notification.update, &resets_at);
+                    }
                     Ok(())
                 },
                 on_receive_notification!(),
@@ -81,10 +92,9 @@ impl Turn {
             .connect_with(
                 Lines::new(outgoing(stdin), lines(stdout)),
                 async |agent: ConnectionTo<Agent>| {
-                    let session = self.open(&agent).await?;
+                    let (session, prompt) = self.open(&agent).await?;
                     prompted.store(true, Ordering::Relaxed);
-                    let prompt =
-                        PromptRequest::new(session.clone(), vec![self.prompt.clone().into()]);
+                    let prompt = PromptRequest::new(session.clone(), vec![prompt.into()]);
                     let answer = Box::pin(agent.send_request(prompt).block_task());
                     match select(answer, cancel).await {
                         Either::Left((answer, _)) => answer,
@@ -95,28 +105,36 @@ impl Turn {
                     }
                 },
             );
-        let ending = block_on(connection).map_err(|error| fault(&error)).and_then(|answer| {
-            if let Some(usage) = &answer.usage {
-                self.send(Event::UsedInAll(tokens(usage)));
-            }
-            ending(answer.stop_reason)
-        });
+        let mut ending =
+            block_on(connection).map_err(|error| fault(&error, self.dialect)).and_then(|answer| {
+                if let Some(usage) = &answer.usage {
+                    self.used(Reading::UsedInAll(self.tokens(usage)));
+                }
+                ending(answer.stop_reason)
+            });
+        if let Err(fault) = &mut ending
+            && fault.kind == FaultKind::Unavailable
+        {
+            let stated = reset::seconds_until(resets_at.load(Ordering::Relaxed));
+            fault.retry_after = stated.or(fault.retry_after);
+        }
         self.send(Event::Ended(ending));
     }
 
-    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<SessionId, Error> {
+    /// The session, and what to say in it.
+    async fn open(&self, agent: &ConnectionTo<Agent>) -> Result<(SessionId, String), Error> {
         let can = agent.send_request(hello()).block_task().await?.agent_capabilities;
         self.send(Event::Alive);
 
         let mut session = self.memory.session().filter(|_| can.load_session).map(SessionId::new);
         if let Some(id) = session.clone() {
-            let load = LoadSessionRequest::new(id, &self.dir);
+            let load = LoadSessionRequest::new(id, &self.dir).meta(self.options());
             if let Err(error) = agent.send_request(load).block_task().await {
                 if is_closed(&error) {
                     self.memory.forget();
                     return Err(error);
                 }
-                if fault(&error).kind != FaultKind::Crashed {
+                if fault(&error, self.dialect).kind != FaultKind::Crashed {
                     // The server is at fault, so the session is worth another try.
                     return Err(error);
                 }
@@ -124,11 +142,13 @@ impl Turn {
                 session = None;
             }
         }
+        let reminder = self.reminder.as_ref().filter(|_| session.is_some());
+        let prompt = reminder.unwrap_or(&self.prompt).clone();
         let session = match session {
             Some(session) => session,
             None => {
-                let new =
-                    agent.send_request(NewSessionRequest::new(&self.dir)).block_task().await?;
+                let request = NewSessionRequest::new(&self.dir).meta(self.options());
+                let new = agent.send_request(request).block_task().await?;
                 self.memory.start(new.session_id.to_string());
                 new.session_id
             }
@@ -137,32 +157,76 @@ impl Turn {
             let request = SetSessionModeRequest::new(session.clone(), mode);
             agent.send_request(request).block_task().await?;
         }
-        Ok(session)
+        Ok((session, prompt))
     }
 
-    fn event(&self, update: SessionUpdate) -> Option<Event> {
+    /// Claude Code tells its cost only when a turn ends, so it has to keep to the limit itself.
+    fn options(&self) -> Option<Meta> {
+        let options =
+            json!({"options": {"maxBudgetUsd": self.dollars_left.filter(|it| *it > 0.0)?}});
+        Some(Meta::from_iter([("claudeCode".to_owned(), options)]))
+    }
+
+    fn pass_on(&self, update: SessionUpdate, resets_at: &AtomicU64) {
         match update {
             // Qwen Code counts each request on a message with no text.
             SessionUpdate::AgentMessageChunk(ContentChunk { meta: Some(meta), .. })
                 if let Some(Ok(usage)) = meta.get("usage").map(Usage::deserialize) =>
             {
-                Some(Event::Used(tokens(&usage)))
+                self.used(Reading::Used(self.tokens(&usage)));
             }
             SessionUpdate::AgentMessageChunk(ContentChunk {
                 content: ContentBlock::Text(text),
                 ..
-            }) => Some(Event::Said(text.text)),
+            }) => self.send(Event::Said(text.text)),
             // Claude Code announces a call before it knows the arguments, and names it later.
-            SessionUpdate::ToolCall(call) if call.raw_input == Some(json!({})) => None,
-            SessionUpdate::ToolCall(call) => Some(Event::Did(call.title)),
-            SessionUpdate::ToolCallUpdate(call) => call.fields.title.map(Event::Did),
-            // Its `used` is the size of the context, not what was spent.
+            SessionUpdate::ToolCall(call) if call.raw_input == Some(json!({})) => {}
+            SessionUpdate::ToolCall(call) => self.tool(Some(call.title), Some(call.status)),
+            SessionUpdate::ToolCallUpdate(call) => self.tool(call.fields.title, call.fields.status),
             SessionUpdate::UsageUpdate(usage) => {
-                let cost = usage.cost.filter(|cost| cost.currency == "USD")?;
-                Some(Event::Cost(self.memory.bill(cost.amount)))
+                if let Some(time) = limit_in(&usage) {
+                    resets_at.store(time, Ordering::Relaxed);
+                }
+                self.used(Reading::Context(usage.used));
+                if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") {
+                    self.used(Reading::Cost(self.memory.bill(cost.amount)));
+                }
             }
-            _ => None,
+            _ => {}
         }
+    }
+
+    fn tool(&self, title: Option<String>, status: Option<ToolCallStatus>) {
+        if let Some(title) = title {
+            self.send(Event::Did(title));
+        }
+        if matches!(status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) {
+            self.used(Reading::ToolEnded);
+        }
+    }
+
+    /// Agents differ on whether input includes the cache, so it is worked out from the total.
+    fn tokens(&self, usage: &Usage) -> Tokens {
+        let sum = |parts: &[u64]| parts.iter().copied().fold(0, u64::saturating_add);
+        let cached = usage.cached_read_tokens.unwrap_or(0);
+        let written = usage.cached_write_tokens.unwrap_or(0);
+        let thinking = usage.thought_tokens.unwrap_or(0);
+        let mut total = usage.total_tokens;
+        let mut output = usage.output_tokens;
+        let without_cache = sum(&[usage.input_tokens, output, thinking]);
+        if self.dialect.counts_thinking_apart {
+            total = sum(&[total, thinking]);
+        }
+        // Codex's output includes the thinking, and then the parts exceed the total.
+        if total == without_cache || total == sum(&[without_cache, cached, written]) {
+            output = sum(&[output, thinking]);
+        }
+        let input = total.saturating_sub(sum(&[cached, written, output]));
+        Tokens { input, cached, written, written_for_an_hour: 0, output }
+    }
+
+    fn used(&self, reading: Reading) {
+        self.send(Event::Used(reading));
     }
 
     fn send(&self, event: Event) {
@@ -228,11 +292,10 @@ fn allow(request: &RequestPermissionRequest) -> RequestPermissionResponse {
     }))
 }
 
-fn tokens(usage: &Usage) -> Tokens {
-    // Agents differ on whether input includes the cache, but their totals agree.
-    let (cached, output) = (usage.cached_read_tokens.unwrap_or(0), usage.output_tokens);
-    let input = usage.total_tokens.saturating_sub(cached).saturating_sub(output);
-    Tokens { input, cached, output }
+/// When Claude Code's subscription can be used again, or 0 if it can be now.
+fn limit_in(usage: &UsageUpdate) -> Option<u64> {
+    let limit = usage.meta.as_ref()?.get("_claude/rateLimit")?;
+    Some(limit["resetsAt"].as_u64().filter(|_| limit["status"] == "rejected").unwrap_or(0))
 }
 
 fn ending(reason: StopReason) -> Result<(), Fault> {
@@ -255,7 +318,7 @@ fn leading_status(error: &Error) -> Option<u16> {
     error.data.as_ref()?.get("details")?.as_str()?.split(' ').next()?.parse().ok()
 }
 
-fn fault(error: &Error) -> Fault {
+fn fault(error: &Error, dialect: Dialect) -> Fault {
     if is_closed(error) {
         return died();
     }
@@ -265,8 +328,14 @@ fn fault(error: &Error) -> Fault {
     };
     let status = match error.code {
         ErrorCode::AUTH_REQUIRED => Some(401),
+        code if code.value() == 500 && dialect.guesses_500 => None,
         // Gemini CLI passes on the HTTP status as the code.
         code => u16::try_from(code.value()).ok().or_else(|| leading_status(error)),
     };
-    reply::server_fault(status, &text).unwrap_or_else(|| Fault::new(FaultKind::Crashed, text))
+    let field = |name: &str| error.data.as_ref()?.get(name)?.as_str();
+    let kinds: Vec<&str> = ["errorKind", "codexErrorInfo"].into_iter().filter_map(field).collect();
+    match Cause::of(&kinds, status, &text) {
+        Some(cause) => cause.fault(&text),
+        None => Fault::new(FaultKind::Crashed, text),
+    }
 }

@@ -1,6 +1,8 @@
 //! Ferry's own agent: a model's API, a few tools, and a loop.
 
+mod access;
 mod chat;
+mod server;
 mod tools;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,14 +15,19 @@ use ferry_model::task::{Fault, FaultKind};
 use ferry_model::{Context, Error, Result};
 use ferry_sandbox::Sandbox;
 
-use self::chat::{Chat, Server};
+use self::access::Access;
+use self::chat::{Chat, Flaw};
+use self::server::Server;
 use self::tools::{Call, Toolbox};
 use crate::agent_sandbox::AgentSandbox;
+use crate::meter::Reading;
 use crate::monitor::{self, Event, TaskMonitor};
-use crate::{Agent, Environment, Finished, Job, Rehearsal, Watch};
+use crate::{Agent, Environment, Finished, Job, Rehearsal, Watch, reply};
 
 /// After this many steps in one task, the gates get a look at what came of them.
 const MAX_STEPS: usize = 300;
+/// How many answers in a row are sent back as unusable, before the task ends.
+const MAX_CORRECTIONS: usize = 2;
 
 pub(crate) struct Builtin {
     config: AgentConfig,
@@ -36,32 +43,14 @@ impl Builtin {
         sandbox: &Sandbox,
         host: &Environment,
     ) -> Result<Self> {
-        let missing = |key, hint| Error::usage(format!("the key `{key}` is missing")).hint(hint);
-        let (usual_url, usual_key) = match api {
-            Api::Anthropic => ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-            Api::Openai => ("https://api.openai.com/v1", "OPENAI_API_KEY"),
-            Api::Gemini => ("https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"),
-            Api::OpenaiCompatible => ("", ""),
-        };
-        let model =
-            config.model.as_deref().ok_or_else(|| missing("model", "name the model to use"))?;
-        let url = config.url.as_deref().unwrap_or(usual_url);
-        if url.is_empty() {
-            return Err(missing(
-                "url",
-                "give the server's base URL, such as \"http://localhost:8080/v1\"",
-            ));
-        }
-        let key = match config.key_env.as_deref().unwrap_or(usual_key) {
-            "" => "none",
-            name => host.var(name).ok_or_else(|| {
-                Error::usage(format!("{name} is not set"))
-                    .hint("export the key, or name another variable in `key_env`")
-            })?,
-        };
+        let model = config.model.as_deref().ok_or_else(|| {
+            Error::usage("the key `model` is missing").hint("name the model to use")
+        })?;
+        let access = Access::find(api, &config, host)?;
         let mut place = AgentSandbox::new(&config, sandbox, host)?;
-        place.secrets.add(key);
-        let server = Server::new(api, url, model, key, host)?;
+        place.secrets.add(&access.key);
+        let server = Server::new(api, model, config.effort, &access, host)?;
+        let url = access.url;
         let description =
             place.secrets.redact(&format!("the built-in agent with {model} at {url}"));
         Ok(Self { config, server, place, description })
@@ -87,21 +76,33 @@ impl Builtin {
             !is_stopped()
         };
         let toolbox = Toolbox { job, place: &self.place, go_on: &go_on };
-        let mut chat = Chat::resume(&self.server, job, self.config.context);
+        let count = |tokens| send(Event::Used(Reading::Used(tokens)));
+        let mut chat = Chat::resume(&self.server, job, self.config.context, &count);
+        let mut corrections = 0;
         for _ in 0..MAX_STEPS {
             let answer = tokio::select! {
                 biased;
                 () = until(is_stopped) => return Ok(()),
                 answer = chat.ask() => answer?,
             };
-            send(Event::Used(answer.tokens));
             send(Event::Said(format!("{}\n", answer.text)));
-            if answer.cut_off {
-                return Err(Fault::new(
-                    FaultKind::Malformed,
-                    "the reply was cut off at the output limit",
-                ));
+            if answer.calls.is_empty() {
+                let has_reported = reply::report_in(&answer.text).is_some();
+                let flaw = answer.flaw;
+                chat.record(answer, Vec::new());
+                if has_reported && flaw.is_none() {
+                    return Ok(());
+                }
+                let (problem, advice) = correction(flaw);
+                if corrections == MAX_CORRECTIONS || flaw == Some(Flaw::Refused) {
+                    return flaw.map_or(Ok(()), |_| Err(Fault::new(FaultKind::Malformed, problem)));
+                }
+                corrections += 1;
+                send(Event::Did(format!("tell the model that {problem}")));
+                chat.tell(&format!("Nothing was done, since {problem}. {advice}"));
+                continue;
             }
+            corrections = 0;
             let results =
                 answer.calls.iter().map(|(name, arguments)| match Call::parse(name, arguments) {
                     Ok(_) if is_stopped() => "error: stopped".to_owned(),
@@ -112,9 +113,8 @@ impl Builtin {
                     Err(why) => format!("error: {why}"),
                 });
             let results: Vec<String> = results.collect();
-            let over = results.is_empty() || job.mailbox.report(job.task.id).is_some();
             chat.record(answer, results);
-            if over {
+            if job.mailbox.report(job.task.id).is_some() {
                 return Ok(());
             }
         }
@@ -145,11 +145,29 @@ impl Agent for Builtin {
                 // A name lookup cannot be interrupted, and need not be waited for.
                 runtime.shutdown_background();
             });
-            let ending = monitor.follow(events, || false);
+            let ending = monitor.follow(&events, || false);
+            monitor.settle(&events);
+            drop(events);
             stopped.store(true, Ordering::Relaxed);
             ending
         });
         Ok(monitor.end(ending))
+    }
+}
+
+/// What was wrong with an answer that called no tool, and what the model should do about it.
+fn correction(flaw: Option<Flaw>) -> (&'static str, &'static str) {
+    match flaw {
+        Some(Flaw::CutOff) => (
+            "the reply was cut off at the output limit",
+            "Take a smaller step: write a long file in parts, or split it into modules.",
+        ),
+        Some(Flaw::BrokenCall) => (
+            "the arguments of a tool call were not valid JSON",
+            "Make the call again, with quotes, backslashes and line ends escaped.",
+        ),
+        Some(Flaw::Refused) => ("the model refused", ""),
+        None => ("the reply called no tool", "Go on with the task, or call `report` to end it."),
     }
 }
 

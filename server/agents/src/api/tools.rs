@@ -25,9 +25,10 @@ const MAX_SHOWN: usize = 30_000;
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
 pub(super) const GUIDE: &str = "You are a careful programmer working alone: nobody will answer a \
-    question. Use the tools to do the task; relative paths start at the crate's root. Your oldest \
-    steps are forgotten when the conversation grows long, so read a file again rather than recall \
-    it. End by calling `report`.";
+    question. Use the tools to do the task; relative paths start at the crate's root. Make calls \
+    that do not depend on each other in one reply; they run in order. When the conversation grows \
+    long it is replaced by your summary, so read a file again rather than recall it. End by \
+    calling `report`, which does what `ferry task done` does.";
 
 /// A tool as the model is told of it.
 pub(super) struct Tool {

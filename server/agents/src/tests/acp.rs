@@ -45,6 +45,11 @@ fn faults_are_classified() {
         (json!({"error": 401}), FaultKind::Unauthorized, "HTTP 401"),
         (json!({"error": 429}), FaultKind::Unavailable, "HTTP 429"),
         (json!({"say": "last status: 429 Too Many Requests"}), FaultKind::Unavailable, "429"),
+        (
+            json!({"error": -32603, "data": {"errorKind": "model_not_found"}}),
+            FaultKind::Unauthorized,
+            "`model`",
+        ),
         (json!({"stop": "max_tokens"}), FaultKind::Malformed, "cut off"),
         (json!({"say": "All fine."}), FaultKind::Malformed, "All fine."),
     ] {
@@ -85,6 +90,86 @@ fn a_session_is_loaded_again_unless_the_task_is_fresh() {
     fs::remove_file(project.job.home.join("fake-acp.jsonl")).unwrap();
     let lost = fake(&project, "", &rules).work(&project.job, &mut watch(|_| true));
     assert_eq!(lost.unwrap().unwrap().reply, report(Status::Blocked, ""));
+}
+
+#[test]
+fn geminis_status_500_is_no_proof_of_an_outage() {
+    for (message, kind) in [
+        ("Internal error encountered.", FaultKind::Unavailable),
+        ("models/x is not found for API version v1beta", FaultKind::Unauthorized),
+        ("Cannot read properties of undefined", FaultKind::Crashed),
+    ] {
+        let acts = json!([{"error": 500, "message": message}]);
+        let (finished, _) = play(&Project::new(), "preset = 'gemini'\nkey_env = 'TEST_KEY'", acts);
+        assert_fault(&finished.reply, kind, message);
+    }
+}
+
+#[test]
+fn a_limit_ends_when_the_agent_says() {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let wait = |status| {
+        let limit = json!({"_claude/rateLimit": {"status": status, "resetsAt": now + 9000}});
+        let acts = json!([{"context": 5, "meta": limit}, {"error": 429}]);
+        let Reply::Fault(fault) = play(&Project::new(), "", acts).0.reply else { panic!() };
+        fault.retry_after
+    };
+    assert!((8000..=9001).contains(&wait("rejected").unwrap()));
+    assert_eq!(wait("allowed_warning"), None);
+}
+
+#[test]
+fn work_before_an_outage_is_counted_and_its_prompt_is_not_sent_again() {
+    let mut project = Project::new();
+    let works = json!([{"context": 100}, {"run": "true"}, {"context": 150}, {"error": 429}]);
+    let mut tokens = Vec::new();
+    for (id, acts) in
+        (1..).zip([json!([{"error": 429}]), works, json!([{"error": 429}]), json!([]), json!([])])
+    {
+        project.job.task.id = id;
+        project.job.prompt = format!("Translate.\n\nReport task {id}.");
+        tokens.push(play(&project, "", acts).0.spend.tokens);
+    }
+    assert_eq!(tokens, [0, 250, 0, 0, 0]);
+    let log = fs::read_to_string(project.job.home.join("fake-acp.jsonl")).unwrap();
+    let is_whole: Vec<_> = log.lines().map(|line| line.contains("Translate.")).collect();
+    assert_eq!(is_whole, [true, true, false, false, true]);
+    assert!(log.contains("have changed:\\n\\nReport task 4."), "{log}");
+}
+
+#[test]
+fn thinking_and_the_cache_are_counted_once_each() {
+    let price = "price = { input = 1e6, output = 10e6, cached = 0 }";
+    let codex = json!({"input": 40, "cachedReadTokens": 52, "cachedWriteTokens": 8, "output": 30, "thoughtTokens": 20, "totalTokens": 130});
+    let opencode = json!({"input": 50, "cachedReadTokens": 50, "output": 10, "thoughtTokens": 20, "totalTokens": 130});
+    let gemini = json!({"input": 100, "cachedReadTokens": 50, "output": 10, "thoughtTokens": 20, "totalTokens": 110});
+    for (usage, preset) in
+        [(codex, ""), (opencode, ""), (gemini, "preset = 'gemini'\nkey_env = 'TEST_KEY'")]
+    {
+        let spend =
+            play(&Project::new(), &format!("{price}\n{preset}"), json!([{ "usage": usage }]))
+                .0
+                .spend;
+        assert_eq!((spend.tokens, spend.usd), (130, 350.0), "{usage}");
+    }
+}
+
+#[test]
+fn a_cost_of_zero_after_a_crash_does_not_bill_the_session_twice() {
+    let project = Project::new();
+    let usd = |acts| play(&project, "", acts).0.spend.usd;
+    assert_eq!(usd(json!([{"cost": 4.0}])), 4.0);
+    assert_eq!(usd(json!([{"context": 1, "usd": 0}, {"crash": 1}])), 0.0);
+    assert_eq!(usd(json!([{"cost": 0.5}])), 0.5);
+}
+
+#[test]
+fn an_agent_that_stops_itself_at_the_limit_keeps_its_task() {
+    let project = Project::new();
+    let rules = json!([{"acts": [{"cost": 2.5}, {"error": -32603}]}]);
+    let mut log = Log { limit: Some(2.0), ..watch(|_| true) };
+    assert_eq!(fake(&project, "", &rules).work(&project.job, &mut log), Ok(None));
+    assert_eq!(log.spend.usd, 2.5);
 }
 
 #[test]

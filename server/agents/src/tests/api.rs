@@ -36,9 +36,9 @@ fn scripted(
             let _ = stream.get_mut().write_all(response.as_bytes());
         }
     });
-    let table = format!(
-        "[agents.it]\napi = 'openai-compatible'\nmodel = 'm'\nurl = '{url}'\nkey_env = 'TEST_KEY'\n{settings}"
-    );
+    let model =
+        if settings.contains("model =") { "" } else { "api = 'openai-compatible'\nmodel = 'm'" };
+    let table = format!("[agents.it]\n{model}\nurl = '{url}'\nkey_env = 'TEST_KEY'\n{settings}");
     (project.connect("it", &table).unwrap(), requests)
 }
 
@@ -139,10 +139,18 @@ fn faults_are_classified() {
     assert_fault(&work(vec![http("401 Unauthorized", KEY)]), FaultKind::Unauthorized, "[key]");
     assert_fault(&work(vec![http("200 OK", "{\"choi")]), FaultKind::Malformed, "");
     assert_fault(
-        &work(vec![completion(json!({"content": "STATUS: done"}), "length")]),
+        &work(vec![completion(json!({"content": "STATUS: done"}), "length"); 3]),
         FaultKind::Malformed,
         "cut off",
     );
+    let error = |head, code| http(head, &json!({"error": {"code": code}}).to_string());
+    for (response, kind, words) in [
+        (error("404 Not Found", json!("model_not_found")), FaultKind::Unauthorized, "`model`"),
+        (error("429 Too Many", json!("insufficient_quota")), FaultKind::Unauthorized, "credit"),
+        (error("200 OK", json!(502)), FaultKind::Unavailable, "502"),
+    ] {
+        assert_fault(&work(vec![response]), kind, words);
+    }
     assert_fault(&work(vec![]), FaultKind::Unavailable, "error sending request");
     assert_fault(&work(vec![String::new()]), FaultKind::Hung, "silent for 2s");
     for (header, seconds) in [("17", 17), ("Wed, 21 Oct 2015 07:28:00 GMT", 0)] {
@@ -153,19 +161,83 @@ fn faults_are_classified() {
 }
 
 #[test]
-fn the_conversation_stays_in_bounds_and_keeps_its_prompt() {
+fn a_long_conversation_is_summed_up_by_the_model() {
     let project = Project::new();
     let mut responses: Vec<_> =
-        (0..12).map(|step| shell(&format!("printf %01000d {step}"))).collect();
-    responses.extend([http("400 Bad Request", "maximum context length exceeded"), done()]);
+        (0..6).map(|step| shell(&format!("printf %01000d {step}"))).collect();
+    responses.extend([completion(json!({"content": "I counted."}), "stop"), done()]);
     let (mut agent, requests) = scripted(&project, "context = 2000", responses);
     let finished = agent.work(&project.job, &mut watch(|_| true)).unwrap().unwrap();
-    assert_eq!(finished.reply, report(Status::Done, "Ported."));
+    assert_eq!((finished.reply, finished.spend.tokens), (report(Status::Done, "Ported."), 8 * 110));
+
     let requests: Vec<_> = requests.try_iter().collect();
-    assert!(requests.iter().all(|request| contents(request, "user") == ["Translate."]));
-    let kept: Vec<_> = requests.iter().map(|request| contents(request, "tool").len()).collect();
-    assert_eq!(kept, [0, 1, 2, 3, 4, 5, 2, 3, 4, 5, 2, 3, 4, 1]);
-    assert!(contents(&requests[13], "tool")[0].ends_with("011"));
+    let messages = |index: usize| requests[index]["messages"].as_array().unwrap();
+    assert!((1..=6).all(|it| messages(it).starts_with(messages(it - 1))), "it only grows");
+    assert!(contents(&requests[6], "user")[1].contains("your summary"));
+    let [anew] = contents(&requests[7], "user").try_into().unwrap();
+    assert!(anew.starts_with("Translate.") && anew.contains("I counted."), "{anew}");
+    assert!(anew.contains("printf %01000d 5") && messages(7).len() == 2, "{anew}");
+}
+
+#[test]
+fn a_conversation_that_the_server_refuses_starts_over_from_a_list_of_its_steps() {
+    for words in ["maximum context length exceeded", "Invalid `signature` in `thinking` block"] {
+        let project = Project::new();
+        let refusal = http("400 Bad Request", words);
+        let responses =
+            vec![shell("echo one"), shell("echo two"), refusal.clone(), refusal, done()];
+        let (mut agent, requests) = scripted(&project, "", responses);
+        let finished = agent.work(&project.job, &mut watch(|_| true)).unwrap().unwrap();
+        assert_eq!(finished.reply, report(Status::Done, "Ported."));
+        let [anew] = contents(&requests.try_iter().last().unwrap(), "user").try_into().unwrap();
+        assert!(anew.contains("Result: one") && anew.contains("Result: two"), "{anew}");
+    }
+}
+
+#[test]
+fn the_model_is_told_of_a_reply_that_cannot_be_used() {
+    let write = |arguments: &str, reason| {
+        let function = json!({"name": "write", "arguments": arguments});
+        let call = json!({"id": "1", "type": "function", "function": function});
+        completion(json!({ "tool_calls": [call] }), reason)
+    };
+    for (response, words) in [
+        (write(r#"{"path": "a", "content": "x"y"}"#, "tool_calls"), "not valid JSON"),
+        (write(r#"{"path": "a", "cont"#, "length"), "cut off"),
+        (write(r#"{"path": "a", "content": "half"}"#, "length"), "cut off"),
+        (completion(json!({"content": "Next I will write it."}), "stop"), "called no tool"),
+    ] {
+        let project = Project::new();
+        let (mut agent, requests) = scripted(&project, "", vec![response, done()]);
+        let finished = agent.work(&project.job, &mut watch(|_| true)).unwrap().unwrap();
+        assert_eq!((finished.reply, finished.spend.tokens), (report(Status::Done, "Ported."), 220));
+        assert!(contents(&requests.try_iter().last().unwrap(), "user")[1].contains(words));
+        assert!(!project.job.dir.join("a").exists());
+    }
+}
+
+#[test]
+fn a_request_names_the_model_as_it_is_and_lets_the_server_cache() {
+    let project = Project::new();
+    let request = |api, model, more| {
+        let settings = format!("api = '{api}'\nmodel = '{model}'\n{more}");
+        let (mut agent, requests) = scripted(&project, &settings, vec![http("401 No", "")]);
+        agent.work(&project.job, &mut watch(|_| true)).unwrap();
+        requests.recv().unwrap()
+    };
+    for api in ["anthropic", "openai", "openai-compatible"] {
+        let sent = request(api, "qwen3-max", "");
+        assert_eq!(sent["model"], "qwen3-max");
+        assert!(["reasoning", "reasoning_effort", "thinking"].iter().all(|it| sent[it].is_null()));
+    }
+    assert!(request("openai-compatible", "mistral-medium", "")["prompt_cache_key"].is_null());
+    for api in ["openai", "openai-compatible"] {
+        let sent = request(api, "gpt-5.6", "");
+        assert!(sent["prompt_cache_key"].is_string() && sent["prompt_cache_options"].is_null());
+    }
+    let sent = request("openai", "gpt-5.6", "effort = 'high'");
+    assert_eq!(sent["reasoning"], json!({"effort": "high"}));
+    assert_eq!(sent["include"], json!(["reasoning.encrypted_content"]));
 }
 
 #[test]

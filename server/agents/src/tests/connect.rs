@@ -1,4 +1,4 @@
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::symlink;
 
 use super::*;
 
@@ -9,22 +9,12 @@ fn check(project: &Project, name: &str, tables: &str, message: &str, hint: &str)
     assert!(error.hint.as_ref().unwrap().contains(hint), "{error:?}");
 }
 
-/// A project whose user has only these scripts on `PATH`.
-fn with_programs(scripts: &[(&str, &str)]) -> Project {
-    let mut project = Project::new();
-    for (name, text) in scripts {
-        let path = project.write(&format!("user/bin/{name}"), text);
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-    }
-    let bin = project.folder.path().join("user/bin");
-    project.host.vars.insert("PATH".into(), bin.to_str().unwrap().into());
-    project
-}
-
 #[test]
 fn each_mistake_has_a_hint() {
-    let project =
-        with_programs(&[("codex-acp", "#!/bin/sh\n"), ("gemini", "#!/usr/bin/env -S node\n")]);
+    let project = Project::with_programs(&[
+        ("codex-acp", "#!/bin/sh\n"),
+        ("gemini", "#!/usr/bin/env -S node\n"),
+    ]);
     let check = |name, tables, message, hint| check(&project, name, tables, message, hint);
     check("cluade", "", "no agent called `cluade`", "did you mean `claude`?");
     check("claude", "", "cannot find the program `claude-agent-acp`", "npm install -g");
@@ -48,7 +38,7 @@ fn each_mistake_has_a_hint() {
 fn a_preset_gets_its_own_key_and_no_other() {
     let script =
         "#!/bin/sh\necho \"$CODEX_API_KEY, $OTHER.\" >&2; head -1 ~/.codex/config.toml >&2";
-    let mut project = with_programs(&[("codex-acp", script)]);
+    let mut project = Project::with_programs(&[("codex-acp", script)]);
     project.host.vars.insert("OTHER".into(), "other".into());
     let table = "[agents.it]\npreset = 'codex'\nkey_env = 'TEST_KEY'\nmodel = 'a\"b'";
     let finished = project.connect("it", table).unwrap().work(&project.job, &mut watch(|_| true));
@@ -57,4 +47,32 @@ fn a_preset_gets_its_own_key_and_no_other() {
         FaultKind::Crashed,
         "[key], .\nmodel = \"a\\\"b\"",
     );
+}
+
+#[test]
+fn a_shim_is_replaced_by_the_program_that_its_manager_names() {
+    for (shim, manager) in
+        [(".volta/bin/it", ".volta/bin/volta"), (".asdf/shims/it", ".asdf/bin/asdf")]
+    {
+        let mut project = Project::new();
+        let real = project.write_script("user/tools/1.0/bin/it", "#!/bin/sh\necho I ran. >&2");
+        let which = format!("#!/bin/sh\n[ \"$*\" = 'which it' ] && echo '{}'", real.display());
+        project.write_script(&format!("user/{manager}"), &which);
+        let script = project.write_script("user/.volta/bin/volta-shim", "#!/bin/sh\nexit 126");
+        let shim = project.folder.path().join("user").join(shim);
+        fs::create_dir_all(shim.parent().unwrap()).unwrap();
+        if manager.ends_with("volta") {
+            symlink(script, &shim).unwrap();
+        } else {
+            fs::copy(script, &shim).unwrap();
+        }
+        project.export("PATH", shim.parent().unwrap().to_str().unwrap());
+
+        let table = "[agents.it]\ncommand = ['it']";
+        let finished =
+            project.connect("it", table).unwrap().work(&project.job, &mut watch(|_| true));
+        assert_fault(&finished.unwrap().unwrap().reply, FaultKind::Crashed, "I ran.");
+        fs::remove_file(real).unwrap();
+        check(&project, "it", table, "a shim that leads to no program", "which it");
+    }
 }

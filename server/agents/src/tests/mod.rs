@@ -2,12 +2,15 @@
 
 mod acp;
 mod api;
+mod budget;
 mod connect;
 mod mailbox;
 mod replay;
+mod sign_in;
 
 use std::fs;
 use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use ferry_model::config::Config;
@@ -21,7 +24,7 @@ use crate::{Agent, Environment, Job, Mailbox, Watch};
 
 const KEY: &str = "sk-test-0123456789";
 
-fn seeded() -> proptest::test_runner::Config {
+pub(crate) fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config { rng_seed: RngSeed::Fixed(1), ..Default::default() }
 }
 
@@ -70,22 +73,48 @@ impl Project {
         path
     }
 
+    /// A project whose user has only these scripts on `PATH`.
+    fn with_programs(scripts: &[(&str, &str)]) -> Self {
+        let mut project = Self::new();
+        for (name, text) in scripts {
+            project.write_script(&format!("user/bin/{name}"), text);
+        }
+        let bin = project.folder.path().join("user/bin");
+        project.export("PATH", bin.to_str().unwrap());
+        project
+    }
+
+    fn write_script(&self, path: &str, text: &str) -> PathBuf {
+        let path = self.write(path, text);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
+    fn export(&mut self, name: &str, value: &str) {
+        self.host.vars.insert(name.to_owned(), value.to_owned());
+    }
+
     fn connect(&self, name: &str, tables: &str) -> Result<Box<dyn Agent>> {
-        let program = "[program]\nname = 'p'\nbuild = 'make'\nbinary = 'p'\n";
-        let config = Config::parse(&format!("{program}{tables}"))?;
+        let config = config(tables)?;
         crate::connect(name, &config, &Sandbox::detect(&config.sandbox)?, &self.host)
     }
+}
+
+fn config(tables: &str) -> Result<Config> {
+    Config::parse(&format!("[program]\nname = 'p'\nbuild = 'make'\nbinary = 'p'\n{tables}"))
 }
 
 /// A watch that keeps what it is told, and asks `on_poll` whether to go on.
 struct Log<F> {
     lines: Vec<String>,
     spend: Spend,
+    /// The dollars that the task may cost.
+    limit: Option<f64>,
     on_poll: F,
 }
 
 fn watch<F: FnMut(&[String]) -> bool>(on_poll: F) -> Log<F> {
-    Log { lines: Vec::new(), spend: Spend::default(), on_poll }
+    Log { lines: Vec::new(), spend: Spend::default(), limit: None, on_poll }
 }
 
 impl<F: FnMut(&[String]) -> bool> Watch for Log<F> {
@@ -95,6 +124,10 @@ impl<F: FnMut(&[String]) -> bool> Watch for Log<F> {
 
     fn spend(&mut self, so_far: Spend) {
         self.spend = so_far;
+    }
+
+    fn dollars_left(&self) -> Option<f64> {
+        self.limit.map(|limit| (limit - self.spend.usd).max(0.0))
     }
 
     fn poll(&mut self) -> ControlFlow<()> {

@@ -51,7 +51,7 @@ pub enum Health {
 /// tried too. This spends nothing.
 pub fn examine(host: &Host, project: &Result<Project>, agent: Option<&str>) -> Vec<Check> {
     let (mut checks, config) = match project.as_ref().map(|it| (it, it.config())) {
-        Ok((project, Ok(config))) => (examine_project(project, &config), Some(config)),
+        Ok((project, Ok(config))) => (examine_project(project, &config, agent), Some(config)),
         Ok((_, Err(error))) => (vec![check("project", Err(error))], None),
         Err(error) if error.kind == ErrorKind::Usage => {
             (vec![warning("project", error.clone())], None)
@@ -153,7 +153,7 @@ fn examine_tools(workshop: &Workshop<'_>) -> Vec<Check> {
     checks
 }
 
-fn examine_project(project: &Project, config: &Config) -> Vec<Check> {
+fn examine_project(project: &Project, config: &Config, agent: Option<&str>) -> Vec<Check> {
     let root = &project.paths.root;
     let cases = cases::discover(root, &config.program, &config.tests);
     let journal = project.state().and_then(|state| {
@@ -165,6 +165,7 @@ fn examine_project(project: &Project, config: &Config) -> Vec<Check> {
     let room = format!("{} MB free", free >> 20);
     let unlimited =
         Error::usage("no limit is set").hint("set `usd`, `tokens` or `time` under [budget.total]");
+    let roles = roles_of(project, config, agent);
     vec![
         check("cases", cases.map(|cases| count(cases.len(), "case"))),
         check("journal", journal),
@@ -178,21 +179,27 @@ fn examine_project(project: &Project, config: &Config) -> Vec<Check> {
         },
         match config.budget == Default::default() {
             true => warning("budget", unlimited),
-            false => check("budget", Ok("a limit is set".to_owned())),
+            false => check("budget", ferry_agents::check_budget(config, &roles, &Role::ALL)),
         },
     ]
 }
 
-/// The agents of `ferry.toml`, and those of the last run if the next would fall back on them.
-fn agents_of(project: &Project, config: &Config, chosen: Option<&str>) -> Vec<String> {
-    let mut roles = vec![config.roles.clone()];
-    if chosen.is_none()
-        && config.roles.of(Role::Translator).is_empty()
-        && let Ok(state) = project.state()
-    {
-        let Roles { designer, translator, reviewer, .. } = state.roles.clone();
-        roles.push(Roles { designer, translator, reviewer, ..Roles::default() });
+/// The roles as `ferry run` would fill them: by `chosen`, by `ferry.toml`, or as in the last run.
+fn roles_of(project: &Project, config: &Config, chosen: Option<&str>) -> Roles {
+    let configured = config.roles.clone();
+    match (chosen, project.state()) {
+        (Some(agent), _) => configured.filled_by(agent),
+        (None, Ok(state)) if configured.of(Role::Translator).is_empty() => {
+            let Roles { designer, translator, reviewer, .. } = state.roles.clone();
+            Roles { designer, translator, reviewer, ..configured }
+        }
+        (None, _) => configured,
     }
+}
+
+/// The agents of `ferry.toml`, and those that the next run would have.
+fn agents_of(project: &Project, config: &Config, chosen: Option<&str>) -> Vec<String> {
+    let roles = [config.roles.clone(), roles_of(project, config, chosen)];
     let named = roles.iter().flat_map(|roles| Role::ALL.into_iter().flat_map(|it| roles.of(it)));
     named.cloned().collect()
 }

@@ -227,6 +227,7 @@ fn ask_adversary(
     } else if open.is_some_and(|task| task.stage != Stage::Probe || state.is_probe(task)) {
         return not_asked("a stopped run has left a task open; `ferry run` finishes it");
     }
+    ferry_agents::check_budget(&session.config, &session.config.roles, &[Role::Adversary])?;
     for name in agents {
         ferry_agents::check(name, &session.config, &session.sandbox, &project.agent_environment())?;
     }

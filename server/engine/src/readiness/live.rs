@@ -89,6 +89,10 @@ impl Watch for Watcher<'_> {
         *self.spend = so_far;
     }
 
+    fn dollars_left(&self) -> Option<f64> {
+        Some((MAX_USD - self.spend.usd).max(0.0))
+    }
+
     fn poll(&mut self) -> ControlFlow<()> {
         if let Some((ticket, _)) = self.job.mailbox.take_request() {
             let ok = is_mended(self.job);

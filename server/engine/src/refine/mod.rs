@@ -100,6 +100,7 @@ pub fn refine(
     crate::readiness::require(project, config, sandbox, models, observer)?;
     let roles =
         Roles { refiner: OneOrMany::Many(models.clone()), ..project.state()?.roles.clone() };
+    ferry_agents::check_budget(config, &roles, &[ferry_model::task::Role::Refiner])?;
     Orchestrator { observer, roles, unattended: true }.run(project, |events, _| {
         let has_c = options.rust.is_none() || !config.tests.is_empty();
         let session = has_c.then(|| Session::with(Arc::clone(events))).transpose()?;

@@ -94,7 +94,15 @@ impl RunOptions {
             }
             None => configured,
         };
-        if !matches!(self.until, Some(Until::Plan | Until::Reduce)) {
+        let translates = !matches!(self.until, Some(Until::Plan | Until::Reduce));
+        let may_work = |role: &Role| match role {
+            Role::Planner | Role::Simplifier | Role::Adversary => true,
+            Role::Refiner => false,
+            _ => translates,
+        };
+        let at_work: Vec<Role> = Role::ALL.into_iter().filter(may_work).collect();
+        ferry_agents::check_budget(&config, &roles, &at_work)?;
+        if translates {
             ferry_oracle::check_machine(&project.paths.root)?;
             let sandbox = Sandbox::detect(&config.sandbox)?;
             let environment = project.agent_environment();

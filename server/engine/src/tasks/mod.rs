@@ -3,6 +3,7 @@
 //! Every role runs through this one loop. What follows a crash, an outage or a spent budget is
 //! decided in [`ferry_model::workflow`]; a [`Role`] only says how to prompt, prepare and check.
 
+mod outage;
 mod prompt;
 mod request;
 #[cfg(test)]
@@ -10,10 +11,12 @@ mod tests;
 mod watcher;
 pub(crate) mod workdir;
 
+use std::cell::Cell;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::SystemTime;
 
 use ferry_agents::{Agent, Finished, Job, Request, Response};
+use ferry_model::budget::Scope;
 use ferry_model::config::Config;
 use ferry_model::event::{Ending, Event};
 use ferry_model::gate::Finding;
@@ -30,7 +33,6 @@ use self::watcher::Watcher;
 use self::workdir::Workdir;
 use crate::levels::stack::commit_rust;
 use crate::project::events::EventSink;
-use crate::project::observe::Observer;
 
 /// What differs between the roles.
 pub(crate) trait Role {
@@ -111,13 +113,15 @@ pub(crate) struct TaskLoop<'a> {
     events: &'a EventSink<'a>,
     config: &'a Config,
     connect: Connect<'a>,
+    /// When an agent last ended a task in this loop.
+    last_ended: Cell<Option<SystemTime>>,
 }
 
 impl<'a> TaskLoop<'a> {
     pub(crate) fn new(events: &'a EventSink<'a>, config: &'a Config, sandbox: &'a Sandbox) -> Self {
         let environment = events.project.agent_environment();
         let connect = move |name: &str| ferry_agents::connect(name, config, sandbox, &environment);
-        Self { events, config, connect: Box::new(connect) }
+        Self { events, config, connect: Box::new(connect), last_ended: Cell::new(None) }
     }
 
     /// Does what `next` makes of each state, until it is finished or the run has to end.
@@ -160,10 +164,16 @@ impl<'a> TaskLoop<'a> {
     ) -> Result<()> {
         let Assignment { task, delay, settled } = assignment;
         let project = self.events.project;
-        if let Some(what) = settled {
+        // A run that has just started tries at once, since a person may have mended the cause.
+        let until = self.last_ended.get().map(|ended| ended + delay);
+        if let Some(what) = settled
+            && (until.is_some() || delay.is_zero())
+        {
             self.events.append(Event::Settled { level: task.level, what })?;
         }
-        self.wait_for_server(&task.agent, delay)?;
+        if let Some(until) = until {
+            outage::wait(self.events, &task.agent, until)?;
+        }
         if self.events.state()?.halt.is_some() {
             return Ok(());
         }
@@ -221,7 +231,14 @@ impl<'a> TaskLoop<'a> {
         }
         match finished {
             Ok(Some(Finished { reply, spend })) if !project.is_displaced() => {
-                self.end(task, reply, spend)
+                self.last_ended.set(Some(SystemTime::now()));
+                let has_reported = reply.status().is_some();
+                self.end(task, reply, spend)?;
+                if has_reported {
+                    let spent = self.events.state()?.spent(Scope::Total);
+                    ferry_agents::check_reported(self.config, task, spent)?;
+                }
+                Ok(())
             }
             interrupted => {
                 // The cost counts even if the project has moved, so this goes past the sink's check.
@@ -257,24 +274,6 @@ impl<'a> TaskLoop<'a> {
             commit_rust(&project.repo, &state, task.level, &tree, &message)?;
         }
         self.events.append(Event::TaskEnded { task: task.id, reply, spend, tree }).map(drop)
-    }
-
-    /// Sleeps for `delay`, or until a person ends the run.
-    fn wait_for_server(&self, agent: &str, delay: Duration) -> Result<()> {
-        const TICK: Duration = Duration::from_millis(100);
-        const WORTH_TELLING: Duration = Duration::from_mins(5);
-        let step = format!("waiting for {agent}'s server");
-        if delay >= WORTH_TELLING {
-            let length = ferry_model::text::duration(delay.as_secs_f64());
-            self.events.notify(&format!("The run is {step}, for {length}."));
-        }
-        let started = Instant::now();
-        while started.elapsed() < delay && self.events.state()?.halt.is_none() {
-            let waited = started.elapsed().as_secs() as usize;
-            self.events.part_of_step(&step, waited, delay.as_secs() as usize);
-            std::thread::sleep(TICK);
-        }
-        Ok(())
     }
 }
 

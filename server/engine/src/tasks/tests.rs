@@ -105,7 +105,8 @@ impl Fixture {
             let notes = String::from_utf8_lossy(&files["notes"]).into_owned();
             Ok(if notes.ends_with('!') { Ok(notes) } else { Err(vec![Finding::new("a", "b")]) })
         };
-        let tasks = TaskLoop { events: &events, config: &config, connect };
+        let tasks =
+            TaskLoop { events: &events, config: &config, connect, last_ended: Cell::new(None) };
         let examined = tasks.until_sound(&Notes, &work, examine);
         self.calls.replace(agent.calls.lock().unwrap().clone());
         Ok(examined?.outcome.ok())
@@ -153,6 +154,21 @@ fn a_rejected_key_is_asked_about_and_the_answer_reaches_the_agent() {
     fixture.run(&["a"], vec![stopped("")]).unwrap_err();
     let prompt = handed_out(&fixture.project, &fixture.project.state().unwrap()).unwrap();
     assert!(prompt.contains("says: Be brief."), "{prompt}");
+}
+
+#[test]
+fn a_new_run_tries_a_server_that_was_at_its_limit_at_once() {
+    let fixture = Fixture::new();
+    let limit = Fault { retry_after: Some(600), ..Fault::new(FaultKind::Unavailable, "") };
+    fixture.run(&["a"], vec![stopped("1")]).unwrap_err();
+    let tree = TreeId::empty();
+    let ended =
+        Event::TaskEnded { task: 1, reply: Reply::Fault(limit), spend: Spend::default(), tree };
+    fixture.project.journal.append(ended).unwrap();
+
+    assert_eq!(fixture.run(&["a"], vec![done("2!")]).unwrap().as_deref(), Some("2!"));
+    let entries = fixture.project.journal.entries(0).unwrap();
+    assert!(!entries.iter().any(|entry| matches!(entry.event, Event::Settled { .. })));
 }
 
 #[test]

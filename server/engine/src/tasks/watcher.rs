@@ -106,6 +106,11 @@ impl Watch for Watcher<'_> {
         self.spend = so_far;
     }
 
+    fn dollars_left(&self) -> Option<f64> {
+        let pending = Charge::new(&self.job.task, self.spent());
+        self.events.state().ok()?.dollars_left(self.budget, &pending)
+    }
+
     fn poll(&mut self) -> ControlFlow<()> {
         match self.should_go_on() {
             Ok(true) => return ControlFlow::Continue(()),

@@ -27,13 +27,18 @@ pub struct AgentConfig {
     pub url: Option<String>,
     /// The name of the environment variable that holds the key, if it is not the usual one.
     pub key_env: Option<String>,
+    /// The cloud that serves a preset's model. The agent gets your credentials for that cloud.
+    pub cloud: Option<Cloud>,
+    /// How hard an `api` agent's model thinks, if not as its server decides.
+    pub effort: Option<Effort>,
     /// Variables to set for the agent. Keep keys out of this file: use `pass_env`.
     pub env: BTreeMap<String, String>,
     /// Variables that the agent inherits from Ferry. Their values are kept out of logs.
     pub pass_env: Vec<String>,
     /// Further files and folders that the agent may read. `~/` is your home folder.
     pub read: Vec<String>,
-    /// Files to copy from your home folder to the agent's, such as ".codex/auth.json".
+    /// Files to copy from your home folder to the agent's, such as ".codex/auth.json". A preset's
+    /// login is copied without the token that renews it.
     pub login: Vec<InsidePath>,
     /// The session mode to select, by the agent's own name for it.
     pub mode: Option<String>,
@@ -58,6 +63,8 @@ impl Default for AgentConfig {
             model: None,
             url: None,
             key_env: None,
+            cloud: None,
+            effort: None,
             env: BTreeMap::new(),
             pass_env: Vec::new(),
             read: Vec::new(),
@@ -107,7 +114,33 @@ pub enum Api {
     OpenaiCompatible,
 }
 
-crate::text::display_as_in_json!(Preset, Api);
+/// A cloud that serves other vendors' models.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cloud {
+    /// Amazon Bedrock.
+    Bedrock,
+    /// Google's Vertex AI.
+    Vertex,
+}
+
+/// How hard a model thinks. Not every model knows every step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effort {
+    /// Little.
+    Low,
+    /// Somewhat.
+    Medium,
+    /// Much.
+    High,
+    /// More than that.
+    Xhigh,
+    /// As much as it can.
+    Max,
+}
+
+crate::text::display_as_in_json!(Preset, Api, Cloud, Effort);
 
 /// US dollars per million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -119,4 +152,7 @@ pub struct Price {
     pub output: f64,
     /// For tokens read from the server's cache. Without it they cost as much as `input`.
     pub cached: Option<f64>,
+    /// For tokens that the server says it wrote to its cache. Without it they cost 1.25 times
+    /// `input`, or twice `input` if they are kept for an hour.
+    pub cache_write: Option<f64>,
 }

@@ -5,7 +5,7 @@ use crate::budget::Scope;
 use crate::escalation::{Cause, Choice, Escalation, Subject};
 use crate::state::{Attempt, Level, Round, State};
 use crate::task::{Fault, Stage, Task};
-use crate::text::{count, list};
+use crate::text::{clip, count, list};
 
 /// How many rounds and findings an escalation shows.
 const SHOWN: usize = 12;
@@ -182,10 +182,13 @@ pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escal
 }
 
 pub(super) fn key(state: &State, topic: &Topic, task: &Task, fault: &Fault) -> Escalation {
-    let question = format!("The key of the agent {} was rejected. Try again?", task.agent);
+    let reason = clip(fault.message.lines().next().unwrap_or_default(), 100);
+    let reason = reason.trim_end_matches('.');
+    let question = format!("The agent {} cannot go on: {reason}. Try again?", task.agent);
     let happened = format!(
-        "{}\n\nA run takes its keys from the environment that it starts in. Run `ferry stop`, set a \
-         valid key or log in again, accept this escalation, and start `ferry run` anew.",
+        "{}\n\nWaiting will not mend this. A run reads ferry.toml and login files again, but takes \
+         its keys from the environment that it starts in. To change a variable, run `ferry stop`, \
+         set it, accept this escalation, and start `ferry run` anew.",
         fault.message
     );
     let asked = ask(state, topic.level, Subject::Key, question, &happened, Choice::Accept);

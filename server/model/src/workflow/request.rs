@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::questions::Topic;
-use super::recovery::Recovery;
+use super::recovery::{Failure, Recovery};
 use super::{Assignment, over_budget};
 use crate::config::Budget;
 use crate::escalation::Escalation;
@@ -106,10 +106,21 @@ impl Request<'_> {
         if let Some(usable) = attempts.iter().find(|it| it.fault(&self.start).is_none()) {
             return Standing::Answered(usable);
         }
-        let recent = attempts.iter().rev().take_while(|it| it.task.id > state.patience_renewed_at);
-        let faults: Vec<_> =
-            recent.filter_map(|it| Some((&it.task, it.fault(&self.start)?))).collect();
-        let agent = faults.first().map(|(task, _)| &task.agent).or(self.agents.first());
+        let mut failures = Vec::new();
+        let mut before = &self.start;
+        for attempt in &attempts {
+            let changed = attempt.tree != *before && attempt.tree != TreeId::empty();
+            if changed {
+                before = &attempt.tree;
+            }
+            if attempt.task.id > state.patience_renewed_at
+                && let Some(fault) = attempt.fault(&self.start)
+            {
+                failures.push(Failure { task: &attempt.task, fault, changed });
+            }
+        }
+        failures.reverse();
+        let agent = failures.first().map(|last| &last.task.agent).or(self.agents.first());
         let task = Task {
             id: state.tasks + 1,
             level: self.level,
@@ -119,7 +130,7 @@ impl Request<'_> {
         };
         let topic = Topic::of_request(self.level, self.stage, &attempts);
         let retry = Assignment { task, delay: Duration::ZERO, settled: None };
-        Standing::Needs(Recovery { state, topic, agents: self.agents }.after(&faults, retry))
+        Standing::Needs(Recovery { state, topic, agents: self.agents }.after(&failures, retry))
     }
 
     /// Goes on with the open task if it is this request's, and otherwise closes it.

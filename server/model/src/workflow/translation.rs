@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::questions::Topic;
-use super::recovery::Recovery;
+use super::recovery::{Failure, Recovery};
 use super::{Assignment, Policy, Request, Standing, Step, pace, propose, questions, routine};
 use crate::Digest;
 use crate::config::Stride;
@@ -204,17 +204,21 @@ impl Translation<'_> {
 
     fn after_fault(&self, stage: Stage) -> Step {
         let newest_first = self.work.recent().iter().rev();
-        let faults: Vec<_> = newest_first.map_while(|it| Some((&it.task, unusable(it)?))).collect();
+        let failures: Vec<_> = newest_first
+            .map_while(|it| {
+                Some(Failure { task: &it.task, fault: unusable(it)?, changed: it.changed })
+            })
+            .collect();
         // An outage or a bad key says nothing about the size of the task.
         let is_own =
             |it: &Fault| !matches!(it.kind, FaultKind::Unavailable | FaultKind::Unauthorized);
         if stage.role() == Role::Translator
-            && faults.iter().filter(|(_, fault)| is_own(fault)).count() >= STRIDE_FAULTS
+            && failures.iter().filter(|it| is_own(it.fault)).count() >= STRIDE_FAULTS
             && let Some(step) = self.halve()
         {
             return step;
         }
-        self.recovery(stage.role()).after(&faults, self.assign(stage)).into()
+        self.recovery(stage.role()).after(&failures, self.assign(stage)).into()
     }
 
     fn recovery(&self, role: Role) -> Recovery<'_> {

@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use Deed::{AddCrate, Break, Cheat, Edit, Finish, Fix, Nothing};
+use Deed::{AddCrate, Break, Cheat, Edit, Finish, Fix, Nothing, Read};
 use Status::{BadTest, Blocked, Done, Infeasible, MoreWork};
 
 use super::*;
@@ -138,6 +138,49 @@ fn an_outage_is_waited_out_as_long_as_the_server_asks() {
         "translate translate translate translate propose",
     );
     assert_eq!(world.waited, Duration::from_secs(2 + 4 + 100));
+}
+
+#[test]
+fn outages_count_only_while_no_work_gets_done() {
+    let outages = |deed, times| repeat_n((deed, fail(FaultKind::Unavailable)), times);
+    assert_eq!(World::new(1, ALONE).play(outages(Nothing, 31)), Ending::Waiting);
+    for work in [Read, Edit] {
+        let mut world = World::new(1, ALONE);
+        assert_eq!(world.play(outages(work, 40)), Ending::Done);
+        assert_eq!(world.waited, Duration::from_secs(40 * 2));
+
+        let script = outages(Nothing, 26).chain(outages(work, 1)).chain(outages(Nothing, 26));
+        assert_eq!(World::new(1, ALONE).play(script), Ending::Done);
+    }
+}
+
+#[test]
+fn a_weekly_limit_is_waited_for_unless_another_agent_can_work() {
+    let days = Duration::from_hours(6 * 24);
+    let limit =
+        Fault { retry_after: Some(days.as_secs()), ..Fault::new(FaultKind::Unavailable, "") };
+    let script = [(Nothing, Reply::Fault(limit))];
+    assert_eq!(check(script.clone(), "translate translate propose").waited, days);
+
+    let mut world = World::new(1, "translator = ['a', 'b']");
+    world.play(script);
+    assert_eq!(world.trace(), "translate translate@b propose");
+    assert_eq!(world.waited, Duration::ZERO);
+}
+
+#[test]
+fn the_dollars_left_are_those_of_the_tightest_limit() {
+    let mut world = World::new(5, ALONE);
+    world.policy.budget.total.usd = Some(2.0);
+    world.play([]);
+    world.answer(Choice::Accept, false);
+    let spend = Spend { usd: 0.5, ..Spend::default() };
+    let role = Stage::Translate.role();
+    let pending = crate::state::Charge { task: 9, level: LevelId::new(2), role, spend };
+    assert_eq!(world.state.dollars_left(&Budget::default(), &pending), None);
+    assert_eq!(world.state.dollars_left(&world.policy.budget, &pending), Some(1.5));
+    world.policy.budget.task.usd = Some(0.75);
+    assert_eq!(world.state.dollars_left(&world.policy.budget, &pending), Some(0.25));
 }
 
 #[test]

@@ -53,6 +53,8 @@ impl Port {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Deed {
     Nothing,
+    /// It uses tokens, and changes nothing.
+    Read,
     Edit,
     Fix(usize),
     Finish,
@@ -219,7 +221,8 @@ impl World {
             Step::Open(assignment) => self.open(assignment),
             Step::Resume(task) => {
                 let (deed, reply) = agent(&task);
-                let spend = Spend { usd: 1.0, ..Spend::default() };
+                let tokens = u64::from(deed == Deed::Read);
+                let spend = Spend { usd: 1.0, tokens, ..Spend::default() };
                 Event::TaskEnded { task: task.id, reply, spend, tree: self.after(deed, task.level) }
             }
             Step::Abandon(task) => {
@@ -259,7 +262,7 @@ impl World {
         let cases = self.state.level(level).map_or(0, |level| level.cases);
         let port = Port::of(&tree).edited();
         match deed {
-            Deed::Nothing => return tree,
+            Deed::Nothing | Deed::Read => return tree,
             Deed::Edit => port,
             Deed::Fix(more) => Port { passes: cases.min(port.passes + more), ..port },
             Deed::Finish => Port { passes: cases, cheats: false, uses_crate: false, ..port },
