@@ -3,6 +3,11 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code, clippy::unwrap_used, clippy::undocumented_unsafe_blocks)]
 
+#[path = "libc/streams.rs"]
+mod streams;
+#[path = "libc/times.rs"]
+mod times;
+
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -256,7 +261,12 @@ fn each_file_builds_alone_and_unused_without_warnings() {
     for (index, entry) in fs::read_dir(source).unwrap().enumerate() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "rs") {
-            main += &format!("mod alone{index} {{ #[path = {path:?}] mod copy; }}\n");
+            let beside = match path.file_stem().and_then(|stem| stem.to_str()) {
+                Some("scanf") => format!("#[path = \"{source}/strto.rs\"] mod strto;"),
+                Some("file") => format!("#[path = \"{source}/stdio.rs\"] mod stdio;"),
+                _ => String::new(),
+            };
+            main += &format!("mod alone{index} {{ #[path = {path:?}] mod copy; {beside} }}\n");
         }
     }
     fs::write(folder.path().join("main.rs"), main).unwrap();
