@@ -157,6 +157,11 @@ impl Program {
         node..self.nodes[node].end
     }
 
+    /// The non-blank lines of a node and its descendants.
+    pub(crate) fn lines_below(&self, node: NodeId) -> usize {
+        self.nodes[self.subtree(node)].iter().map(|it| it.lines).sum()
+    }
+
     /// The non-blank lines of the original.
     pub(crate) fn lines(&self) -> usize {
         self.files.iter().map(|file| file.c_lines).sum()

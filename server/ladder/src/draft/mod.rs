@@ -4,6 +4,7 @@
 //! into atoms that cases can tell apart (`atom`), which are gathered with their likes (`likeness`,
 //! `merge`) into features. Those are put in `order`, and each case joins the last that it needs.
 
+mod added;
 mod atom;
 mod first;
 mod likeness;
@@ -12,6 +13,7 @@ mod name;
 mod order;
 mod spelling;
 mod steps;
+mod thing;
 mod topic;
 mod words;
 

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ferry_syntax::c::Kind;
 
+use super::added::{self, Added, quoted};
+use super::words;
 use crate::growth::Growth;
 use crate::program::{Case, NodeId, Program};
 
-/// A name has at most this many words, and this many signs.
-const MAX_WORDS: usize = 5;
-const MAX_SIGNS: usize = 8;
+/// A level is known by at most this many words, and this many signs.
+const MAX_WORDS: usize = 3;
+const MAX_SIGNS: usize = 5;
 
 pub(super) struct Spellings<'a> {
     program: &'a Program,
@@ -19,60 +21,88 @@ pub(super) struct Spellings<'a> {
     literals: BTreeSet<&'a str>,
     /// Those by which it finds the rows of tables.
     keys: BTreeSet<&'a str>,
+    /// The option that each arm of a `switch` on `getopt` is for.
+    options: BTreeMap<NodeId, String>,
     /// The words that the levels so far are known by.
-    taken: BTreeSet<&'a str>,
+    taken: BTreeSet<String>,
     /// For each word, how many of their cases have it.
-    seen: BTreeMap<&'a str, usize>,
+    seen: BTreeMap<String, usize>,
 }
 
 impl<'a> Spellings<'a> {
     pub(super) fn new(program: &'a Program, growth: &'a Growth) -> Self {
         let lines = program.files.iter().flat_map(|file| file.text.split(|&byte| byte == b'\n'));
-        let literals =
-            lines.flat_map(|line| quoted(line, b'"').chain(quoted(line, b'\''))).collect();
+        let literals = lines.flat_map(added::literals).collect();
         let keys = (0..program.nodes.len()).filter_map(|node| program.key(node)).collect();
-        Self { program, growth, literals, keys, taken: BTreeSet::new(), seen: BTreeMap::new() }
+        let options = option_arms(program);
+        let (taken, seen) = Default::default();
+        Self { program, growth, literals, keys, options, taken, seen }
     }
 
-    /// Those of the next level up, which adds these cases.
-    pub(super) fn next(&mut self, level: usize, cases: &[usize]) -> Vec<String> {
-        let mut spellings: Vec<String> = self.words(cases).into_iter().map(str::to_owned).collect();
-        if spellings.len() < MAX_WORDS {
-            spellings.extend(self.signs(level));
-        }
+    /// Those of the next level up, which adds these cases, the most telling first.
+    pub(super) fn next(&mut self, level: usize, cases: &[usize], added: &Added) -> Vec<String> {
+        let mut spellings = self.words(cases, added);
+        spellings.extend(self.signs(level));
         spellings
     }
 
     /// The keywords and options that these cases are the first to have, and the other literals of
-    /// the C that many of them have and few cases below do.
-    fn words(&mut self, cases: &[usize]) -> Vec<&'a str> {
+    /// the C that many of them have and few cases below do. Those that the level's own C spells
+    /// come first, and need fewer cases.
+    fn words(&mut self, cases: &[usize], added: &Added) -> Vec<String> {
         let program = self.program;
         let cases = cases.iter().map(|&case| &program.cases[case]).filter(|it| !it.driver);
         let cases: Vec<&Case> = cases.collect();
-        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-        for word in cases.iter().flat_map(|case| &case.words.own).filter(|it| self.is_literal(it)) {
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        for word in cases.iter().flat_map(|case| self.typed_in(case)) {
             *counts.entry(word).or_default() += 1;
         }
-        let is_telling = |&(word, &count): &(&&str, &usize)| {
+        let is_added = |word: &str| is_among(word, &added.literals);
+        let is_telling = |&(word, &count): &(&String, &usize)| {
             let below = self.seen.get(word).copied().unwrap_or(0);
-            let share = if self.keys.contains(word) || word.starts_with('-') { 20 } else { 4 };
+            let is_keyword = self.keys.contains(word.as_str()) || word.starts_with('-');
+            let share = if is_keyword { 20 } else { 4 };
             let is_shared = count * share >= cases.len() && (count > 1 || cases.len() < share / 2);
-            is_shared && count > below * 2 && !self.taken.contains(word)
+            let is_first = is_keyword && below == 0 && is_added(word);
+            let is_news = is_first || (is_shared && count > below * 2);
+            is_news && (is_keyword || is_added(word)) && !self.taken.contains(word)
         };
-        let mut words: Vec<&str> =
-            counts.iter().filter(is_telling).map(|(word, _)| *word).collect();
-        words.sort_by_key(|word| Reverse(counts[word]));
+        let mut words: Vec<String> =
+            counts.iter().filter(is_telling).map(|(word, _)| word.clone()).collect();
+        words.sort_by_key(|word| (!is_added(word), Reverse(counts[word])));
         words.truncate(MAX_WORDS);
-        self.taken.extend(&words);
-        counts.into_iter().for_each(|(word, count)| *self.seen.entry(word).or_default() += count);
+        self.taken.extend(words.iter().cloned());
+        for (word, count) in counts {
+            *self.seen.entry(word).or_default() += count;
+        }
         words
     }
 
-    /// A short option is spelled in C by its letter, and a long one maybe without its dashes.
-    fn is_literal(&self, word: &str) -> bool {
-        word.len() > 1
-            && !word.starts_with(|first: char| first.is_ascii_digit())
-            && [word, word.trim_start_matches('-')].iter().any(|it| self.literals.contains(it))
+    /// The literals of the C that a case types. A captured call's name has its options in full,
+    /// where its words have only `-k` of `-kf` and `-a` of `-ascii`.
+    fn typed_in(&self, case: &Case) -> BTreeSet<String> {
+        let mut typed = case.words.own.clone();
+        // A script's options show only in the code that it runs.
+        let arms = self.options.iter().filter(|(arm, _)| case.runs.binary_search(arm).is_ok());
+        if !typed.iter().any(|word| word.starts_with('-')) {
+            typed.extend(arms.map(|(_, option)| option.clone()));
+        }
+        let arguments = words::test_and_call(&case.name).1.split('_');
+        for option in arguments.filter(|it| it.len() > 2 && !it.starts_with("--")) {
+            let Some(letters) = option.strip_prefix('-') else { continue };
+            let flags = letters.chars().map(|letter| format!("-{letter}"));
+            if self.literals.contains(option) {
+                typed.retain(|word| word.len() != 2 || !option.starts_with(word.as_str()));
+                typed.insert(option.to_owned());
+            } else if flags.clone().all(|flag| is_among(&flag, &self.literals)) {
+                typed.extend(flags.filter(|flag| flag.ends_with(char::is_alphabetic)));
+            }
+        }
+        typed.retain(|word| {
+            let is_number = word.starts_with(|first: char| first.is_ascii_digit());
+            word.len() > 1 && !is_number && is_among(word, &self.literals)
+        });
+        typed
     }
 
     /// The signs on the labels of new arms, in the function that has most of them.
@@ -97,8 +127,27 @@ impl<'a> Spellings<'a> {
     }
 }
 
-/// What stands between each pair of these quotes on a line.
-fn quoted(line: &[u8], quote: u8) -> impl Iterator<Item = &str> {
-    let inside = line.split(move |&byte| byte == quote).skip(1).step_by(2);
-    inside.filter_map(|text| str::from_utf8(text).ok())
+/// The arms that start with a letter, in the functions that call `getopt` or one of its kin.
+fn option_arms(program: &Program) -> BTreeMap<NodeId, String> {
+    let mut options = BTreeMap::new();
+    for function in &program.functions {
+        let nodes = program.subtree(function.code);
+        let mut mentions = nodes.clone().flat_map(|node| &program.piece(node).mentions);
+        if !mentions.any(|name| name.contains("getopt")) {
+            continue;
+        }
+        for node in nodes.filter(|&node| program.piece(node).kind == Kind::Arm) {
+            let text = &program.file(node).text;
+            let labels = program.piece(node).labels.iter();
+            let mut letters = labels.flat_map(|label| quoted(&text[label.clone()], b'\''));
+            let letter = letters.find(|it| matches!(it.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z']));
+            options.extend(letter.map(|letter| (node, format!("-{letter}"))));
+        }
+    }
+    options
+}
+
+/// A short option is spelled in C by its letter, and a long one maybe without its dashes.
+fn is_among(word: &str, literals: &BTreeSet<&str>) -> bool {
+    literals.contains(word) || literals.contains(word.trim_start_matches('-'))
 }

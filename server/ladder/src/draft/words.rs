@@ -1,4 +1,4 @@
-//! The words in names and comments.
+//! The words in names.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,13 +7,6 @@ use crate::program::Program;
 
 /// With fewer folders than this, the folders of the cases are not features.
 const MIN_FOLDERS: usize = 5;
-
-/// A comment's first clause names a function only if it has at most this many words.
-const MAX_SUMMARY_WORDS: usize = 7;
-
-/// Words that a summary neither starts nor ends with.
-const FILLER: [&str; 11] =
-    ["a", "after", "an", "and", "from", "in", "of", "on", "returns", "the", "to"];
 
 /// The folder of a case's file.
 pub(super) fn folder(case: &str) -> &str {
@@ -24,6 +17,19 @@ pub(super) fn folder(case: &str) -> &str {
 pub(super) fn family(case: &str) -> &str {
     let call = case.rsplit_once('@').filter(|(_, call)| !call.contains('/'));
     call.map_or_else(|| folder(case), |(driver, _)| driver)
+}
+
+/// The file that a case comes from, and what the name of a captured call says of its arguments.
+pub(super) fn test_and_call(case: &str) -> (&str, &str) {
+    let name = file_name(case);
+    let (test, call) = name.rsplit_once('@').unwrap_or((name, ""));
+    let call = call.split('~').next().unwrap_or(call);
+    let is_digest = |end: &str| end.len() == 4 && end.bytes().all(|it| it.is_ascii_hexdigit());
+    match call.rsplit_once('.') {
+        Some((said, end)) if is_digest(end) => (test, said),
+        _ if call == "plain" => (test, ""),
+        _ => (test, call),
+    }
 }
 
 /// The folders that each hold a feature's cases, if that is how the cases are filed.
@@ -59,22 +65,6 @@ pub(super) fn split(name: &str) -> Vec<String> {
     words
 }
 
-/// The first clause of a comment, if it is short and all words.
-pub(super) fn summary(comment: &[u8]) -> Option<String> {
-    let comment = String::from_utf8_lossy(comment);
-    let text = comment.trim_start_matches(|it: char| it.is_whitespace() || "/*!".contains(it));
-    let end = text.find(|it: char| !it.is_alphanumeric() && !" -/=".contains(it));
-    let (clause, rest) = text.split_at(end.unwrap_or(text.len()));
-    let clause = clause.to_lowercase();
-    let mut words: Vec<&str> =
-        clause.split_whitespace().skip_while(|it| FILLER.contains(it)).collect();
-    let length = words.len();
-    // A last word of one letter is a parameter, or the start of some code.
-    while words.pop_if(|word| word.len() == 1 || FILLER.contains(word)).is_some() {}
-    let has_ended = rest.starts_with(['.', ',', ';', ':', '(', '*']) || words.len() < length;
-    (has_ended && (1..=MAX_SUMMARY_WORDS).contains(&words.len())).then(|| words.join(" "))
-}
-
 /// How often each word starts a function's name.
 pub(super) struct Vocabulary {
     /// The first words that say nothing, since so many names start with them.
@@ -91,11 +81,21 @@ impl Vocabulary {
         Self { prefixes: counts.into_keys().collect() }
     }
 
-    /// `wrenCollectGarbage` as `collect garbage`.
+    /// `wrenCollectGarbage` as `collect garbage`, and `read_utf8` as `read utf8`.
     pub(super) fn phrase(&self, name: &str) -> String {
-        match &split(name)[..] {
-            [] | [_] => name.to_owned(),
-            [first, rest @ ..] if self.prefixes.contains(first) => rest.join(" "),
+        let mut spaced = String::new();
+        let mut previous = ' ';
+        for letter in name.chars() {
+            if letter.is_uppercase() && previous.is_lowercase() {
+                spaced.push(' ');
+            }
+            spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+            previous = letter;
+        }
+        let spaced = spaced.to_lowercase();
+        match &spaced.split_whitespace().collect::<Vec<_>>()[..] {
+            [] | [_] => name.trim_start_matches('.').to_owned(),
+            [first, rest @ ..] if self.prefixes.contains(*first) => rest.join(" "),
             words => words.join(" "),
         }
     }

@@ -1,5 +1,6 @@
 //! The plans that are drafted from coverage.
 
+use ferry_model::plan::MAX_NAME;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -111,7 +112,7 @@ fn a_level_is_named_by_the_words_of_its_cases_and_errors_are_told_apart() {
     survey.cases[13].succeeds = false;
     let mut names: Vec<String> = plan(&survey).levels.into_iter().map(|it| it.name).collect();
     names.sort();
-    assert_eq!(names, ["core", "error reporting", "outfile, overwrite"]);
+    assert_eq!(names, ["core", "errors", "outfile, overwrite"]);
 }
 
 #[test]
@@ -140,6 +141,42 @@ int main(int flag) {{ return rows[flag == 'v']; }} //@abc"#,
 }
 
 #[test]
+fn a_name_comes_from_captured_calls_and_never_from_a_comment() {
+    let work = |case: char| format!("  work(); //@{case}\n").repeat(130);
+    let mut survey = survey(&format!(
+        "/* Do the right thing. */\nvoid raise_case(void) {{ //@b\n{}}}\n\
+         /* Keep it. */\nvoid {}(void) {{ //@c\n{}}}\n\
+         int main(int flag) {{ return flag == 'u' || flag == 'k' || upper; }} //@abc",
+        work('b'),
+        "long".repeat(20),
+        work('c'),
+    ));
+    let names = ["t/basic.sh@plain", "t/upper.sh@-uk_in.txt", "t/x_1.sh@abc.09af~2"];
+    survey.cases.iter_mut().zip(names).for_each(|(case, name)| case.name = name.to_owned());
+    let mut names: Vec<String> = plan(&survey).levels.into_iter().map(|it| it.name).collect();
+    names.sort();
+    assert_eq!(names, ["-k, -u: raise case", "core", "x 1.sh"]);
+}
+
+#[test]
+fn a_scripts_options_show_in_the_arms_that_it_runs_and_a_new_file_names_its_code() {
+    let survey = survey(&format!(
+        "int main(void) {{ //@ab
+  switch (getopt(argc, argv, \"z\")) {{ //@ab
+  case 'z': //@b
+    pack(); //@b
+    break; //@b
+  }}
+}}
+//@@ huffman.c
+void pack(void) {{ //@b
+{}}}",
+        "  work(); //@b\n".repeat(130)
+    ));
+    assert_eq!(plan(&survey).levels[1].name, "-z: huffman");
+}
+
+#[test]
 fn a_survey_with_nothing_in_it_has_one_level() {
     assert_eq!(summary(&plan(&Survey::default())), ["FL0 core = "]);
 }
@@ -162,6 +199,7 @@ proptest! {
         let survey = program(&functions, &cases);
         let plan = plan(&survey);
         prop_assert!(plan.levels.len() <= 32);
+        prop_assert!(plan.levels.iter().all(|it| (1..=MAX_NAME).contains(&it.name.chars().count())));
         prop_assert_eq!(plan.levels.iter().map(|it| it.cases.len()).sum::<usize>(), cases.len());
 
         let mut ladder = Ladder::new(&survey, &plan);

@@ -11,6 +11,47 @@ use crate::{Error, LevelId, Result};
 /// If `text` is not a plan, or has no such level.
 pub fn move_code(text: &str, code: &str, level: LevelId) -> Result<String> {
     let target = Plan::parse(text, &[], &[])?.plan.position(level)?;
+    edit_levels(text, |position, table| {
+        if position == target {
+            add(table, code);
+        } else if let Some(entries) = table.get_mut("code").and_then(Item::as_array_mut) {
+            remove(entries, code);
+        }
+    })
+}
+
+/// A new name for a level, which applies only while the level still has the old one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Renaming {
+    /// The level.
+    pub level: LevelId,
+    /// The name that it is known to have had.
+    pub old: String,
+    /// The name that it is to get.
+    pub new: String,
+}
+
+/// `text`, with those of the `renamings` made that still apply.
+///
+/// # Errors
+/// If `text` is not a plan.
+pub fn rename(text: &str, renamings: &[Renaming]) -> Result<String> {
+    let levels = Plan::parse(text, &[], &[])?.plan.levels;
+    edit_levels(text, |position, table| {
+        let level = &levels[position];
+        let renaming = renamings.iter().find(|it| it.level == level.id && it.old == level.name);
+        if let Some(renaming) = renaming
+            && let Some(name) = table.get_mut("name").and_then(Item::as_value_mut)
+        {
+            let decor = name.decor().clone();
+            *name = renaming.new.as_str().into();
+            *name.decor_mut() = decor;
+        }
+    })
+}
+
+/// `text`, after `edit` has had each level's position and table.
+fn edit_levels(text: &str, mut edit: impl FnMut(usize, &mut Table)) -> Result<String> {
     let unfit = || {
         Error::usage(format!("cannot edit the levels of {FILE}"))
             .hint("write each level as a [[level]] table")
@@ -18,11 +59,7 @@ pub fn move_code(text: &str, code: &str, level: LevelId) -> Result<String> {
     let mut document: DocumentMut = text.parse().map_err(|_| unfit())?;
     let levels = document["level"].as_array_of_tables_mut().ok_or_else(unfit)?;
     for (position, table) in levels.iter_mut().enumerate() {
-        if position == target {
-            add(table, code);
-        } else if let Some(entries) = table.get_mut("code").and_then(Item::as_array_mut) {
-            remove(entries, code);
-        }
+        edit(position, table);
     }
     let edited = document.to_string();
     let crlf = text.contains("\r\n");

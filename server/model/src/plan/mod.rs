@@ -6,7 +6,7 @@ mod render;
 #[cfg(test)]
 mod tests;
 
-pub use edit::move_code;
+pub use edit::{Renaming, move_code, rename};
 
 use crate::{Error, LevelId};
 
@@ -15,6 +15,12 @@ pub const FILE: &str = "ferry.plan.toml";
 
 /// The most levels that a plan may have.
 pub const MAX_LEVELS: usize = 500;
+
+/// The most characters in a name that Ferry or a designer gives, so that it fits a sidebar.
+pub const MAX_NAME: usize = 40;
+
+/// How a drafted name starts if no case runs the level's code.
+pub const UNTESTED: &str = "untested: ";
 
 const VERSION: i64 = 1;
 

@@ -128,3 +128,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn renaming_keeps_the_layout_and_a_persons_own_name() {
+    let text = "# Mine.\r\nversion = 1\r\n[[level]]\r\nid = 'FL0'\r\nname   =  'core'  # Small.\r\n\r\n\
+                [[level]]\r\nname = 'my own'\r\nid = 'FL1'\r\n";
+    let renaming = |level, old: &str| super::Renaming {
+        level: crate::LevelId::new(level),
+        old: old.to_owned(),
+        new: "a # b".to_owned(),
+    };
+    let renamed = super::rename(text, &[renaming(0, "core"), renaming(1, "drafted")]).unwrap();
+    assert_eq!(renamed, text.replace("'core'", "\"a # b\""));
+}
