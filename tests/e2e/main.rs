@@ -21,6 +21,7 @@ mod project;
 mod reach;
 mod recovery;
 mod reference;
+mod replacing;
 mod report;
 mod result;
 mod review;

@@ -232,8 +232,10 @@ pub(crate) fn judge(
             if let Some(program) = &judgement.artifacts {
                 let program_key = key.with(program.digest().as_str());
                 if let Some(verdict) = recall(journal, &program_key, tree)? {
-                    let seconds = judgement.verdict(tree.clone(), spec.clone()).seconds;
-                    return Ok((Verdict { seconds, ..verdict }, Found::default()));
+                    let Verdict { seconds, refused_calls, unmet_needs, .. } =
+                        judgement.verdict(tree.clone(), spec.clone());
+                    let verdict = Verdict { seconds, refused_calls, unmet_needs, ..verdict };
+                    return Ok((verdict, Found::default()));
                 }
                 keys.push(program_key);
             }

@@ -25,6 +25,7 @@ mod programs;
 mod project;
 mod readiness;
 pub mod refine;
+mod replacing;
 pub mod review;
 mod roles;
 mod run;

@@ -29,7 +29,7 @@ pub enum OmissionKind {
     Waived,
     /// The C itself varies, crashes or hangs on it.
     SetAside,
-    /// The build never compiles it.
+    /// The build never compiles it, or the port refuses it.
     LeftOut,
     /// Nothing has tested it.
     NotMeasured,
@@ -220,7 +220,7 @@ pub(crate) fn last_pass(state: &State) -> Option<&Verdict> {
 
 /// What the gates let through, or could not measure, in a verdict that passes.
 pub(crate) fn by_verdict(verdict: &Verdict, config: &Config) -> Vec<Omission> {
-    let mut omissions = Vec::new();
+    let mut omissions = by_audit(&verdict.refused_calls, &verdict.unmet_needs);
     match verdict.unseen {
         Some(unseen) if unseen.agreed < unseen.compared => {
             let summary = format!(
@@ -250,6 +250,17 @@ pub(crate) fn by_verdict(verdict: &Verdict, config: &Config) -> Vec<Omission> {
         omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
     }
     omissions
+}
+
+/// Where a port may do less with the system than the C does.
+pub(crate) fn by_audit(refused_calls: &[String], unmet_needs: &[String]) -> Vec<Omission> {
+    let refused = "calls of the system that the port answers with ENOSYS";
+    let unmet = "what the C takes from the system, and the port has no known crate for";
+    let omissions = [
+        Omission::of_all(OmissionKind::LeftOut, refused.to_owned(), refused_calls.to_vec()),
+        Omission::of_all(OmissionKind::NotMeasured, unmet.to_owned(), unmet_needs.to_vec()),
+    ];
+    omissions.into_iter().flatten().collect()
 }
 
 fn set_aside_summary(cases: usize) -> String {

@@ -38,8 +38,13 @@ pub enum Event {
     RunEnded { ending: Ending },
     /// The C was built and its cases were run.
     Recorded { record: Record },
-    /// The plan was applied, and gave the ladder these levels, lowest first.
-    Planned { levels: Vec<Rung> },
+    /// The plan was applied, and gave the ladder these levels, lowest first. If Ferry has just
+    /// `drafted` it, no name in it is a person's.
+    Planned {
+        levels: Vec<Rung>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        drafted: bool,
+    },
     /// A level has C of its own.
     Reduced { level: LevelId, reduction: Reduction },
     /// Work on a level began on top of `base`, with `tree` as its first crate. With `first`, the

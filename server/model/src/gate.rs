@@ -104,6 +104,15 @@ pub struct Verdict {
     /// Crates that it uses and that are not on the allowed list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unlisted_crates: Vec<String>,
+    /// If there are such crates: what the C takes from the system, each with the crates for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub crate_uses: Vec<String>,
+    /// The places where it answers `ENOSYS`, which the C never does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_calls: Vec<String>,
+    /// What the whole C takes from the system, and neither `std` nor any of its crates is known for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmet_needs: Vec<String>,
     /// The level adds code that nothing has tested.
     #[serde(default)]
     pub unverified: bool,
@@ -152,6 +161,9 @@ impl Verdict {
             faults: 0,
             findings: Vec::new(),
             unlisted_crates: Vec::new(),
+            crate_uses: Vec::new(),
+            refused_calls: Vec::new(),
+            unmet_needs: Vec::new(),
             unverified: false,
             untested: Vec::new(),
             preliminary: false,

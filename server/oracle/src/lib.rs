@@ -14,6 +14,7 @@ mod entries;
 mod files;
 mod gcov;
 mod guide;
+mod imports;
 mod instruments;
 mod machine;
 mod record;
@@ -36,6 +37,7 @@ pub use debug::{Debugged, Debugger};
 pub use dependencies::{Change, Dependencies};
 pub use gcov::Hits;
 pub use guide::{Guided, Tracer};
+pub use imports::Imports;
 pub use machine::{check_machine, trials};
 pub use record::{
     Capture, Doubt, DoubtKind, Origin, Progress, RecordedCase, Recording, Remark, Sighting,

@@ -119,16 +119,23 @@ pub(crate) fn check(
         if let Some(verdict) = omissions::last_pass(&state)
             && session.project.repo.read(&verdict.tree)? == files
         {
-            // This check has just compared the effects, whichever release gave the verdict.
-            let verdict = Verdict { saw_effects: true, ..verdict.clone() };
+            // This check audits the crate and compares the effects, whichever release gave the verdict.
+            let (refused_calls, unmet_needs) = Default::default();
+            let verdict =
+                Verdict { saw_effects: true, refused_calls, unmet_needs, ..verdict.clone() };
             checked.omissions.extend(omissions::by_verdict(&verdict, &session.config));
-            checked.omissions.sort_by_key(|omission| omission.kind);
         }
     }
 
     let kept = Generated { oracle, requirements: &requirements, draw: None, untested: &[] };
     let judgement =
         given::run(oracle, &session.cargo, &requirements, &files)?.go_on(&files, &[&kept])?;
+    if case.is_none() {
+        checked
+            .omissions
+            .extend(omissions::by_audit(&judgement.refused_calls, &judgement.unmet_needs));
+        checked.omissions.sort_by_key(|omission| omission.kind);
+    }
     checked.cases = requirements.cases.iter().map(|recorded| recorded.case.name.clone()).collect();
     // A kept case counts only if the C could judge it this time.
     for Case { name, .. } in &requirements.kept {

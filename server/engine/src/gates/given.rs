@@ -3,13 +3,15 @@
 use std::fs;
 use std::ops::ControlFlow;
 
-use ferry_model::gate::Gate;
+use ferry_model::escalation::Cause;
+use ferry_model::gate::{Finding, Gate};
 use ferry_model::{Context, Files, Result};
-use ferry_syntax::rust::{Policy, audit, unlisted_crates};
+use ferry_syntax::rust::{Policy, audit, refused_calls, unlisted_crates};
 
 use super::requirements::{Requirements, Target};
 use super::{Check, Judgement, Needs, Report};
 use crate::programs::{Cargo, Oracle};
+use crate::replacing::needs;
 
 /// After this many cases hit a limit, the rest are not run: a port that hangs would take hours.
 const MAX_STOPPED: usize = 6;
@@ -44,11 +46,40 @@ impl Check for Audit<'_> {
         }
         let policy = self.policy()?;
         judgement.unlisted_crates = unlisted_crates(files, &policy);
-        Ok(Some(Report::new(Gate::Audit, audit(files, &policy))))
+        self.note_needs(files, judgement)?;
+        let mut findings = audit(files, &policy);
+        let refused = refused_calls(files, &policy);
+        let place = |it: &Finding| Some(format!("{}:{}", it.file.as_ref()?, it.line?));
+        judgement.refused_calls = refused.iter().filter_map(place).collect();
+        if !self.may_refuse_calls() {
+            findings.extend(refused);
+        }
+        Ok(Some(Report::new(Gate::Audit, findings)))
     }
 }
 
 impl Audit<'_> {
+    /// Notes what the C takes from the system, beside the crates that the port has for it.
+    fn note_needs(&self, files: &Files, judgement: &mut Judgement) -> Result<()> {
+        let needs = needs::of_the_c(self.oracle)?;
+        let crates = unlisted_crates(files, &Policy::default());
+        if !judgement.unlisted_crates.is_empty() {
+            judgement.crate_uses = needs::uses(&needs, &crates, &judgement.unlisted_crates);
+        }
+        if !self.requirements.is_reduced {
+            judgement.unmet_needs = needs::unmet(&needs, &crates);
+        }
+        Ok(())
+    }
+
+    /// Whether `ENOSYS` is only listed, and no fault. A feature that a person has left out has to
+    /// fail somehow, and a crate that is no level's has no translator to go back to.
+    fn may_refuse_calls(&self) -> bool {
+        let Requirements { target, allowances, .. } = self.requirements;
+        let is_feature = |cause: &Cause| matches!(cause, Cause::Feature { .. });
+        target.level().is_none() || allowances.causes.iter().any(is_feature)
+    }
+
     fn policy(&self) -> Result<Policy> {
         let Oracle { program, recording, .. } = self.oracle;
         let mut expected = Vec::new();

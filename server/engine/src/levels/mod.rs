@@ -49,7 +49,9 @@ pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     let Session { project, events, .. } = session;
     events.step("planning the levels");
     let mut survey = survey(session.oracle())?;
-    let text = match project.read_text(plan::FILE)? {
+    let written = project.read_text(plan::FILE)?;
+    let drafted = written.is_none();
+    let text = match written {
         Some(text) => text,
         None => {
             tracing::info!("drafting a plan, since there is no {}", plan::FILE);
@@ -68,11 +70,11 @@ pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     planned.index.save(project)?;
 
     let known = state.levels.iter().map(|level| (level.id, &level.name, level.cases));
-    if !known.eq(planned.rungs.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
+    if drafted || !known.eq(planned.rungs.iter().map(|rung| (rung.id, &rung.name, rung.cases))) {
         if !state.levels.iter().map(|it| it.id).eq(planned.rungs.iter().map(|it| it.id)) {
             stack::straighten(events)?;
         }
-        events.append(Event::Planned { levels: planned.rungs.clone() })?;
+        events.append(Event::Planned { levels: planned.rungs.clone(), drafted })?;
     }
     let mut found = Found::default();
     for (level, shrunk) in &planned.shrunk {

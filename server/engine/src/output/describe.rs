@@ -23,7 +23,7 @@ pub fn describe(event: &Event) -> String {
                 record.coverage
             )
         }
-        Event::Planned { levels } => format!("planned {}", count(levels.len(), "level")),
+        Event::Planned { levels, .. } => format!("planned {}", count(levels.len(), "level")),
         Event::Reduced { level, reduction } => {
             format!("{level} reduced to {} of C", count(reduction.c_lines, "line"))
         }

@@ -1,6 +1,7 @@
 //! Editing the plan for a person, and taking such an edit back.
 
 use ferry_model::event::Event;
+use ferry_model::plan::Renaming;
 use ferry_model::{Error, Files, LevelId, Result, plan};
 use ferry_store::{folder, merge};
 
@@ -25,6 +26,16 @@ pub(crate) fn move_to_level(
         Ok(Event::Moved { function: function.to_owned(), level, before, after })
     })?;
     Ok(())
+}
+
+/// Makes those of the `renamings` that still apply to the plan as it is now. Returns whether any did.
+pub(crate) fn rename(project: &Project, renamings: &[Renaming]) -> Result<bool> {
+    let text = read(project)?;
+    let edited = plan::rename(&text, renamings)?;
+    if edited == text {
+        return Ok(false);
+    }
+    write(project, edited.as_bytes()).map(|()| true)
 }
 
 /// Takes out of the plan the edit that made `after` of `before`. Later edits stay.

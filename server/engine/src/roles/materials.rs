@@ -5,6 +5,7 @@
 //! | `c/` | the project with the level's C, the cases' inputs and generated sources |
 //! | `c.diff` | what that C adds to the level below, or to the one below its stride |
 //! | `c-full/` | the sources of the whole program |
+//! | `levels/` | for the designer: what each level adds to the C, and its cases |
 //! | `expected/` | each visible case's command and results |
 //! | `generated/` | the generated cases that have been shown |
 //! | `kit/` | C's behaviours in safe Rust, to copy from |
@@ -21,7 +22,7 @@ use ferry_store::folder;
 use crate::cases::folders;
 use crate::gates::requirements::Target;
 use crate::judging;
-use crate::levels::trees;
+use crate::levels::{self, trees};
 use crate::project::embedded;
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
@@ -36,6 +37,10 @@ pub(crate) fn lay_out(
     let root = workdir.root();
     folders::reconcile(&session.events, session.oracle())?;
     folder::replace(&root.join("generated"), &folders::read_all(&session.project.paths, state)?)?;
+
+    if task.stage == Stage::Design {
+        folder::replace(&root.join("levels"), &additions(session, state)?)?;
+    }
 
     let level = match task.stage {
         Stage::Design | Stage::Plan => None,
@@ -59,6 +64,22 @@ pub(crate) fn lay_out(
     folder::replace(&root.join("expected"), &expected)?;
     folder::replace(&root.join("kit"), &embedded::kit())?;
     folder::write(&stamp_file, stamp.as_ref())
+}
+
+/// What each level adds: its C as `FLn.diff`, and the names of its cases as `FLn.cases`.
+fn additions(session: &Session<'_>, state: &State) -> Result<Files> {
+    let index = levels::index(session, state)?;
+    let mut files = Files::new();
+    let mut below = Files::new();
+    for level in &state.levels {
+        let Some(reduction) = &level.reduction else { break };
+        let c = session.project.repo.read(&reduction.c)?;
+        let cases: String = index.cases_of(level.id).map(|name| format!("{name}\n")).collect();
+        files.insert(format!("{}.diff", level.id), hunk::unified(&below, &c).into_bytes());
+        files.insert(format!("{}.cases", level.id), cases.into_bytes());
+        below = c;
+    }
+    Ok(files)
 }
 
 fn lay_out_c(

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use ferry_agents::{Request, Response};
-use ferry_model::escalation::Cause;
+use ferry_model::escalation::{Cause, Choice};
 use ferry_model::gate::{Score, Verdict};
+use ferry_model::plan::MAX_NAME;
 use ferry_model::review::Comment;
 use ferry_model::state::{Level, Round, State, Work};
 use ferry_model::task::{Stage, Status, Task};
@@ -18,6 +19,7 @@ use crate::gates::requirements::Target;
 use crate::judging;
 use crate::levels::trees;
 use crate::project::embedded;
+use crate::replacing::{licence, needs};
 use crate::review::Message;
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
@@ -64,14 +66,21 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
     let level = state.level(task.level)?;
     let work = state.work(task.level)?;
     let requirements = judging::requirements(session, state, Target::Level(level.id))?;
+    let base = repo.read(&work.base)?;
+    let mut licence = licence::files(session.oracle())?;
+    if state.below_stride(level.id).is_some() {
+        // What a person has dropped from the crate is not asked for again.
+        licence.retain(|path, _| base.contains_key(path));
+    }
+    let describe_level = |level: &Level| describe_level(state, level);
+    let refused_crates = state.crates(Choice::Reject).chain(state.crates(Choice::Reply));
 
     // A reviewer reads what the Rust adds, and a translator what the C adds.
     let mut advice = Vec::new();
     let (old, new) = if matches!(task.stage, Stage::Review | Stage::Cleanup) {
         advice = ferry_syntax::rust::advice(files);
         advice.extend(session.cargo.clippy(files, &requirements.policy)?);
-        let base = repo.read(&work.base)?;
-        let own = without_new_kit_files(files, &base);
+        let own = without_new_copies(files, &base, &licence);
         (base, own)
     } else {
         trees::c_to_port(repo, state, level.id)?
@@ -86,6 +95,10 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "shortened": work.was_shortened,
         "top": state.is_top(level.id),
         "ladder": state.levels.iter().map(describe_level).collect::<Vec<_>>(),
+        "longest_name": MAX_NAME,
+        "needs": needs::of_the_c(session.oracle())?,
+        "refused_crates": refused_crates.collect::<Vec<_>>(),
+        "licence": licence.keys().collect::<Vec<_>>(),
         "diff": (diff.len() <= MAX_DIFF).then_some(&diff),
         "diff_lines": diff.lines().count(),
         "changed": changed,
@@ -117,11 +130,12 @@ fn answer_prompt(brief: &Brief<'_>) -> Result<Prompt> {
     Ok(Prompt { template: "answer.md".to_owned(), values })
 }
 
-/// The crate, less the kit's files that this level has copied in unchanged.
-fn without_new_kit_files(files: &Files, base: &Files) -> Files {
+/// The crate, less the files of the kit and of the `licence` that this level has got unchanged.
+fn without_new_copies(files: &Files, base: &Files, licence: &Files) -> Files {
     let kit = embedded::kit();
+    let is_copy = |bytes: &Vec<u8>| kit.values().chain(licence.values()).any(|it| it == bytes);
     let mut own = files.clone();
-    own.retain(|path, bytes| base.contains_key(path) || !kit.values().any(|it| it == bytes));
+    own.retain(|path, bytes| base.contains_key(path) || !is_copy(bytes));
     own
 }
 
@@ -135,9 +149,10 @@ fn comments(task: &Task, work: &Work) -> Vec<Comment> {
     [work.comments.clone(), remarks].concat()
 }
 
-fn describe_level(level: &Level) -> Value {
+fn describe_level(state: &State, level: &Level) -> Value {
     let c_lines = level.reduction.as_ref().map(|reduction| reduction.c_lines);
-    json!({ "id": level.id, "name": level.name, "c_lines": c_lines })
+    let is_drafted = state.has_drafted_name(level.id);
+    json!({ "id": level.id, "name": level.name, "c_lines": c_lines, "drafted": is_drafted })
 }
 
 fn describe_verdict(verdict: &Verdict) -> Value {
@@ -146,6 +161,8 @@ fn describe_verdict(verdict: &Verdict) -> Value {
         "passes": verdict.pass().is_some(),
         "findings": verdict.findings,
         "faults": verdict.faults,
+        "refused_calls": verdict.refused_calls,
+        "unmet_needs": verdict.unmet_needs,
     })
 }
 

@@ -177,7 +177,9 @@ impl Run<'_, '_> {
         let roles = LevelRoles { session, catch_up: &|| steps::catch_up(session, policy) };
         let mut has_worked = true;
         tasks.run(&roles, |state| {
-            if state.task.is_none() && self.has_changed(files, state)? {
+            if state.task.is_none()
+                && (self.has_changed(files, state)? || steps::name_levels(session, state)?)
+            {
                 return Ok(Next::Finished(()));
             }
             match steps::take(session, state, policy.next(state), policy)? {

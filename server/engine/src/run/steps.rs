@@ -13,7 +13,8 @@ use crate::gates::claim::{Claim, Tried};
 use crate::gates::requirements::Target;
 use crate::levels::stack::restack;
 use crate::project::observe::Observer;
-use crate::review::{self, landing};
+use crate::replacing::licence;
+use crate::review::{self, landing, plan_file};
 use crate::roles::adversary;
 use crate::session::Session;
 use crate::tasks::{Next, Start, unless_overtaken};
@@ -63,7 +64,9 @@ pub(super) fn take(
         Step::End(ending) => return Ok(Next::End(ending)),
         Step::Start { level, base, first } => {
             events.estimate(&state.estimate());
-            let tree = first_crate(&project.repo, &base, &session.config.program.name)?;
+            let is_lowest = state.below(first.unwrap_or(level)).is_none();
+            let licence = if is_lowest { licence::files(session.oracle())? } else { Files::new() };
+            let tree = first_crate(&project.repo, &base, &session.config.program.name, licence)?;
             events.append(Event::Started { level, base, tree, first })?;
         }
         Step::Restack { level, base } => {
@@ -99,6 +102,25 @@ pub(super) fn take(
     Ok(Next::Again)
 }
 
+/// Writes the designer's names into the plan, and returns whether that changed it. The run then
+/// takes them in as it does a person's edit.
+pub(super) fn name_levels(session: &Session<'_>, state: &State) -> Result<bool> {
+    let renamings = state.renamings();
+    let Some(first) = renamings.first() else { return Ok(false) };
+    match plan_file::rename(session.project, &renamings) {
+        Ok(true) => {
+            let what = format!("the designer has named levels in {}", ferry_model::plan::FILE);
+            session.events.append(Event::Settled { level: first.level, what }).map(|_| true)
+        }
+        Ok(false) => Ok(false),
+        // No name is worth holding up the run for, and the next step tries again.
+        Err(error) => {
+            tracing::info!("the levels keep their names for now: {error}");
+            Ok(false)
+        }
+    }
+}
+
 fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()> {
     let round = state.work(level)?.rounds.last();
     let (Some(round), Some(verdict)) = (round, state.level(level)?.verdict()) else {
@@ -119,13 +141,17 @@ fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()>
     session.events.append(Event::ClaimTried { level, upheld, evidence }).map(drop)
 }
 
-/// The crate that a level starts from: `base`, made into a crate if it is none yet.
-fn first_crate(repo: &Repo, base: &TreeId, name: &str) -> Result<TreeId> {
+/// The crate that a level starts from: `base`, made into a crate if it is none yet, and with those
+/// files of the `licence` that it lacks.
+fn first_crate(repo: &Repo, base: &TreeId, name: &str, licence: Files) -> Result<TreeId> {
     let own = repo.read(base)?;
-    if own.contains_key("Cargo.toml") {
+    let mut files = licence;
+    if !own.contains_key("Cargo.toml") {
+        files.extend(scaffold(name));
+    }
+    if files.is_empty() {
         return Ok(base.clone());
     }
-    let mut files = scaffold(name);
     files.extend(own);
     repo.write(&files)
 }

@@ -210,7 +210,7 @@ mod tests {
         let tree = TreeId::empty();
         let verdict = Verdict { passed: 1, ..Verdict::new(tree.clone(), Digest::of("")) };
         let mut state = State::default();
-        state.apply(Event::Planned { levels: vec![rung(first), rung(last)] });
+        state.apply(Event::Planned { levels: vec![rung(first), rung(last)], drafted: false });
         state.apply(Event::CasesKept { cases: vec![kept("a", first), kept("b", last)] });
         state.apply(Event::Started { level: first, base: tree.clone(), tree, first: None });
         state.apply(Event::Judged { level: first, verdict });

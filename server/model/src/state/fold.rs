@@ -38,7 +38,10 @@ impl State {
             }
             Event::RunEnded { ending } => self.ending = Some(ending),
             Event::Recorded { record } => self.record = Some(record),
-            Event::Planned { levels } => self.replan(levels),
+            Event::Planned { levels, drafted } => {
+                self.note_names(&levels, drafted);
+                self.replan(levels);
+            }
             Event::Reduced { level, reduction } => {
                 self.edit_level(level, |level| level.reduction = Some(reduction));
             }

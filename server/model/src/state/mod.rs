@@ -5,6 +5,7 @@ mod fold;
 mod guard;
 mod hunks;
 mod inquiry;
+mod names;
 mod replan;
 mod strides;
 mod undo;
@@ -94,6 +95,10 @@ pub struct State {
     /// The waivers that an edit to the C has ended, by adding untested code or rewriting their line.
     lapsed: BTreeSet<u32>,
     cases_changed_at: u64,
+    /// The names that Ferry drafted and that nobody has changed since.
+    drafted_names: BTreeMap<LevelId, String>,
+    /// The id of the last task before that draft.
+    drafted_at: u32,
 }
 
 /// What accepting a proposal did to `rust/`. A person's own edits are in both trees.

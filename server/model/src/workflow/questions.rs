@@ -10,6 +10,9 @@ use crate::text::{clip, count, list};
 /// How many rounds and findings an escalation shows.
 const SHOWN: usize = 12;
 
+/// How many crates a question names.
+const MAX_CRATES: usize = 30;
+
 /// What agents are working on, as a question about their faults names it.
 pub(super) struct Topic {
     level: LevelId,
@@ -174,11 +177,27 @@ fn declined_waiver(state: &State, level: LevelId) -> Option<&Escalation> {
     declined.filter(would_help).max_by_key(|asked| asked.id)
 }
 
+/// "May the port use these crates?" The design names them all at once, so that this is asked once.
 pub(super) fn crates(state: &State, level: &Level, crates: Vec<String>) -> Escalation {
-    let question = format!("{} depends on {}. Allow that?", title(state, level), list(&crates, 8));
-    let happened = "Ferry audits the port, not its dependencies: a crate may hold unsafe code, and \
-                    its build script runs in every build.";
-    ask(state, level.id, Subject::Crates { crates }, question, happened, Choice::Accept)
+    let last = level.work.as_ref().and_then(|work| work.rounds.last());
+    let names = list(&crates, MAX_CRATES);
+    let question = match last.map(|round| round.task.stage) {
+        Some(Stage::Design) => format!("The design would have the port use {names}. Allow that?"),
+        _ => format!("{} depends on {names}. Allow that?", title(state, level)),
+    };
+    let mut happened = String::new();
+    if let Some(verdict) = level.verdict().filter(|verdict| !verdict.crate_uses.is_empty()) {
+        happened += "What the C takes from the system and from other libraries:\n";
+        happened.extend(verdict.crate_uses.iter().map(|line| format!("- {line}\n")));
+        happened += "\n";
+    }
+    happened += "Ferry audits the port, not its dependencies: a crate may hold unsafe code, and its \
+                 build script runs in every build.";
+    if crates.len() > 1 {
+        happened += " To allow only some, list those as `crates` under [rust] in ferry.toml, and \
+                     reject.";
+    }
+    ask(state, level.id, Subject::Crates { crates }, question, &happened, Choice::Accept)
 }
 
 pub(super) fn key(state: &State, topic: &Topic, task: &Task, fault: &Fault) -> Escalation {

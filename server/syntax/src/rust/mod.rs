@@ -12,7 +12,7 @@ mod survey;
 mod targets;
 mod transpiled;
 
-pub use audit::{Policy, audit, rule, unlisted_crates};
+pub use audit::{Policy, audit, refused_calls, rule, unlisted_crates};
 pub use candidate::{changed_functions, objections};
 pub use items::{Item, ItemKind, items};
 pub use metrics::{Counts, FunctionCounts, Metrics, metrics};

@@ -116,7 +116,7 @@ impl World {
         let cases = |id: u16| (usize::from(id) + 1) * CASES;
         let rung =
             |&id| Rung { id: LevelId::new(id), name: format!("feature {id}"), cases: cases(id) };
-        self.write(Event::Planned { levels: ids.iter().map(rung).collect() });
+        self.write(Event::Planned { levels: ids.iter().map(rung).collect(), drafted: false });
         for &id in ids {
             let spec = Digest::of(id.to_string());
             let (c, key) = (TreeId::empty(), spec.clone());

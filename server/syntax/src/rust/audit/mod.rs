@@ -6,6 +6,7 @@ mod code;
 mod embedding;
 mod includes;
 mod manifest;
+mod refusals;
 mod spawning;
 mod tokens;
 
@@ -67,6 +68,22 @@ pub fn audit(files: &Files, policy: &Policy) -> Vec<Finding> {
     spawning::check(&program, policy, &mut findings);
     embedding::check(&program, policy, &mut findings);
     findings.sort_by(|a, b| (&a.file, a.line, &a.rule).cmp(&(&b.file, b.line, &b.rule)));
+    findings.dedup();
+    findings
+}
+
+/// The places where the crate answers `ENOSYS` in place of a call that the C makes. They are apart
+/// from the [`audit`], since a person may have agreed to leave a feature out.
+pub fn refused_calls(files: &Files, policy: &Policy) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let signs = ["NOSYS", "Unsupported", "from_raw_os_error", "not implemented"];
+    let is_program = |path: &str| path.ends_with(".rs") && !path.starts_with("tests/");
+    for (path, bytes) in files.iter().filter(|(path, _)| is_program(path)) {
+        let text = String::from_utf8_lossy(bytes);
+        if signs.iter().any(|sign| text.contains(sign)) {
+            refusals::check(&tokens::Source::new(path, bytes), policy, &mut findings);
+        }
+    }
     findings.dedup();
     findings
 }

@@ -227,3 +227,28 @@ fn warnings_may_not_be_silenced_wholesale() {
     );
     check_manifest(rule::SILENCED_WARNINGS, &["[lints.rust]\nunused = { level = \"allow\" }"]);
 }
+
+#[test]
+fn a_refused_system_call_is_found_unless_the_c_refuses_too() {
+    let count = |fixture: &str, policy: &Policy| refused_calls(&files(fixture), policy).len();
+    let refusing_c = Policy { c_source: b"errno = ENOSYS;".into(), ..policy() };
+    for fixture in [
+        "fn fork() -> i32 { set_errno(ENOSYS); -1 }",
+        "fn f() { self.errno = errno::ENOSYS; }",
+        "fn f() { Err(Errno::NOSYS) }",
+        "fn f() { Err(io::Error::from_raw_os_error(38)) }",
+        "fn f() { Err(io::ErrorKind::Unsupported.into()) }",
+        "fn f() { eprintln!(\"fork: Function not implemented\") }",
+    ] {
+        assert_eq!((count(fixture, &policy()), count(fixture, &refusing_c)), (1, 0), "{fixture}");
+    }
+    for fixture in [
+        "// No ENOSYS here.\nconst ENOSYS: i32 = 38;",
+        "fn f() { match e { Err(Errno::ENOSYS) => 1, Kind::Unsupported => 2 } }",
+        "fn f() { if e.kind() == io::ErrorKind::Unsupported || ENOSYS != n {} }",
+        "fn f() { io::Error::from_raw_os_error(2) }",
+        "#[cfg(test)] mod t { fn f() { g(ENOSYS) } }",
+    ] {
+        assert_eq!(count(fixture, &policy()), 0, "{fixture}");
+    }
+}
