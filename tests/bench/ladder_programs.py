@@ -46,7 +46,7 @@ OWN_SUITES = {
 WITHOUT_SUITES = {
     "dash": (
         "dash",
-        "autoreconf -fi && ./configure && make",
+        "./configure && make",
         "for f in tests/*.sh; do src/dash $f; done",
     ),
     "lua": ("lua5.4", "make", "for f in tests/*.lua; do src/lua $f; done"),

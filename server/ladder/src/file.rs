@@ -1,7 +1,7 @@
 //! The files that can be cut.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use ferry_model::plan::Cuts;
 use ferry_model::text::line_at;
@@ -30,8 +30,16 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(crate) fn new(source: &Source, first: NodeId, cuts: Cuts) -> Self {
-        let c::Compiled { text, numbers } = c::compiled(&source.text, &source.uncompiled);
+    /// `kept` are uncompiled branches that stay in its text.
+    pub(crate) fn new(
+        source: &Source,
+        kept: &[RangeInclusive<u32>],
+        first: NodeId,
+        cuts: Cuts,
+    ) -> Self {
+        let mut dead = source.uncompiled.clone();
+        dead.retain(|branch| !kept.contains(branch));
+        let c::Compiled { text, numbers } = c::compiled(&source.text, &dead);
         let mut outline = match cuts {
             Cuts::Coarse => c::outline(&text),
             Cuts::Fine => c::fine_outline(&text),

@@ -29,6 +29,8 @@ pub struct Ladder {
     /// Nodes that trials showed to be needed, each from this position up.
     pub(crate) restored: Vec<(usize, NodeId)>,
     pub(crate) unused_files: UnusedFiles,
+    /// The position from which only the original has been shown to pass.
+    pub(crate) uncut_from: Option<usize>,
 }
 
 impl Ladder {
@@ -67,6 +69,7 @@ impl Ladder {
             arrivals,
             restored,
             unused_files,
+            uncut_from: None,
         };
         ladder.place_other_cases();
         ladder.asks =

@@ -5,6 +5,7 @@
 //! original without the pieces of higher levels (`render`). `draft` chooses the levels, and
 //! `reduce` takes back the cuts that a real build or run refutes.
 
+mod copied;
 mod data;
 mod draft;
 mod file;

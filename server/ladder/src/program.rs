@@ -6,6 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use ferry_model::plan::Cuts;
 use ferry_syntax::c::{Kind, Piece};
 
+use crate::copied::Copied;
 use crate::file::{File, is_c, sort_sources};
 use crate::link;
 use crate::packed::PackedCoverage;
@@ -98,8 +99,11 @@ impl Program {
         let embedded = survey.sources.iter().filter(is_embedded).flat_map(|it| words(&it.text));
         let embedded = embedded.map(str::to_owned).collect();
         let mut program = Self { cuts, embedded, files, nodes, roots, functions, cases };
-        let runners: HashMap<&str, Vec<Option<NodeId>>> =
-            cuttable.into_iter().map(|it| (it.facts.path.as_str(), program.add_file(it))).collect();
+        let copied = Copied::new(survey);
+        let runners: HashMap<&str, Vec<Option<NodeId>>> = cuttable
+            .into_iter()
+            .map(|it| (it.facts.path.as_str(), program.add_file(it, &copied)))
+            .collect();
 
         program.cases = survey.cases.iter().map(|trace| program.case(trace, &runners)).collect();
         program.cases.sort_by(|a, b| a.name.cmp(&b.name));
@@ -179,8 +183,9 @@ impl Program {
     }
 
     /// Returns, by line number, the innermost node that has run if that line has.
-    fn add_file(&mut self, source: &Source) -> Vec<Option<NodeId>> {
-        let mut file = File::new(source, self.nodes.len(), self.cuts);
+    fn add_file(&mut self, source: &Source, copied: &Copied<'_>) -> Vec<Option<NodeId>> {
+        let kept = copied.of(source);
+        let mut file = File::new(source, &kept, self.nodes.len(), self.cuts);
         let (outline, first) = (&file.outline, file.nodes.start);
         for (index, piece) in outline.pieces.iter().enumerate() {
             let parent = (index > 0).then_some(first + piece.parent);
@@ -200,6 +205,10 @@ impl Program {
             runners.get_mut(lines).unwrap_or_default().fill(Some(node));
         };
         for (node, piece) in file.nodes.clone().zip(&file.outline.pieces) {
+            let lines = &piece.lines;
+            if kept.iter().any(|it| it.start() <= lines.end() && lines.start() <= it.end()) {
+                self.roots.push(node);
+            }
             match piece.kind {
                 Kind::Body => paint(&file.outline.pieces[piece.parent].lines, node),
                 kind if kind.runs() || kind == Kind::Unknown => paint(&piece.lines, node),

@@ -49,6 +49,10 @@ impl Ladder {
     ) -> Result<Reduction> {
         let position = self.plan().position(level)?;
         let mut backed_off = Vec::new();
+        if self.uncut_from.is_some_and(|lowest| lowest < position) {
+            let c_lines = self.program.lines();
+            return Ok(Reduction { changes: Changes::new(), c_lines, backed_off });
+        }
         let mut trials = 0;
         loop {
             let rendered = self.attempt(position, &[]);
@@ -97,13 +101,14 @@ impl Ladder {
 
     /// The last resort: the original, with even the branches that the build seemed not to compile.
     fn uncut(
-        &self,
+        &mut self,
         level: LevelId,
         mut trial: impl FnMut(&Changes) -> Result<Trial>,
     ) -> Result<Reduction> {
         let changes = Changes::new();
         let detail = match trial(&changes)? {
             Trial::Passed => {
+                self.uncut_from = Some(self.plan().position(level)?);
                 let backed_off =
                     self.program.files.iter().map(|file| format!("{}:1", file.path)).collect();
                 return Ok(Reduction { changes, c_lines: self.program.lines(), backed_off });

@@ -78,9 +78,11 @@ fn a_file_that_the_build_asks_for_is_emptied_instead() {
 
 #[test]
 fn a_build_that_takes_no_cut_ends_with_the_original_after_few_trials() {
-    let (reduction, trials) = reduce(&mut ladder(&program()), FL0, "never there", &failure(""));
+    let mut ladder = ladder(&program());
+    let (reduction, trials) = reduce(&mut ladder, FL0, "never there", &failure(""));
     assert_eq!(reduction.changes, Changes::new());
     assert!(trials < 50, "{trials}");
+    assert_eq!(ladder.reduce(FL1, |_| panic!("a trial")).unwrap().changes, Changes::new());
 }
 
 #[test]

@@ -300,6 +300,18 @@ int main(void) { //@ab
 }
 
 #[test]
+fn an_uncompiled_branch_stays_if_the_build_copies_it_into_a_source() {
+    let copied = "#ifdef mkinit\nINIT {\n  first_step(1);\n  second_step(2);\n}\n#endif\n\
+                  #ifdef mkinit\nINCLUDE \"m.h\"\n#endif\n";
+    let mut survey = survey(&format!(
+        "//@@ gen.c\nvoid init(void) {{\nfirst_step(1);\nsecond_step(2);\n}}\n//@@ m.c\n\
+         int main(void) {{ init(); }} //@a\n{copied}#ifdef _WIN32\nint first_step(long);\n#endif\n"
+    ));
+    survey.sources[1].uncompiled = vec![2..=6, 8..=9, 11..=12];
+    check_survey(&survey, &format!("int main(void) {{ init(); }}\n{copied}"));
+}
+
+#[test]
 fn a_file_goes_when_nothing_uses_it_and_statics_are_told_apart() {
     check(
         "

@@ -82,6 +82,8 @@ pub(super) fn all(
     let mut runs = Vec::new();
     if ends(&[".sh", ".bash"]) || most(&|text| shebang(text).ends_with("sh")) {
         runs.extend(drivers);
+        // The program may itself be a shell.
+        runs.extend(program.name.ends_with("sh").then(|| "{bin} {file}".to_owned()));
     } else if let Some(other) = texts.first().and_then(|text| interpreter(text))
         && most(&|text| interpreter(text) == Some(other))
         && !program.name.contains(other)

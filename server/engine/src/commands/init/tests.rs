@@ -79,6 +79,15 @@ fn plain_files_with_drivers_and_benchmarks() {
 }
 
 #[test]
+fn a_shell_is_given_the_scripts() {
+    let config = check(
+        &[("Makefile", "lensh: main.c\n\tcc main.c -o lensh\n"), ("main.c", MAIN)],
+        &[("tests/a.sh", "echo a\n"), ("tests/b.sh", "echo bb\n")],
+    );
+    assert_eq!(tables(&config), [["tests/*.sh", "", "{bin} {file}"]]);
+}
+
+#[test]
 fn cmake_in_the_layout_of_test_vectors() {
     let lists = "cmake_minimum_required(VERSION 3.10)\nproject(len C)\n\
                  add_compile_definitions(STDIN)\nadd_executable(driver main.c)\n";
