@@ -6,7 +6,6 @@ use std::path::Path;
 use ferry_model::task::{Reply, Report, Spend, Stage, Status, Task};
 use ferry_model::{Context, Files, Result};
 use serde::{Deserialize, Serialize};
-use similar::TextMergeConfig;
 use walkdir::WalkDir;
 
 use crate::files::{read_json, write_under};
@@ -121,10 +120,7 @@ fn merged(before: &Files, ours: &Files, after: &Files) -> Files {
         match (before.get(path), after.get(path)) {
             (None, None) => drop(files.insert(path.clone(), own.clone())),
             (Some(base), Some(recorded)) => {
-                let merge =
-                    TextMergeConfig::default().merge_lines(&base[..], &own[..], &recorded[..]);
-                let mut text = Vec::new();
-                if !merge.is_conflicted() && merge.to_writer(&mut text).is_ok() {
+                if let Ok(text) = diffy::merge_bytes(base, own, recorded) {
                     files.insert(path.clone(), text);
                 }
             }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
+use ferry_model::diff;
+use similar::{DiffOp, DiffTag};
 
 /// How long to look for the smallest diff before a coarser one will do.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -82,9 +83,8 @@ pub struct LineMap(Vec<DiffOp>);
 impl LineMap {
     /// Follows the lines of `old` into `new`.
     pub fn between(old: &Text, new: &Text) -> Self {
-        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-        let deadline = Some(Instant::now() + PATIENCE);
-        let mut steps = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        let [old, new] = [old, new].map(|text| text.lines().map(str::as_bytes).collect::<Vec<_>>());
+        let mut steps = diff::shortest(&old, &new, Instant::now() + PATIENCE);
         steps.retain(|step| step.tag() != DiffTag::Insert);
         Self(steps)
     }

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use serde::Serialize;
-use similar::{Algorithm, TextDiff, capture_diff_slices, group_diff_ops};
+use similar::group_diff_ops;
 
-use crate::{Digest, Files};
+use crate::{Digest, Files, diff};
 
 /// One run of changed lines in one file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -89,8 +89,10 @@ pub fn unified(old: &Files, new: &Files) -> String {
             None => ("/dev/null".to_owned(), String::new()),
         };
         let ((old_name, before), (new_name, after)) = (side(old, "a"), side(new, "b"));
-        let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(&before, &after);
-        let _ = write!(patch, "{}", diff.unified_diff().header(&old_name, &new_name));
+        let hunks = diff::unified(&before, &after);
+        if !hunks.is_empty() {
+            let _ = write!(patch, "--- {old_name}\n+++ {new_name}\n{hunks}");
+        }
     }
     patch
 }
@@ -111,7 +113,7 @@ type Sides<'a> = [Vec<&'a [u8]>; 2];
 type Span = (Range<usize>, Range<usize>);
 
 fn spans([before, after]: &Sides<'_>) -> Vec<Span> {
-    let ops = capture_diff_slices(Algorithm::Patience, before, after);
+    let ops = diff::readable(before, after);
     // Changes up to two lines apart are one thought, and so one hunk.
     let mut spans: Vec<_> = group_diff_ops(ops, 1)
         .iter()

@@ -5,6 +5,7 @@ pub mod caller;
 pub mod case;
 pub mod config;
 pub mod coverage;
+pub mod diff;
 mod digest;
 pub mod effects;
 mod error;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Outcome};
@@ -11,7 +11,7 @@ use ferry_model::config::{Filter, Relaxation};
 use ferry_model::gate::Finding;
 use ferry_model::text::{clip, printable};
 use regex::bytes::Regex;
-use similar::{ChangeTag, TextDiff};
+use similar::{ChangeTag, group_diff_ops};
 
 use crate::cases::globs;
 use crate::{Timing, entries};
@@ -140,11 +140,10 @@ pub(crate) fn difference(what: &str, expected: &[u8], actual: &[u8]) -> Option<(
 
     let start = first.saturating_sub(2);
     let [old_part, new_part] =
-        [&old, &new].map(|lines| lines[start..lines.len().min(first + DIFFED_LINES)].concat());
-    let lines =
-        TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old_part, &new_part);
-    let groups = lines.grouped_ops(2);
-    let mut changes = groups.iter().flatten().flat_map(|op| lines.iter_changes(op));
+        [&old, &new].map(|lines| &lines[start..lines.len().min(first + DIFFED_LINES)]);
+    let deadline = Instant::now() + Duration::from_secs(1);
+    let groups = group_diff_ops(ferry_model::diff::shortest(old_part, new_part, deadline), 2);
+    let mut changes = groups.iter().flatten().flat_map(|op| op.iter_changes(old_part, new_part));
     let mut diff = format!("{what}, from line {} (- expected, + actual):\n", start + 1);
     let mut run = (ChangeTag::Equal, 0);
     let mut shown = 0;

@@ -7,7 +7,7 @@ use ferry_model::Files;
 use ferry_model::coverage::{Coverage, SourceFile};
 use ferry_model::escalation::Place;
 use ferry_model::text::clip;
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::DiffOp;
 
 /// The most characters in a feature's name.
 const MAX_NAME: usize = 80;
@@ -131,7 +131,7 @@ fn line_before_cuts(whole: &[u8], cut: &[u8], line: u32) -> Option<u32> {
     let whole: Vec<&[u8]> = whole.lines().map(<[u8]>::trim_ascii).collect();
     let cut: Vec<&[u8]> = cut.lines().map(<[u8]>::trim_ascii).collect();
     let wanted = line.checked_sub(1)? as usize;
-    capture_diff_slices(Algorithm::Patience, &whole, &cut).into_iter().find_map(|operation| {
+    ferry_model::diff::readable(&whole, &cut).into_iter().find_map(|operation| {
         let DiffOp::Equal { old_index, new_index, len } = operation else { return None };
         let offset = wanted.checked_sub(new_index).filter(|offset| *offset < len)?;
         u32::try_from(old_index + offset + 1).ok()

@@ -9,7 +9,7 @@ use ferry_model::state::State;
 use ferry_model::text::clip;
 use ferry_model::{Files, LevelId, Result, TreeId, hunk};
 use ferry_store::Repo;
-use similar::{Algorithm, ChangeTag, capture_diff_slices};
+use similar::ChangeTag;
 
 const MAX_DIFF: usize = 20_000;
 
@@ -111,7 +111,7 @@ fn edits<'a>(old: &'a Files, new: &'a Files) -> Vec<Edit<'a>> {
     for path in paths.into_iter().filter(|path| old.get(*path) != new.get(*path)) {
         let (_, old_lines) = numbered_lines(old, path);
         let (numbers, new_lines) = numbered_lines(new, path);
-        for operation in capture_diff_slices(Algorithm::Patience, &old_lines, &new_lines) {
+        for operation in ferry_model::diff::readable(&old_lines, &new_lines) {
             let mut edit = Edit { path, removed: Vec::new(), added: Vec::new() };
             for change in operation.iter_changes(&old_lines, &new_lines) {
                 match (change.tag(), change.new_index()) {
