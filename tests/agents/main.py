@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import doctor
 import limits
 import sign_in
 from survive import survive
@@ -30,6 +31,7 @@ BUILT_IN = "api-anthropic api-openai api-gemini api-openai-compatible"
 # Each scenario, with the agents that it is always tried on and those that `--all` adds.
 SCENARIOS: list[tuple[Scenario, str, str]] = [
     (survive, f"claude codex gemini {BUILT_IN}", "opencode qwen"),
+    (doctor.live, "codex api-anthropic", "claude gemini opencode qwen"),
     (limits.reset, "claude", "codex api-anthropic"),
     (limits.long_talk, "api-anthropic", "api-openai api-gemini api-openai-compatible"),
     (limits.budget, "", "claude codex gemini qwen api-anthropic"),

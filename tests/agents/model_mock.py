@@ -58,6 +58,7 @@ class Mock(ThreadingHTTPServer):
         self.mode: Mode = "serve"
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = 0
+        self.connections = 0
         self.stalled = threading.Event()
         # Until this time, in seconds since 1970, a subscription is at its limit.
         self.resets_at = 0
@@ -81,6 +82,10 @@ class Mock(ThreadingHTTPServer):
             self.calls += 1
             return call
         return None if self.mode == "stall" else Step("Ported.\nSTATUS: done")
+
+    def get_request(self) -> tuple[Any, Any]:
+        self.connections += 1
+        return super().get_request()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """Killed agents drop their connections."""

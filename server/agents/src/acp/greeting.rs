@@ -14,31 +14,22 @@ use crate::process::Process;
 use crate::rehearsal::{self, PATIENCE};
 use crate::{Job, Rehearsal, environment, files};
 
-const SEE_THAT_IT_RUNS: &str = "see that the command works in your own shell. If it is a script \
-    that starts the real program, put the folders of that and of its `node` first on PATH. Add \
-    any other files that it needs to `read`";
+const SEE_THAT_IT_RUNS: &str = "see that the command works in your own shell, and add the files \
+    that it needs to `read` in the agent's table. If it or its `node` is a script that starts \
+    another program, put that program's folder first on PATH";
 
 impl Acp {
-    /// The agent gets no login for this, since it might renew one that is then thrown away.
     pub(super) fn greet(&self, job: &Job) -> Result<Rehearsal> {
-        let mut rehearsal = Rehearsal::default();
         match (self.shake_hands(job)?, self.old_node(job)?) {
-            (Ok(name), old_node) => {
-                rehearsal.worked.push(format!("{name} answers"));
-                rehearsal.warnings.extend(old_node);
-            }
+            (Ok(name), old_node) => Ok(Rehearsal {
+                worked: vec![format!("{name} answers")],
+                warnings: old_node.into_iter().collect(),
+            }),
             (Err(why), Some(old_node)) => {
-                return Err(Error { message: format!("{old_node}; {why}"), ..old_node });
+                Err(Error { message: format!("{old_node}; {why}"), ..old_node })
             }
-            (Err(why), None) if self.config.login.is_empty() => {
-                return Err(Error::usage(why).hint(SEE_THAT_IT_RUNS));
-            }
-            (Err(why), None) => {
-                let warning = Error::usage(format!("without its login, {why}"));
-                rehearsal.warnings.push(warning.hint("`ferry doctor --live` tries it with that"));
-            }
+            (Err(why), None) => Err(Error::usage(why).hint(SEE_THAT_IT_RUNS)),
         }
-        Ok(rehearsal)
     }
 
     /// The name that the agent gives, or why it gives none.

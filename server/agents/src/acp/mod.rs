@@ -57,7 +57,7 @@ impl Agent for Acp {
     }
 
     fn rehearse(&mut self, job: &Job) -> Result<Rehearsal> {
-        self.write_settings(job)?;
+        self.furnish(job)?;
         self.greet(job)?.try_tools(&self.place, job)
     }
 }
@@ -69,18 +69,13 @@ impl Acp {
         self.place.secrets.redact(&(words.join(" ") + &with))
     }
 
-    fn write_settings(&self, job: &Job) -> Result<()> {
+    /// Puts settings and logins in the agent's home.
+    fn furnish(&mut self, job: &Job) -> Result<()> {
         self.place.prepare(job)?;
         if let Some((path, text)) = &self.recipe.settings {
             files::write_under(&job.home, path, text.as_bytes())
                 .cannot(format_args!("write {path}"))?;
         }
-        Ok(())
-    }
-
-    /// Puts settings and logins in the agent's home.
-    fn furnish(&mut self, job: &Job) -> Result<()> {
-        self.write_settings(job)?;
         for login in &self.logins {
             login.lend(&job.home, &mut self.place.secrets)?;
         }
