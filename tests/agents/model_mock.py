@@ -70,6 +70,8 @@ class Mock(ThreadingHTTPServer):
         self.thinks = False
         self.cache = rules.Cache()
         self.served: list[Usage] = []
+        self.suggestions = 0
+        self.offered: set[str] = set()
         self.bad_requests: list[str] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -145,6 +147,8 @@ class Handler(BaseHTTPRequestHandler):
             usage = mock.cache.by_marks(blocks)
         else:
             usage = mock.cache.unasked(blocks, request)
+        mock.offered.update(tool.get("name", "") for tool in tools(request))
+        mock.suggestions += "SUGGESTION MODE" in json.dumps(blocks[-1].content)
         step = mock.decide(request)
         if step is None:
             mock.stalled.set()

@@ -72,6 +72,8 @@ def finish(trial: Trial) -> None:
     review = trial.endings()[-1]
     assert review["reply"] == {"report": {"status": "done", "message": "Read it."}}, review
     assert review["spend"]["tokens"] >= 1000 and review["spend"]["usd"] > 0, review
+    assert not trial.mock.offered & {"EnterWorktree", "ScheduleWakeup"}, "they outlast a task"
+    assert not trial.mock.suggestions, "nobody reads what Claude Code suggests to type next"
     assert not trial.mock.bad_requests, trial.mock.bad_requests
     assert not processes(), "nothing outlives the run"
     # An agent's own transcripts, in its private home, are not Ferry's to edit.

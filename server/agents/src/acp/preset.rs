@@ -94,6 +94,8 @@ fn claude(config: &AgentConfig, sign_in: &SignIn) -> Recipe {
     let mut env = vec![
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()),
         ("CLAUDE_CODE_MAX_RETRIES", "1".to_owned()),
+        // A model that ends its turn to wait for a command would end the task, and kill the command.
+        ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".to_owned()),
         ("BASH_DEFAULT_TIMEOUT_MS", (SHELL_SECONDS * 1000).to_string()),
     ];
     let (switch, url_variable) = match sign_in.way {

@@ -36,6 +36,9 @@ use crate::reset;
 
 /// The longest line of the protocol; a longer one is dropped.
 const MAX_LINE: u64 = 64 << 20;
+/// Claude Code's tools that need a process after the turn, a person, or a folder beside the crate.
+const UNFIT_TOOLS: [&str; 6] =
+    ["CronCreate", "EnterPlanMode", "EnterWorktree", "Monitor", "ScheduleWakeup", "Workflow"];
 
 /// One prompt, in a new or a reloaded session.
 pub(super) struct Turn {
@@ -160,11 +163,15 @@ impl Turn {
         Ok((session, prompt))
     }
 
-    /// Claude Code tells its cost only when a turn ends, so it has to keep to the limit itself.
-    fn options(&self) -> Option<Meta> {
-        let options =
-            json!({"options": {"maxBudgetUsd": self.dollars_left.filter(|it| *it > 0.0)?}});
-        Some(Meta::from_iter([("claudeCode".to_owned(), options)]))
+    /// Settings that only Claude Code reads.
+    fn options(&self) -> Meta {
+        // A suggestion for the user's next prompt is a paid request over the whole conversation.
+        let mut options = json!({ "disallowedTools": UNFIT_TOOLS, "promptSuggestions": false });
+        if let Some(dollars) = self.dollars_left.filter(|dollars| *dollars > 0.0) {
+            // It tells its cost only when a turn ends, so it has to keep to the limit itself.
+            options["maxBudgetUsd"] = dollars.into();
+        }
+        Meta::from_iter([("claudeCode".to_owned(), json!({ "options": options }))])
     }
 
     fn pass_on(&self, update: SessionUpdate, resets_at: &AtomicU64) {

@@ -62,7 +62,8 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "shell",
-        purpose: "Runs a shell command in the crate's root. There is no network.",
+        purpose: "Runs a bash command in the crate's root. There is no network. Each command gets \
+                  a new $TMPDIR and no process outlives it, so keep scratch files in `~/`.",
         parameters: &["command"],
     },
     Tool {
@@ -144,13 +145,16 @@ impl Toolbox<'_> {
             }
             Call::List { path } => {
                 let list = r#"cd -- "$1" && find . -name target -prune -o ! -type d -print | sort"#;
-                self.sh(list, &[&path], b"")?
+                self.sh(list, &[&self.expand(&path)], b"")?
             }
             Call::Search { pattern, path } => {
                 let search = r#"grep -rnIE --exclude-dir=target -e "$1" -- "$2" || echo no match"#;
-                self.sh(search, &[&pattern, &path], b"")?
+                self.sh(search, &[&pattern, &self.expand(&path)], b"")?
             }
-            Call::Shell { command } => self.sh(&command, &[], b"")?,
+            Call::Shell { command } => {
+                let bash = r#"exec "$(command -v bash || echo sh)" -c "$1""#;
+                self.sh(bash, &[&command], b"")?
+            }
             Call::Report { status, message } => {
                 let sent =
                     self.job.mailbox.send_report(self.job.task.id, &Report { status, message });
@@ -160,12 +164,20 @@ impl Toolbox<'_> {
         Ok(output.to_str_lossy().into_owned())
     }
 
+    /// Otherwise a scratch file in `~/` would end up in a folder of that name in the crate.
+    fn expand(&self, path: &str) -> String {
+        match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => format!("{}{rest}", self.job.home.display()),
+            None => path.to_owned(),
+        }
+    }
+
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
-        self.sh(r#"exec cat < "$1""#, &[path], b"")
+        self.sh(r#"exec cat < "$1""#, &[&self.expand(path)], b"")
     }
 
     fn write(&self, path: &str, bytes: &[u8]) -> Result<Vec<u8>, String> {
-        self.sh(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#, &[path], bytes)
+        self.sh(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#, &[&self.expand(path)], bytes)
     }
 
     /// What a script printed on both streams. Its arguments stay text.

@@ -90,6 +90,8 @@ fn the_tools_work_and_take_names_as_text() {
         (call("list", json!({"path": "."})), format!("./{path}\n")),
         (call("search", json!({"pattern": "o|x", "path": "src"})), format!("{path}:1:one\n")),
         (shell("echo a; echo b >&2; exit 3"), "error: exit status 3\na\nb\n".to_owned()),
+        (call("write", json!({"path": "~/b", "content": "kept"})), "ok".to_owned()),
+        (shell("cat ~/{b,b}"), "keptkept".to_owned()),
         (shell("yes"), "error: more than 8 MiB of output".to_owned()),
         (call("read", json!({})), "error: missing field `path`".to_owned()),
     ];
@@ -99,7 +101,7 @@ fn the_tools_work_and_take_names_as_text() {
         scripted(&project, "price = { input = 1e6, output = 2e6, cached = 0 }", responses);
     let finished = agent.work(&project.job, &mut watch(|_| true)).unwrap().unwrap();
     assert_eq!(finished.reply, report(Status::Done, "Ported."));
-    assert_eq!((finished.spend.tokens, finished.spend.usd), (9 * 110, 9.0 * 60.0));
+    assert_eq!((finished.spend.tokens, finished.spend.usd), (11 * 110, 11.0 * 60.0));
     assert_eq!(contents(&requests.try_iter().last().unwrap(), "tool"), expected);
 }
 
