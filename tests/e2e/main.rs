@@ -14,6 +14,7 @@ mod generated;
 mod kept_work;
 mod ladder;
 mod layers;
+mod library;
 mod machine;
 mod mcp;
 mod migration;

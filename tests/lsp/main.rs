@@ -8,6 +8,7 @@ mod conversation;
 mod decisions;
 mod documents;
 mod evidence;
+mod library;
 mod payloads;
 mod project;
 mod review;

@@ -333,6 +333,12 @@ impl Session<'_> {
         export::c(self, level, dir)
     }
 
+    /// Builds the candidate's library, and writes its `lib/` and `include/` to `dir`, which must be
+    /// empty or new.
+    pub fn export_library(&self, candidate: &Candidate, dir: &Path) -> Result<()> {
+        export::library(self, candidate, dir)
+    }
+
     /// Measures the Rust's coverage at each level that has changed since it was last measured.
     pub fn measure_coverage(&self) -> Result<()> {
         report::coverage::measure(self)

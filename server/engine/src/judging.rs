@@ -90,7 +90,8 @@ pub(crate) fn requirements<'a>(
     waived_kept.retain(|case| waived_names.contains(&case.name));
 
     let crates = config.rust.crates.iter().chain(state.crates(Choice::Accept)).cloned();
-    let mut policy = Policy { allow_unsafe: false, crates: crates.collect() };
+    let products = session.oracle().products()?;
+    let mut policy = Policy { allow_unsafe: false, crates: crates.collect(), products };
     if target == Target::Refinement {
         policy.allow_unsafe = true;
         policy.crates.extend(ferry_syntax::rust::transpiler_crates());

@@ -7,7 +7,7 @@ use ferry_model::escalation::Subject;
 use ferry_model::gate::{Finding, Verdict};
 use ferry_model::state::{Level, State};
 use ferry_model::text::count;
-use ferry_oracle::Summary;
+use ferry_oracle::{RecordedLibrary, Summary};
 use serde::Serialize;
 
 /// Something that the Rust is not held to.
@@ -195,7 +195,29 @@ fn by_recording(summary: &Summary) -> Vec<Omission> {
             summary.weak.clone(),
         ),
     ];
-    omissions.into_iter().flatten().collect()
+    omissions.into_iter().flatten().chain(summary.library.iter().flat_map(of_library)).collect()
+}
+
+/// What of a library is not ported, or cannot be judged.
+fn of_library(library: &RecordedLibrary) -> Vec<Omission> {
+    let RecordedLibrary { interface, clients, unusable, left_out, old_versions, .. } = library;
+    let is_called = |name: &String| clients.iter().any(|client| client.uses.contains(name));
+    let names = interface.exports.iter().map(|export| export.name.clone());
+    let uncalled: Vec<String> = names.filter(|name| !is_called(name)).collect();
+    let untyped = interface.exports.iter().filter(|export| export.ty.is_none());
+    let untyped: Vec<String> = untyped.map(|export| export.name.clone()).collect();
+    let unusable = unusable.iter().map(|it| format!("{}: {}", it.case, it.reason)).collect();
+    let omissions = [
+        (OmissionKind::SetAside, "test program", "that cannot judge a port", unusable),
+        (OmissionKind::LeftOut, "export", "that `leave_out` names", left_out.clone()),
+        (OmissionKind::LeftOut, "old version", "of exports", old_versions.clone()),
+        (OmissionKind::NotMeasured, "export", "that no test program calls", uncalled),
+        (OmissionKind::NotMeasured, "signature", "that the compiler does not give", untyped),
+    ];
+    let omission = |(kind, noun, rest, details): (_, _, _, Vec<String>)| {
+        Omission::of_all(kind, format!("{} {rest}", count(details.len(), noun)), details)
+    };
+    omissions.into_iter().filter_map(omission).collect()
 }
 
 /// The same from the journal's figures, for when the recording has been deleted.

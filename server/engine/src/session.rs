@@ -95,7 +95,8 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    fn new(
+    /// A session with a recording that the caller has made, such as a trial of a driver.
+    pub(crate) fn new(
         events: Arc<EventSink<'a>>,
         config: Config,
         sandbox: Sandbox,

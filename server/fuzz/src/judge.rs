@@ -112,6 +112,14 @@ pub trait Programs: Sync {
     fn meets_waived_condition(&self, _case: &Case, _seen: &Outcome) -> Result<bool> {
         Ok(false)
     }
+    /// Whether the Rust has unsafe code, so that it can go wrong where its outcome is right.
+    fn watches_memory(&self) -> bool {
+        false
+    }
+    /// The memory error or the leak that the Rust has on a case and the C lacks.
+    fn memory_fault(&self, _case: &Case) -> Result<Option<Difference>> {
+        Ok(None)
+    }
 }
 
 /// What a case shows.
@@ -214,7 +222,7 @@ impl Judge<'_> {
         } else if self.programs.reached_cut(seen) {
             return Ok(Verdict::Waits);
         } else if !seen.exit.crashed() && self.same(case, seen, &self.outcome(Build::Rust, case)?) {
-            return Ok(Verdict::Agrees);
+            return self.judge_memory(case, seen);
         }
         if self.programs.reached_cut(&self.outcome(Build::Level, case)?) {
             return Ok(Verdict::Waits);
@@ -235,11 +243,14 @@ impl Judge<'_> {
         let Some(difference) = self.programs.compare(case, seen, &actual) else {
             return Ok(Verdict::Agrees);
         };
-        if !self.is_steady(case, seen, &actual)? {
+        // A memory error explains a difference, and may be why that does not repeat.
+        let memory_fault = self.programs.memory_fault(case)?;
+        if memory_fault.is_none() && !self.is_steady(case, seen, &actual)? {
             return Ok(Verdict::Unusable);
         }
         let lines = known_lines.map_or_else(|| self.programs.lines(&patient(case)), Ok)?;
-        let quirk = self.quirk(seen, &actual, &lines);
+        let quirk = self.quirk(seen, &actual, &lines).filter(|_| memory_fault.is_none());
+        let difference = memory_fault.unwrap_or(difference);
         if (self.relax_quirks && quirk.is_some())
             || self.programs.meets_waived_condition(&patient(case), seen)?
         {
@@ -252,6 +263,25 @@ impl Judge<'_> {
         let (case, expected) = (case.clone(), seen.clone());
         let divergence = Divergence { case, expected, actual, difference, functions, quirk };
         Ok(Verdict::Diverges(Box::new(divergence)))
+    }
+
+    /// The verdict on a case to which both programs answer `seen`.
+    fn judge_memory(&self, case: &Case, seen: &Outcome) -> Result<Verdict> {
+        let Some(difference) = self.programs.memory_fault(case)? else {
+            return Ok(Verdict::Agrees);
+        };
+        let lines = self.programs.lines(&patient(case))?;
+        if self.waived.overlaps(&lines) {
+            return Ok(Verdict::Waived);
+        }
+        Ok(Verdict::Diverges(Box::new(Divergence {
+            case: case.clone(),
+            expected: seen.clone(),
+            actual: seen.clone(),
+            difference,
+            functions: self.functions(&lines),
+            quirk: None,
+        })))
     }
 
     /// Whether the C always gives `seen` and the Rust never does. They take turns, so that a case

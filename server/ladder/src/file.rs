@@ -80,11 +80,12 @@ pub(crate) fn sort_sources(survey: &Survey) -> (Vec<&Source>, BTreeSet<String>) 
         survey.sources.iter().partition(|source| !source.facts.generated);
     let mut copies: Vec<_> =
         generated.iter().flat_map(|it| c::generated_mentions(&it.text)).collect();
-    let (mut cuttable, mut outside) = (Vec::new(), BTreeSet::new());
+    let (mut cuttable, mut outside) = (Vec::new(), survey.used_outside.clone());
     for source in written {
         let path = &source.facts.path;
         let is_copy = |(origin, _): &mut (String, _)| file_name(origin) == file_name(path);
-        if is_c(path) || (path.ends_with(".y") && copies.extract_if(.., is_copy).count() > 0) {
+        let is_cut = is_c(path) && !survey.whole.contains(path);
+        if is_cut || (path.ends_with(".y") && copies.extract_if(.., is_copy).count() > 0) {
             cuttable.push(source);
         } else {
             outside.extend(c::generated_mentions(&source.text).into_values().flatten());

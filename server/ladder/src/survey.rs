@@ -17,6 +17,10 @@ pub struct Survey {
     pub sources: Vec<Source>,
     /// The cases that judge the program, without those that were set aside.
     pub cases: Vec<Trace>,
+    /// The paths of the sources that are never cut: a library's public headers.
+    pub whole: BTreeSet<String>,
+    /// The names that other code uses: a library's exports, and the words of its test programs.
+    pub used_outside: BTreeSet<String>,
 }
 
 /// A file of C.

@@ -197,7 +197,9 @@ impl Runner {
         };
         // With a view's usual date, the program would look older than its sources.
         let mut case = case.clone();
-        case.caller.times.insert(self.program().binary.as_str().to_owned(), view::now() + 1);
+        let ported = self.program().ported_files();
+        let files = ported.iter().map(|file| file.as_str()).chain(binary.files().map(|it| it.0));
+        case.caller.times.extend(files.map(|file| (file.to_owned(), view::now() + 1)));
         let (run, _) = slot.run_by(self.program(), binary, &case, false, start)?;
         let note = |name: &str| run.probes.get(Path::new(name));
         let calls = note("calls").map_or(0, Vec::len);

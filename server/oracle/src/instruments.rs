@@ -41,10 +41,7 @@ pub(crate) fn variables_for(artifacts: &Artifacts, inside: &str) -> BTreeMap<Str
     if artifacts.is_spy {
         return variables;
     }
-    let has = |sign: &&str| {
-        let mut files = [&artifacts.program].into_iter().chain(artifacts.others.values());
-        files.any(|bytes| bytes.contains_str(sign))
-    };
+    let has = |sign: &&str| artifacts.contents().any(|bytes| bytes.contains_str(sign));
     let has_coverage = artifacts.notes.is_some() || COVERAGE_SIGNS.iter().all(has);
     let has_sanitizer = SANITIZER_SIGNS.iter().any(has);
     variables.retain(|name, _| if name.starts_with("GCOV") { has_coverage } else { has_sanitizer });

@@ -32,6 +32,7 @@ pub use artifacts::Artifacts;
 #[expect(deprecated, reason = "the former name stays public")]
 pub use artifacts::Binary;
 pub use c::Branch;
+pub use c::library::{Client, Header, RecordedLibrary};
 pub use compare::{Mismatch, compare};
 pub use debug::{Debugged, Debugger};
 pub use dependencies::{Change, Dependencies};

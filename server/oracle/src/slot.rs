@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case, Exit, Outcome};
-use ferry_model::config::Program;
+use ferry_model::config::{LIBRARY_FOLDER, Program};
 use ferry_model::effects::{Effects, Pause, TEMPORARY};
 use ferry_model::{Context, Digest, Result};
 use ferry_sandbox::{Confinement, Job, Limits, Output, Sandbox, Session, system_path};
@@ -32,6 +32,9 @@ const BIN: &str = "bin";
 
 /// The workspace's folder that is `$HOME` and `$TMPDIR`.
 pub(crate) const TMP: &str = "tmp";
+
+/// The variable by which every program of a case finds the library under test first.
+pub(crate) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// How many seconds ago a project that looks just built was built.
 const BUILT_AGO: i64 = 10;
@@ -66,7 +69,9 @@ pub(crate) fn environment(program: &Program, inside: &str) -> BTreeMap<String, S
         ("LC_ALL", "C".into()),
         ("TZ", "UTC".into()),
     ];
-    variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    let folder = format!("{inside}/{PROJECT}/{LIBRARY_FOLDER}");
+    let library = program.library.as_ref().map(|_| (LIBRARY_PATH, folder));
+    variables.into_iter().chain(library).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// What a case that runs in `workspace` may touch.
@@ -90,10 +95,13 @@ impl Slot {
         reads: bool,
     ) -> Result<Self> {
         let project = Path::new(PROJECT);
-        let binary = project.join(program.binary.as_str());
-        let folders = binary.ancestors().skip(1).chain([BIN, PROBES].map(Path::new));
-        let mut nodes: BTreeMap<_, _> = folders.map(|path| (path.into(), Node::Folder)).collect();
-        nodes.insert(Path::new(BIN).join(&program.name), Node::Link(Path::new("..").join(binary)));
+        let mut nodes = BTreeMap::from([BIN, PROBES].map(|path| (path.into(), Node::Folder)));
+        for callable in program.on_path() {
+            let binary = project.join(callable.binary.as_str());
+            nodes.extend(binary.ancestors().skip(1).map(|path| (path.into(), Node::Folder)));
+            let link = Node::Link(Path::new("..").join(binary));
+            nodes.insert(Path::new(BIN).join(&callable.name), link);
+        }
         for Entry { path, kind } in tree::list_built(stage)? {
             let node = match kind {
                 Kind::Folder => Node::Folder,
@@ -233,7 +241,8 @@ impl Slot {
         let covered = std::mem::take(&mut self.covered);
         self.put_back(covered)?;
         let node = |bytes: &Arc<[u8]>| Node::Held { bytes: bytes.clone(), executable: true };
-        self.view.set(&self.locate(program.binary.as_str())?, Some(node(&artifacts.program)))?;
+        let first = self.locate(program.ported_files()[0].as_str())?;
+        self.view.set(&first, Some(node(&artifacts.program)))?;
         let mut others = Vec::new();
         for (name, bytes) in artifacts.others.iter() {
             others.push((self.locate(name)?, node(bytes)));

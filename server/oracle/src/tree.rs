@@ -63,9 +63,12 @@ pub fn fingerprint(root: &Path, config: &Config) -> Result<Digest> {
     Ok(Digest::of_all(parts))
 }
 
-/// Whether this is the program or an object, which a build in the user's tree leaves there.
+/// Whether this is a ported file or an object, which a build in the user's tree leaves there.
 pub(crate) fn is_product(path: &Path, config: &Config) -> bool {
-    is_object(path) || path == Path::new(config.program.binary.as_str())
+    let program = &config.program;
+    let library = program.library.iter().map(|library| &library.file);
+    let ported = [&program.binary].into_iter().chain(program.more.iter().map(|it| &it.binary));
+    is_object(path) || ported.chain(library).any(|file| path == Path::new(file.as_str()))
 }
 
 /// The hash of a file's contents and mode, or of a link's target. A folder has none.

@@ -15,8 +15,11 @@ pub const MAX_FILES: usize = 50_000;
 /// Where a finished crate carries the cases. Ferry writes it, so it is no part of the crate's tree.
 pub const SUITE: &str = "tests/ferry";
 
-/// The regular files under `dir`, without cargo's `target`, the [`SUITE`], `.git` and editors' swap
-/// files. Links are not followed. A folder that does not exist is empty.
+/// Where a finished library carries the script that links it. Ferry writes that too.
+pub const PACKAGE: &str = "capi/ferry";
+
+/// The regular files under `dir`, without cargo's `target`, the [`SUITE`], the [`PACKAGE`], `.git` and
+/// editors' swap files. Links are not followed. A folder that does not exist is empty.
 pub fn read(dir: &Path) -> Result<Files> {
     let (mut files, mut room) = (Files::new(), MAX_BYTES);
     let mut folders = vec![String::new()];
@@ -30,7 +33,7 @@ pub fn read(dir: &Path) -> Result<Files> {
             let entry = entry.cannot(&action)?;
             let Ok(name) = entry.file_name().into_string() else { continue };
             let (path, kind) = (format!("{folder}{name}"), entry.file_type().cannot(&action)?);
-            if path == "target" || path == SUITE || is_litter(&name) {
+            if ["target", SUITE, PACKAGE].contains(&&*path) || is_litter(&name) {
                 continue;
             }
             if kind.is_dir() {

@@ -40,6 +40,6 @@ impl Fuzz {
         let fuzzed =
             session.fuzz(candidate.as_ref(), FuzzOptions { time, seed, first: self.first })?;
         context.console.report(&fuzzed, &fuzzed);
-        Ok(Exit::verdict(fuzzed.divergences.is_empty()))
+        Ok(Exit::verdict(fuzzed.ok()))
     }
 }

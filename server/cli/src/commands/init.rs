@@ -15,20 +15,35 @@ pub(crate) struct Init {
     /// The program to migrate, where the build makes several.
     #[arg(long, value_name = "PATH")]
     binary: Option<String>,
+    /// Migrate the project's library, and every program that it installs.
+    #[arg(long, conflicts_with = "binary")]
+    library: bool,
 }
 
 impl Init {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        let known = Known { build: self.build, binary: self.binary };
+        let known = Known { build: self.build, binary: self.binary, library: self.library };
         let setup = init(&context.dir, &known, &context.console)?;
         context.console.report(&setup, summary(&setup));
         Ok(Exit::Success)
     }
 }
 
-fn summary(Setup { program, suite, tests, bench, left_out, unusable, .. }: &Setup) -> String {
+fn summary(setup: &Setup) -> String {
+    let Setup { program, other_libraries, suite, tests, bench, left_out, unusable, .. } = setup;
     let row = |label: &str, text: &str| format!("{label:9} {text}\n");
-    let mut text = row("build", &program.build) + &row("binary", program.binary.as_str());
+    let mut text = row("build", &program.build);
+    if let Some(library) = &program.library {
+        text += &row("library", library.file.as_str());
+        text += &row("headers", &list(library.headers.iter().map(|it| it.as_str()), 6));
+    }
+    for ported in program.ported() {
+        text += &row("binary", ported.binary.as_str());
+    }
+    if !other_libraries.is_empty() {
+        let libraries = list(other_libraries, 3);
+        text += &row("also", &format!("{libraries}; `ferry init --library` ports a library too"));
+    }
     if let Some(Captured { capture, tests, calls, cases, passed, .. }) = suite {
         let calls = count(*calls, "call");
         let tests = count(*tests, "test file");
@@ -55,6 +70,10 @@ fn summary(Setup { program, suite, tests, bench, left_out, unusable, .. }: &Setu
     let unexplained: Vec<_> = unexplained.collect();
     if !unexplained.is_empty() {
         text += &row("left out", &list(unexplained, 6));
+    }
+    if !program.has_first() {
+        let next = "then run `ferry run --agent NAME`, which starts with a driver for the library";
+        return format!("{text}\nWrote ferry.toml. Read it over, {next}.");
     }
     let next = if tests.is_empty() && suite.is_none() { "Add cases to it" } else { "Read it over" };
     format!("{text}\nWrote ferry.toml. {next}, then run `ferry record`.")

@@ -15,7 +15,7 @@ pub(super) fn run(context: &Context) -> Result<Exit> {
     }
     let summary = &session.recording.summary;
     let (flaky, weak, coverage) = (summary.set_aside.len(), summary.weak.len(), summary.percent());
-    let value = json!({
+    let mut value = json!({
         "cases": summary.cases,
         "flaky": flaky,
         "weak": weak,
@@ -33,6 +33,24 @@ pub(super) fn run(context: &Context) -> Result<Exit> {
     });
     let cases = count(summary.cases, "case");
     let mut suites = String::new();
+    if let Some(library) = &summary.library {
+        let exports: Vec<_> = library.interface.exports.iter().map(|it| &it.name).collect();
+        let headers: Vec<_> = library.headers.iter().map(|header| &header.path).collect();
+        let clients: Vec<_> = library.clients.iter().map(|client| &client.path).collect();
+        suites += &format!(
+            "{}: {}, used by {}\n",
+            library.soname,
+            count(exports.len(), "export"),
+            count(clients.len(), "test program")
+        );
+        value["library"] = json!({
+            "soname": library.soname,
+            "exports": exports,
+            "headers": headers,
+            "test_programs": clients,
+            "not_usable": library.unusable,
+        });
+    }
     for suite in &summary.suites {
         let calls = count(suite.calls, "call");
         suites += &format!("`{}`: {} of {calls} became cases\n", suite.command, suite.cases);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use clap::{Args, Subcommand};
+use ferry_engine::check::Candidate;
 use ferry_engine::log::describe;
 use ferry_engine::review::Review;
 use ferry_engine::{HISTORY_BRANCH, Language, Project, Session};
@@ -168,6 +169,15 @@ pub(crate) enum Export {
     C(Tree),
     /// Write a level's crate, which inside a stride is that of the whole stride.
     Rust(Tree),
+    /// Build a library's port, and write its `lib/` and `include/` as a drop-in for the C's.
+    Library {
+        /// A new or empty folder.
+        #[arg(value_name = "DIR")]
+        to: PathBuf,
+        /// The workspace to build. By default, `rust/`.
+        #[arg(long, value_name = "DIR")]
+        rust: Option<PathBuf>,
+    },
     /// Write a bare git repository with one commit for each accepted level or stride, to fetch or clone.
     History {
         /// A new or empty folder.
@@ -199,6 +209,13 @@ impl Export {
                 let project = context.project()?;
                 project.export_rust(level, &context.dir.join(&to))?;
                 (project.state()?.stride_name(level), to)
+            }
+            Self::Library { to, rust } => {
+                let project = context.project()?;
+                let dir = rust.map_or_else(|| project.paths.rust(), |dir| context.dir.join(dir));
+                let session = Session::open(&project, &context.console)?;
+                session.export_library(&Candidate { dir, level: None }, &context.dir.join(&to))?;
+                (format!("the library {}", session.config.program.title()), to)
             }
             Self::History { to } => {
                 let commits = context.project()?.export_history(&context.dir.join(&to))?;

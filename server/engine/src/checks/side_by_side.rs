@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ferry_agents::Response;
-use ferry_model::Result;
 use ferry_model::case::{Bytes, Outcome};
 use ferry_model::text::clip;
+use ferry_model::{Error, Result};
 use ferry_oracle::{cases, compare};
 
 use super::{Candidate, load};
@@ -23,6 +23,11 @@ pub(super) fn run(
     mut inputs: BTreeMap<String, Bytes>,
 ) -> Result<Response> {
     let oracle = session.oracle();
+    if !session.config.program.has_first() {
+        return Err(
+            Error::usage("the library has no driver to try").hint("`ferry check` runs its cases")
+        );
+    }
     inputs.retain(|path, _| !path.is_empty() && !path.contains('/') && path != "..");
     let mut case = cases::ad_hoc(oracle.program, "", args);
     case.stdin = Bytes(stdin);

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use ferry_model::case::{Case, Outcome};
+use ferry_model::config::Program;
 use ferry_model::text::count;
 use ferry_model::{Error, Files, Result};
 use ferry_oracle::c::Flavor;
@@ -72,7 +73,7 @@ pub(crate) fn prepare<'a>(session: &'a Session<'_>, options: DebugOptions) -> Re
     }
     let program = match options.language {
         Language::Rust => {
-            debugger.main = format!("{}::main", session.config.program.name.replace('-', "_"));
+            debugger.main = rust_main(&session.config.program, &case);
             debugger.printers = Some(session.cargo.toolchain()?.sysroot.join("lib/rustlib/etc"));
             build_rust(session, &options.sources)?
         }
@@ -141,7 +142,23 @@ fn build_rust(session: &Session<'_>, candidate: &Candidate) -> Result<Artifacts>
     requirements.policy.allow_unsafe = true;
     session.oracle().observer.step("building the crate for the debugger");
     let build = session.cargo.debuggable(&files, &requirements.policy)?;
-    build.binary.ok_or_else(|| unbuilt(&build.findings))
+    let rust = build.binary.ok_or_else(|| unbuilt(&build.findings))?;
+    if session.config.library.is_none() {
+        return Ok(rust);
+    }
+    // The hook for the debugger is in the programs that load the library.
+    Ok(rust.beside(&session.oracle().build_c(&Overlay::new(), Flavor::Debug)??))
+}
+
+/// The function in which the case's program starts. A library's test program is C.
+fn rust_main(program: &Program, case: &Case) -> String {
+    let ported = program.ported();
+    let is_called = |name: &str| case.command.split([' ', '/']).any(|word| word == name);
+    let only = ported.first().filter(|_| program.library.is_none());
+    match ported.iter().find(|it| is_called(&it.name)).or(only) {
+        Some(called) => format!("{}::main", called.name.replace('-', "_")),
+        None => "main".to_owned(),
+    }
 }
 
 fn build_c(session: &Session<'_>, sources: &Candidate) -> Result<Artifacts> {

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ferry_fuzz::{Findings, Search};
-use ferry_model::case::{BreakingInput, Case};
+use ferry_model::case::Case;
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::text::{count, printable};
@@ -16,7 +16,9 @@ use serde::Serialize;
 
 use crate::cases::{Found, corpus, folders};
 use crate::checks::{self, Candidate};
-use crate::gates::comparison::{Comparison, finding};
+use crate::gates::Judgement;
+use crate::gates::boundary::SameInterface;
+use crate::gates::comparison::Comparison;
 use crate::gates::requirements::{Requirements, Target};
 use crate::judging;
 use crate::project::observe::Observer;
@@ -43,7 +45,7 @@ pub struct FuzzOptions {
 }
 
 /// What a search found.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Fuzzed {
     /// How many inputs ran, not counting the tries of shrinking.
     pub executed: usize,
@@ -57,6 +59,8 @@ pub struct Fuzzed {
     pub waived: usize,
     /// How many were excused, since the C is undefined on them.
     pub excused: usize,
+    /// Where a library's exports, signatures or layouts are not the C's. Nothing is searched then.
+    pub interface: Vec<Finding>,
     /// One for each cause. Each is now a permanent case.
     pub divergences: Vec<Diverged>,
     /// Inputs that break the C itself.
@@ -67,6 +71,13 @@ pub struct Fuzzed {
     pub unreached_before: usize,
     /// How many of those the corpus does not run either.
     pub unreached: usize,
+}
+
+impl Fuzzed {
+    /// Whether nothing speaks against the crate.
+    pub fn ok(&self) -> bool {
+        self.divergences.is_empty() && self.interface.is_empty()
+    }
 }
 
 /// An input on which the C and the Rust differ.
@@ -131,10 +142,18 @@ pub(crate) fn search(
             }),
         }
     })?;
+    let mut boundary = Judgement::default();
+    boundary.artifacts = candidate.map(|_| rust.clone());
+    let interface = SameInterface { oracle, cargo: &session.cargo, requirements: &requirements };
+    let boundary = boundary.go_on(&files, &[&interface])?;
+    if !boundary.passes() {
+        return Ok(Fuzzed { interface: boundary.findings().to_vec(), ..Fuzzed::default() });
+    }
     // With no crate, the C stands in for it.
     let guided = if candidate.is_some() { guided } else { oracle.guided_c(None)? };
     let mut comparison = Comparison::new(oracle, &requirements, &rust)?;
     comparison.guide(guided.map(Guided::new))?;
+    comparison.watch_memory(boundary.watched);
     let given = comparison.parents(TIMEOUT);
     let mutator = comparison.mutator(&given, &files);
 
@@ -162,7 +181,7 @@ pub(crate) fn search(
     let seconds = started.elapsed().as_secs_f64();
     corpus::grow(events, recording, search.kept())?;
     let corpus = search.kept().to_vec();
-    conclude(session, search.findings, comparison.harmless_reports(), &corpus, seconds)
+    conclude(session, search.findings, &comparison, &corpus, seconds)
 }
 
 /// Builds the candidate. `rust/` in the middle of a migration is held to its highest accepted level.
@@ -194,7 +213,7 @@ pub(crate) fn level_in_rust(state: &State) -> Option<LevelId> {
 fn conclude(
     session: &Session<'_>,
     findings: Findings,
-    harmless: Vec<BreakingInput>,
+    comparison: &Comparison<'_>,
     corpus: &[Case],
     seconds: f64,
 ) -> Result<Fuzzed> {
@@ -202,13 +221,13 @@ fn conclude(
     let oracle = session.oracle();
     let compared = findings.compared();
     let mut found = Found::default();
-    found.add_bugs_in_c(&findings, harmless);
+    found.add_bugs_in_c(&findings, comparison.harmless_reports());
     let mut divergences = Vec::new();
     for (mut divergence, count) in findings.divergences {
         found.add(&mut divergence.case, None, None);
         divergences.push(Diverged {
             input: folders::input_of_case(paths, &divergence.case),
-            finding: finding(&divergence),
+            finding: comparison.explain(&divergence)?,
             command: divergence.case.command,
             functions: divergence.functions,
             count,
@@ -232,6 +251,7 @@ fn conclude(
         waiting: findings.waiting,
         waived: findings.waived,
         excused: findings.excused,
+        interface: Vec::new(),
         divergences,
         bugs_in_c: bugs_in_c.collect(),
         corpus: corpus.len(),
@@ -242,6 +262,10 @@ fn conclude(
 
 impl fmt::Display for Fuzzed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.interface.is_empty() {
+            self.interface.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+            return f.write_str("FAILED: the library's interface is not the C's");
+        }
         for Diverged { input, count: times, finding, .. } in &self.divergences {
             writeln!(f, "{} ({})", finding.message, count(*times, "input"))?;
             let detail = finding.detail.iter().flat_map(|detail| detail.lines());

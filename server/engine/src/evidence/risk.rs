@@ -90,7 +90,8 @@ pub(super) fn assess(
         // A short hunk is not quite as quick to read as its length says.
         let per_line = weight / (hunk.new.len().max(hunk.old.len()) + 2) as f64;
         let is_urgent = risks.first().is_some_and(|risk| risk.kind <= RiskKind::Departure);
-        let priority = (folded.is_none(), is_urgent, (1000.0 * per_line) as u64);
+        let is_unsafe = risks.first().is_some_and(|risk| risk.kind == RiskKind::Unsafe);
+        let priority = (folded.is_none(), is_unsafe, is_urgent, (1000.0 * per_line) as u64);
         let item = survey.and_then(|it| item_in(hunk, &it.items)).map(|item| item.title.clone());
         weighed.push((
             priority,

@@ -22,7 +22,7 @@ use ferry_oracle::{Artifacts, Guided, Origin, RecordedCase};
 
 use super::cause;
 use super::requirements::{Allowances, Requirements};
-use crate::programs::{Oracle, Pair};
+use crate::programs::{Oracle, Pair, Places};
 
 /// A case that takes the C longer than this is not mutated.
 const SLOWEST_PARENT: Duration = Duration::from_secs(2);
@@ -96,9 +96,30 @@ impl<'a> Comparison<'a> {
 
     /// Lets searches follow what both programs run and compare. `rust` is the port with instruments.
     pub(crate) fn guide(&mut self, rust: Option<Guided>) -> Result<()> {
-        let c = self.oracle.guided_c(self.requirements.reduced_c())?.map(Guided::new);
-        self.pair.guides = Some(self.oracle.guides(c, rust));
+        let c = self.oracle.guided_c(self.requirements.reduced_c())?;
+        let rust = match &c {
+            Some(c) => rust.map(|rust| rust.beside(c)),
+            None => rust,
+        };
+        self.pair.guides = Some(self.oracle.guides(c.map(Guided::new), rust));
         Ok(())
+    }
+
+    /// Has a memory error or a leak count as a divergence. `watched` is the port for finding those.
+    pub(crate) fn watch_memory(&mut self, watched: Option<Artifacts>) {
+        self.pair.watched = watched;
+    }
+
+    /// A divergence as a finding, with the sanitizer's report if it has a memory fault.
+    pub(crate) fn explain(&self, found: &Divergence) -> Result<Finding> {
+        let plain = finding(found);
+        let Some(watched) = &self.pair.watched else { return Ok(plain) };
+        let Some(fault) = self.oracle.memory_fault(watched, &found.case, Places::Wanted)? else {
+            return Ok(plain);
+        };
+        let detail = plain.detail.into_iter().chain(fault.detail).collect::<Vec<_>>().join("\n");
+        let message = format!("{}: {}", found.case.name, fault.message);
+        Ok(Finding { message, file: fault.file, line: fault.line, detail: Some(detail), ..plain })
     }
 
     /// Makes shrinking give up at `deadline`.
@@ -121,7 +142,9 @@ impl<'a> Comparison<'a> {
     /// those of libc, and would crowd out the program's own.
     pub(crate) fn mutator(&self, parents: &[Case], port: &Files) -> Mutator {
         let is_ported = |path: &str| {
-            path.starts_with("src/") && path.ends_with(".rs") && !path.contains("/kit/")
+            (path.starts_with("src/") || path.starts_with("capi/src/"))
+                && path.ends_with(".rs")
+                && !path.contains("/kit/")
         };
         let rust = port.iter().filter(|(path, _)| is_ported(path)).map(|(_, text)| text);
         let dictionary = Dictionary::new(self.requirements.c.values().chain(rust));

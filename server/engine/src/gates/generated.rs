@@ -75,6 +75,7 @@ impl Check for Generated<'_> {
         let has_cases = self.draw.is_some() || !self.requirements.kept.is_empty();
         let (true, Some(rust)) = (has_cases, &judgement.artifacts) else { return Ok(None) };
         let mut comparison = Comparison::new(self.oracle, self.requirements, rust)?;
+        comparison.watch_memory(judgement.watched.clone());
         self.oracle.observer.step("running generated cases");
 
         // The C answers each kept case afresh, as it may have changed since.
@@ -110,7 +111,7 @@ impl Check for Generated<'_> {
         }
         judgement.failing.extend(failing.iter().map(|found| found.case.name.clone()));
         judgement.transient |= failing.iter().any(|found| found.actual.exit.stopped());
-        let findings = failing.iter().map(finding).collect();
+        let findings = failing.iter().map(|it| comparison.explain(it)).collect::<Result<_>>()?;
         Ok(Some(Report { gate: Gate::Generated, findings, faults }))
     }
 }

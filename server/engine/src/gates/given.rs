@@ -6,8 +6,9 @@ use std::ops::ControlFlow;
 use ferry_model::escalation::Cause;
 use ferry_model::gate::{Finding, Gate};
 use ferry_model::{Context, Files, Result};
-use ferry_syntax::rust::{Policy, audit, refused_calls, unlisted_crates};
+use ferry_syntax::rust::{Boundary, Policy, audit, refused_calls, unlisted_crates};
 
+use super::boundary::{SameInterface, memory_faults};
 use super::requirements::{Requirements, Target};
 use super::{Check, Judgement, Needs, Report};
 use crate::programs::{Cargo, Oracle};
@@ -26,7 +27,8 @@ pub(crate) fn run(
     let audit = Audit { oracle, requirements };
     let build = Build { oracle, cargo, requirements };
     let cases = Cases { oracle, requirements };
-    super::run(files, &[&audit, &build, &cases])
+    let interface = SameInterface { oracle, cargo, requirements };
+    super::run(files, &[&audit, &build, &interface, &cases])
 }
 
 /// No unsafe code and no cheating.
@@ -92,7 +94,16 @@ impl Audit<'_> {
         for source in &recording.summary.sources {
             c_source.extend(fs::read(recording.stage().join(&source.path)).cannot("read the C")?);
         }
+        let boundary = self.requirements.policy.library().map(|package| {
+            let exports = &package.interface.exports;
+            Boundary {
+                exports: exports.iter().map(|export| export.name.clone()).collect(),
+                variadic: exports.iter().filter(|export| export.is_variadic()).count(),
+                is_whole: !self.requirements.is_reduced,
+            }
+        });
         Ok(Policy {
+            boundary,
             program: program.name.clone(),
             binary: program.binary.as_str().to_owned(),
             allowed_crates: self.requirements.policy.crates.clone(),
@@ -132,7 +143,7 @@ impl Check for Build<'_> {
     }
 }
 
-/// Every given case matches the C.
+/// Every given case matches the C, and shows no memory error that the C lacks.
 struct Cases<'a> {
     oracle: Oracle<'a>,
     requirements: &'a Requirements<'a>,
@@ -157,10 +168,24 @@ impl Check for Cases<'_> {
             if stopped < MAX_STOPPED { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         judgement.transient |= stopped > 0;
-        judgement.passed = done.saturating_sub(failures.len());
-        judgement.failing = failures.iter().map(|(it, _)| it.case.name.clone()).collect();
-        let findings = failures.iter().map(|(it, mismatch)| mismatch.finding(&it.case.name));
+        let failures = failures.iter().map(|(it, mismatch)| mismatch.finding(&it.case.name));
+        let mut findings: Vec<Finding> = failures.collect();
+        if let Some(watched) = judgement.watched.as_ref().filter(|_| stopped == 0) {
+            // A whole suite's calls are cases of their own.
+            let single =
+                cases.iter().filter(|it| !it.case.caller.built || recording.summary.calls == 0);
+            let faults = memory_faults(
+                self.oracle,
+                watched,
+                &single.map(|it| &it.case).collect::<Vec<_>>(),
+            )?;
+            // Such a fault is the cause of whatever else its case shows.
+            findings.retain(|finding| faults.iter().all(|fault| fault.case != finding.case));
+            findings.splice(..0, faults);
+        }
+        judgement.passed = done.saturating_sub(findings.len());
+        judgement.failing = findings.iter().filter_map(|finding| finding.case.clone()).collect();
         let faults = cases.len() - judgement.passed;
-        Ok(Some(Report { gate: Gate::Cases, findings: findings.collect(), faults }))
+        Ok(Some(Report { gate: Gate::Cases, findings, faults }))
     }
 }

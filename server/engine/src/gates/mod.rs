@@ -3,6 +3,7 @@
 //! Runs, `check`, refining and workers' requests differ only in which [`Check`]s they put in it.
 //! Nothing here can reach the journal. What a judgement finds is for its caller to save.
 
+pub(crate) mod boundary;
 pub(crate) mod cause;
 pub(crate) mod claim;
 pub(crate) mod comparison;
@@ -74,6 +75,8 @@ pub(crate) struct Judgement {
     seconds: BTreeMap<Gate, f64>,
     /// The program, if it built.
     pub artifacts: Option<Artifacts>,
+    /// The same for finding memory errors, if it has a library.
+    pub watched: Option<Artifacts>,
     pub passed: usize,
     pub failing: Vec<String>,
     /// The kept cases that pass, which `passed` does not count.

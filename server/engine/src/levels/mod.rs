@@ -157,7 +157,19 @@ pub(crate) fn survey(oracle: Oracle<'_>) -> Result<Survey> {
         })
     };
     let cases = recording.cases.iter().map(trace).collect::<Result<_>>()?;
-    Ok(Survey { sources, cases })
+    let mut survey = Survey { sources, cases, ..Survey::default() };
+    if let Some(library) = &recording.summary.library {
+        survey.whole = library.headers.iter().map(|header| header.path.clone()).collect();
+        survey.used_outside = library.interface.exports.iter().map(|it| it.name.clone()).collect();
+        // Every level's build compiles the test programs too.
+        let compiles = library.clients.iter().flat_map(|client| &client.compiles);
+        for file in compiles.map(|compile| &compile.file) {
+            let text =
+                fs::read(recording.stage().join(file)).cannot(format_args!("read {file}"))?;
+            survey.used_outside.extend(ferry_ladder::words(&text).map(str::to_owned));
+        }
+    }
+    Ok(survey)
 }
 
 /// Works out what the plan in `text` means for the recorded program. It journals nothing.

@@ -1,10 +1,12 @@
-//! A level's C or Rust, as a tree that builds alone.
+//! A level's C or Rust as a tree that builds alone, and a library as it is installed.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use ferry_boundary::differences;
 use ferry_model::case::Case;
+use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::{Context, Error, Files, LevelId, Result, config};
 use ferry_oracle::Origin;
@@ -12,6 +14,7 @@ use ferry_oracle::shell::quote;
 use ferry_store::folder;
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 
+use crate::checks::{self, Candidate};
 use crate::levels::{self, trees};
 use crate::project::Project;
 use crate::session::Session;
@@ -22,6 +25,32 @@ pub(crate) fn rust(project: &Project, level: LevelId, dir: &Path) -> Result<()> 
     let files = project.repo.read(&state.work(state.head(level))?.tree)?;
     require_empty(dir)?;
     folder::update(dir, &Files::new(), &files)
+}
+
+/// Builds the candidate's library, and writes its `lib/` and `include/` to `dir`, which must be empty
+/// or new.
+pub(crate) fn library(session: &Session<'_>, candidate: &Candidate, dir: &Path) -> Result<()> {
+    if session.config.library.is_none() {
+        return Err(Error::usage("the project has no library").hint(
+            "`ferry export rust` writes a program's crate; a library needs a [library] table",
+        ));
+    }
+    let (files, mut requirements) = checks::load(session, candidate)?;
+    requirements.policy.allow_unsafe = true;
+    let first = |findings: Vec<Finding>| {
+        let error = findings.into_iter().find(|finding| finding.rule != "warning");
+        let why = error.map(|finding| finding.to_string()).unwrap_or_default();
+        Error::refused(format!("the crate is no drop-in for the C: {why}"))
+            .hint("`ferry check` shows all that is wrong")
+    };
+    let checked = session.cargo.checked(&files, &requirements.policy)?.map_err(first)?;
+    let wanted = requirements.policy.library().map(|package| &package.interface);
+    let findings = wanted.map(|wanted| differences(wanted, &checked.interface)).unwrap_or_default();
+    if !findings.is_empty() {
+        return Err(first(findings));
+    }
+    require_empty(dir)?;
+    session.cargo.install(&files, &requirements.policy, dir)?.map_err(first)
 }
 
 /// Writes the level's C to `dir`, which must be empty or new, with a `ferry.toml` that names the

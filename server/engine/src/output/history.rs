@@ -32,8 +32,7 @@ pub(crate) fn export(project: &Project, dir: &Path) -> Result<usize> {
     for ((level, tree), number) in landed.iter().zip(1..) {
         let mut files = project.repo.read(tree)?;
         if number == landed.len() {
-            let suite = folder::read(&suite_folder::path(&project.paths))?.into_iter();
-            files.extend(suite.map(|(name, bytes)| (format!("{}/{name}", folder::SUITE), bytes)));
+            files.extend(suite_folder::read_all(&project.paths)?);
         }
         let verdict = level.verdict().map(|verdict| format!("\nIt {verdict}.\n"));
         let stride = state.stride(level.id);

@@ -16,9 +16,10 @@ use ferry_oracle::c::{self, Flavor, Rebuilder};
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Runner, compare};
 
-use super::Oracle;
 use super::disturbed::Disturbed;
 use super::guides::{Guides, Tracers};
+use super::memory::{Watching, lacks_runtime};
+use super::{Oracle, Places};
 
 /// Builds of the original C with instruments, and the runners of generated cases.
 #[derive(Default)]
@@ -28,6 +29,7 @@ pub(crate) struct ExtraBuilds {
     sanitized: OnceLock<Result<Artifacts>>,
     pub(super) disturbed: Disturbed,
     pub(super) tracers: Tracers,
+    pub(super) watching: Watching,
     has_begun_others: AtomicBool,
     runners: OnceLock<[Runner; 5]>,
 }
@@ -123,16 +125,15 @@ impl<'a> Oracle<'a> {
         let key = Digest::of_all(parts.chain([fingerprint, flavor.linked_source().as_bytes()]));
         // The build lies in the recording, so that it goes when the recording is replaced.
         let path = self.recording.source().with_file_name(format!("{flavor:?}-{key}"));
-        if let Ok(saved) = Artifacts::load(&path) {
+        if let Ok(saved) = Artifacts::kept(&path) {
             return Ok(Ok(saved));
         }
         tracing::debug!("no {flavor:?} build of the C is saved under {}", key.short());
         self.observer.step("building the C for generated cases");
         let built = self.build_c(changes, flavor)?;
         if let Ok(built) = &built {
-            let draft = path.with_extension(std::process::id().to_string());
             // The file is only a cache, so without it the build is made again.
-            let _ = built.save(&draft).map(|()| std::fs::rename(&draft, &path));
+            let _ = built.keep(&path);
         }
         Ok(built)
     }
@@ -149,6 +150,8 @@ pub(crate) struct Pair<'a> {
     pub guides: Option<Guides<'a>>,
     /// For each waived condition, a build of the C that crashes where it holds.
     pub trapped: Vec<Artifacts>,
+    /// A library's port as it is [watched](Oracle::watched) for memory errors.
+    pub watched: Option<Artifacts>,
     /// The smallest input for each harmless report.
     harmless: Mutex<BTreeMap<String, Case>>,
 }
@@ -177,6 +180,7 @@ impl<'a> Pair<'a> {
             deadline: None,
             guides: None,
             trapped: Vec::new(),
+            watched: None,
             harmless: Mutex::default(),
         })
     }
@@ -202,6 +206,9 @@ impl Programs for Pair<'_> {
             Build::Rust => &self.rust,
         };
         let run = self.oracle.runner_of(build).run(program, case)?;
+        if build == Build::Sanitized && lacks_runtime(&run.outcome) {
+            return self.run(Build::Plain, case);
+        }
         let counters = run.hits.iter().flat_map(|hits| hits.counters()).collect();
         Ok(Run { outcome: run.outcome, counters, report: run.sanitizer })
     }
@@ -243,6 +250,16 @@ impl Programs for Pair<'_> {
         if harmless.get(report).is_none_or(|known| rank(case) < rank(known)) {
             harmless.insert(report.to_owned(), case.clone());
         }
+    }
+
+    fn watches_memory(&self) -> bool {
+        self.watched.is_some()
+    }
+
+    fn memory_fault(&self, case: &Case) -> Result<Option<Difference>> {
+        let Some(watched) = &self.watched else { return Ok(None) };
+        let fault = self.oracle.memory_fault(watched, case, Places::Unwanted)?;
+        Ok(fault.map(|fault| Difference { summary: fault.message, diff: String::new() }))
     }
 
     fn meets_waived_condition(&self, case: &Case, seen: &Outcome) -> Result<bool> {

@@ -1,12 +1,13 @@
 //! Running cargo on a crate that is held in memory.
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use ferry_model::case::Case;
 use ferry_model::gate::Finding;
 use ferry_model::{Files, Result};
-use ferry_oracle::rust::{self, Build, Counting, Crate, Policy, Tested, Toolchain};
+use ferry_oracle::rust::{self, Build, Checked, Counting, Crate, Policy, Tested, Toolchain};
 use ferry_oracle::{Artifacts, Runner};
 use ferry_sandbox::Sandbox;
 use ferry_store::folder;
@@ -87,6 +88,27 @@ impl Cargo {
     pub(crate) fn debuggable(&self, files: &Files, policy: &Policy) -> Result<Build> {
         self.on_disk(files, policy, |krate| {
             rust::debuggable(&self.sandbox, self.toolchain()?, krate)
+        })
+    }
+
+    /// The crate's library for the gates on its boundary, or why it does not build so.
+    pub(crate) fn checked(
+        &self,
+        files: &Files,
+        policy: &Policy,
+    ) -> Result<Result<Checked, Vec<Finding>>> {
+        self.on_disk(files, policy, |krate| rust::checked(&self.sandbox, self.toolchain()?, krate))
+    }
+
+    /// Writes the crate's library to `dir` as the C's is installed, or says why it does not build.
+    pub(crate) fn install(
+        &self,
+        files: &Files,
+        policy: &Policy,
+        dir: &Path,
+    ) -> Result<Result<(), Vec<Finding>>> {
+        self.on_disk(files, policy, |krate| {
+            rust::install(&self.sandbox, self.toolchain()?, krate, dir)
         })
     }
 

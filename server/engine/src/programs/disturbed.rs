@@ -16,6 +16,7 @@ use ferry_oracle::{Artifacts, compare};
 use ferry_sandbox::system_path;
 
 use super::Oracle;
+use super::memory::lacks_runtime;
 
 /// A given case that takes the C longer than this is not run with instruments.
 const SLOWEST: Duration = Duration::from_millis(200);
@@ -49,6 +50,9 @@ impl<'a> Oracle<'a> {
         };
         let Some(program) = program else { return Ok(None) };
         let run = self.runner_of(Build::Sanitized).run(program, case)?;
+        if lacks_runtime(&run.outcome) {
+            return Ok(None);
+        }
         let logs = run.outcome.files.iter().filter(|(path, _)| path.contains(VALGRIND_LOG));
         let logs: String = logs.flat_map(|(_, log)| log).map(|log| log.to_str_lossy()).collect();
         Ok(Some(Run {
@@ -103,6 +107,9 @@ impl<'a> Oracle<'a> {
 
     /// A script that runs the project's own build under valgrind, if that is installed.
     fn under_valgrind(&self) -> Result<Option<Artifacts>> {
+        if self.program.ported().is_empty() {
+            return Ok(None);
+        }
         let mut places = system_path().split(':').map(|folder| Path::new(folder).join("valgrind"));
         let Some(valgrind) = places.find(|path| path.is_file()) else {
             tracing::debug!("valgrind is not in {}", system_path());

@@ -5,9 +5,11 @@ mod cargo;
 mod cut;
 mod disturbed;
 mod guides;
+mod memory;
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::Arc;
 
 use ferry_fuzz::Names;
 use ferry_ladder::Source;
@@ -17,12 +19,14 @@ use ferry_model::coverage::Coverage;
 use ferry_model::text::nearest;
 use ferry_model::{Context, Error, Files, Result};
 use ferry_oracle::c::{self, Flavor, Variant};
+use ferry_oracle::rust::Products;
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, Origin, RecordedCase, Recording, Runner};
 use ferry_sandbox::Sandbox;
 
 pub(crate) use self::builds::{ExtraBuilds, Pair};
 pub(crate) use self::cargo::Cargo;
+pub(crate) use self::memory::Places;
 use crate::project::observe::Observer;
 
 /// The recorded C, and all that it takes to build it again and to run cases beside it.
@@ -107,7 +111,17 @@ impl<'a> Oracle<'a> {
 
     /// The names by which a case can call the program.
     pub(crate) fn program_names(&self) -> Names {
-        Names::new([&self.program.name, self.program.binary.as_str()])
+        let on_path = self.program.on_path();
+        let own = on_path.iter().flat_map(|program| [&program.name, program.binary.as_str()]);
+        let clients = self.recording.summary.library.iter().flat_map(|library| &library.clients);
+        Names::new(own.chain(clients.map(|client| client.path.as_str())))
+    }
+
+    /// What a port has to yield, unless that is one program.
+    pub(crate) fn products(&self) -> Result<Option<Products>> {
+        let library = self.recording.package()?.map(Arc::new);
+        let is_one_program = library.is_none() && self.program.more.is_empty();
+        Ok((!is_one_program).then(|| Products { programs: self.program.ported(), library }))
     }
 
     /// The sources and headers that people wrote.

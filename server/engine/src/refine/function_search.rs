@@ -127,6 +127,7 @@ impl<'a> FunctionSearch<'a> {
     fn objections(&self, candidate: &Files) -> Vec<Finding> {
         let program = &self.refiner.config.program;
         let policy = Policy {
+            boundary: None,
             program: program.name.clone(),
             binary: program.binary.as_str().to_owned(),
             ..Policy::default()

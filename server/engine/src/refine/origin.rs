@@ -9,7 +9,7 @@ use ferry_model::{Context, Digest, Error, ErrorKind, Files, Result, TreeId};
 use ferry_oracle::Summary;
 use ferry_oracle::c2rust::C2rust;
 use ferry_store::folder;
-use ferry_syntax::rust::{assemble, functions};
+use ferry_syntax::rust::{assemble, assemble_library, functions};
 
 use super::Refiner;
 use super::judge::Reference;
@@ -71,10 +71,22 @@ fn transpile(session: &Session<'_>) -> Result<Files> {
     let files = match project.journal.cached::<TreeId>(&key)? {
         Some(tree) => project.repo.read(&tree)?,
         None => {
+            let program = &session.config.program;
+            if program.ported_files().len() > 1 {
+                return Err(Error::usage(
+                    "c2rust is run on one program or one library, not on several",
+                )
+                .hint(
+                    "refine a workspace that has them all with `--rust DIR`, or use `ferry run`",
+                ));
+            }
             let mut progress = |done, total| events.part_of_step("running c2rust", done, total);
             let c2rust = C2rust::find(&project.host.vars)?;
             let modules = c2rust.transpile(&session.sandbox, recording, &mut progress)?;
-            assemble(&session.config.program.name, &modules)
+            match &program.library {
+                Some(library) => assemble_library(&library.name, &modules),
+                None => assemble(&program.name, &modules),
+            }
         }
     };
     refuse_omissions(&recording.summary, &files)?;

@@ -48,6 +48,11 @@ pub(crate) fn of_the_c(oracle: Oracle<'_>) -> Result<Vec<Need>> {
     for function in sources.iter().flat_map(|source| &source.functions) {
         imports.defined.remove(&function.name);
     }
+    if let Some(library) = &oracle.recording.summary.library {
+        // The project's own library is ported with the programs that load it.
+        imports.libraries.remove(&library.soname);
+        imports.undefined.retain(|name, _| library.interface.export(name).is_none());
+    }
     let c = oracle.written_c()?;
     let words: BTreeSet<&str> = c.values().flat_map(|text| ferry_ladder::words(text)).collect();
     imports.defined.retain(|name| words.contains(plain(name)));

@@ -3,6 +3,7 @@
 pub(crate) mod control;
 pub(crate) mod follow_up;
 mod options;
+mod scaffold;
 mod steps;
 mod user_files;
 
@@ -29,7 +30,7 @@ use crate::project::layout::RunLock;
 use crate::project::observe::{Observer, Progress};
 use crate::review::landing;
 use crate::roles::translator::LevelRoles;
-use crate::roles::{planner, seeds, simplifier};
+use crate::roles::{driver, planner, seeds, simplifier};
 use crate::session::Session;
 use crate::tasks::{Interrupt, Next, TaskLoop};
 
@@ -108,7 +109,16 @@ impl Run<'_, '_> {
         let mut files = UserFiles::settings_now(project);
         let roles = self.options.roles(project, Some(&**self.events))?;
         let config = project.config()?;
-        if config.tests.is_empty() && !roles.of(Role::Adversary).is_empty() {
+        let mut writers =
+            [Role::Adversary, Role::Translator].into_iter().map(|role| roles.of(role));
+        if config.library.as_ref().is_some_and(|library| library.driver.is_none())
+            && let Some(agents) = writers.find(|agents| !agents.is_empty())
+        {
+            let sandbox = Sandbox::detect(&config.sandbox)?;
+            return driver::run(self.events, &config, &sandbox, agents);
+        }
+        let has_adversary = !roles.of(Role::Adversary).is_empty();
+        if config.tests.is_empty() && has_adversary && config.program.has_first() {
             let sandbox = Sandbox::detect(&config.sandbox)?;
             return seeds::run(self.events, &config, &sandbox, roles.of(Role::Adversary));
         }

@@ -38,7 +38,9 @@ pub(super) fn render(
     let rules = state.standing_rules().map(|(_, answer)| &answer.message);
     let crates = config.rust.crates.iter().chain(state.crates(Choice::Accept));
     let mut context = json!({
-        "program": config.program.name,
+        "program": config.program.title(),
+        "programs": config.program.ported().iter().map(|it| &it.name).collect::<Vec<_>>(),
+        "library": config.library,
         "task": task,
         "dir": Workdir::of(&project.paths, task.stage.role()).folder(),
         "ferry": shlex::try_quote(&ferry).cannot("quote the path of ferry")?,

@@ -272,3 +272,27 @@ fn a_crate_without_tests_is_refused() {
     let error = fixture.refine(options, |_| String::new()).unwrap_err();
     assert_eq!(error.message, "the crate has no tests, so nothing would check a rewrite");
 }
+
+#[test]
+fn a_library_is_transpiled_into_its_boundary_and_keeps_its_exports() {
+    let module = format!("#[no_mangle]\npub {LENGTH}use core::ffi::{{c_char, c_int}};\n");
+    let mock =
+        format!("#!/bin/sh\nmkdir -p \"$3/src\"\ncat >\"$3/src/len.rs\" <<'END'\n{module}END\n");
+    let config = "[library]\nname = 'len'\nbuild = 'cc -shared -fPIC len.c -o liblen.so'\n\
+                  file = 'liblen.so'\nheaders = ['len.h']\ndriver = 'driver.c'\n\
+                  [[tests]]\nfiles = '*.txt'\nrun = 'driver {file}'\n[fuzz]\ncount = 0\n";
+    let driver = "#include <len.h>\nint main(int count, char **words) { return length(words[1]); }";
+    let fixture = Fixture::new(&[
+        ("ferry.toml", config),
+        ("len.h", "int length(const char *s);\n"),
+        ("len.c", "int length(const char *s) {\n int n = 0;\n while (*s++) n++;\n return n;\n}\n"),
+        ("driver.c", driver),
+        ("word.txt", ""),
+        ("bin/c2rust", ""),
+        ("bin/c2rust-transpile", &mock),
+    ]);
+    let options = RefineOptions { review: Some(ReviewMode::None), ..RefineOptions::default() };
+    let Refinement { before, after, .. } = fixture.refine(options, |_| panic!("no model")).unwrap();
+    assert!(after.unsafe_casts < before.unsafe_casts, "{after:?}");
+    assert!(fixture.rust("capi/src/len.rs").contains("extern \"C\" fn length("));
+}

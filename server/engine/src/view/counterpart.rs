@@ -5,9 +5,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use ferry_boundary::{CAPI, VARIADIC_SUFFIX};
 use ferry_model::LevelId;
+use ferry_syntax::rust::is_unfinished;
 
 use super::{LevelCrate, Place, Program, RustFunction, Snapshot, Source, Spot};
 use crate::evidence::{Port, in_like_files, name_guesses, one_spelling};
@@ -48,6 +51,8 @@ pub struct Counterparts<'a> {
     measured: HashMap<(&'a str, &'a str), Vec<&'a Port>>,
     /// The Rust functions, by the file and name of the C, each with how unsure the pair is.
     rust: HashMap<(&'a str, &'a str), Vec<(usize, Counterpart)>>,
+    /// The functions of a library's `capi/` by the names of their exports, and whether each is ported.
+    exports: HashMap<String, (Counterpart, bool)>,
     /// The C files that have been read.
     read: RefCell<HashMap<&'a str, Option<Arc<Source>>>>,
 }
@@ -90,6 +95,11 @@ impl<'a> Counterparts<'a> {
         found.min_by_key(|(doubt, it)| (*doubt, elsewhere(it))).map(|(_, it)| it)
     }
 
+    /// The function of `capi/` behind the export `name`, and whether that is more than a `todo!`.
+    pub fn export(&self, name: &str) -> Option<&(Counterpart, bool)> {
+        self.exports.get(name)
+    }
+
     /// The C that `function`, of the crate's `file`, ports most surely.
     pub fn c(&self, file: &str, function: &RustFunction) -> Option<Original<'a>> {
         self.all_c(file, function).into_iter().next()
@@ -128,7 +138,8 @@ impl<'a> Counterparts<'a> {
             }
             measured.extend(own);
         }
-        Self { program, c, measured, rust: HashMap::new(), read: RefCell::default() }
+        let (rust, exports, read) = Default::default();
+        Self { program, c, measured, rust, exports, read }
     }
 
     fn add<'s>(
@@ -139,14 +150,25 @@ impl<'a> Counterparts<'a> {
         for (file, source) in sources.into_iter().filter(|(file, _)| file.ends_with(".rs")) {
             for function in source.functions() {
                 let line = source.text.line_at(function.name_range.start);
+                let counterpart = || Counterpart {
+                    name: function.name.clone(),
+                    spot: Spot { place: place(file.clone()), origin: Arc::clone(source), line },
+                    height: function.lines.end - line,
+                };
                 for (doubt, original) in self.guess(file, function) {
-                    let counterpart = Counterpart {
-                        name: function.name.clone(),
-                        spot: Spot { place: place(file.clone()), origin: Arc::clone(source), line },
-                        height: function.lines.end - line,
-                    };
                     let key = (original.file, original.name);
-                    self.rust.entry(key).or_default().push((doubt, counterpart));
+                    self.rust.entry(key).or_default().push((doubt, counterpart()));
+                }
+                if Path::new(file).starts_with(CAPI) {
+                    let lines: Vec<_> =
+                        function.lines.clone().map(|it| source.text.line(it)).collect();
+                    let is_ported = !is_unfinished(&lines.join("\n"));
+                    let name = function.name.trim_end_matches(VARIADIC_SUFFIX);
+                    // The first crate in which it is ported is the nearest to `rust/`.
+                    if self.exports.get(name).is_none_or(|(_, was_ported)| is_ported && !was_ported)
+                    {
+                        self.exports.insert(name.to_owned(), (counterpart(), is_ported));
+                    }
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ferry_model::{LevelId, config, plan};
-use ferry_store::folder::SUITE;
+use ferry_store::folder::{PACKAGE, SUITE};
 
 use crate::levels::trees::Language;
 use crate::project::layout::{DRAFTS, VIEW};
@@ -45,10 +45,12 @@ impl Place {
     /// What the file at `path`, from the project's root, is.
     pub fn of(path: &str) -> Self {
         let within = |folder: &str| path.strip_prefix(folder)?.strip_prefix('/');
+        let is_ferrys =
+            |file: &str| [SUITE, PACKAGE].iter().any(|it| Path::new(file).starts_with(it));
         let known = match path {
             config::FILE => Some(Self::Config),
             plan::FILE => Some(Self::Plan),
-            _ if within("rust").is_some_and(|file| Path::new(file).starts_with(SUITE)) => None,
+            _ if within("rust").is_some_and(is_ferrys) => None,
             _ => (within("rust").map(|file| Self::Rust(file.to_owned())))
                 .or_else(|| Some(Self::Draft(within(DRAFTS)?.strip_suffix(".md")?.to_owned())))
                 .or_else(|| Self::of_view(within(VIEW)?)),

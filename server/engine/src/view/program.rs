@@ -122,6 +122,17 @@ impl Program {
         placed
     }
 
+    /// The functions of a library that the header `file` declares, each with its line when it was
+    /// recorded.
+    pub fn declarations(&self, file: &str) -> impl Iterator<Item = (&str, usize)> {
+        let libraries = self.summary.iter().flat_map(|summary| &summary.library);
+        let exports = libraries.flat_map(|library| &library.interface.exports);
+        exports.filter(|export| export.bytes.is_none()).filter_map(move |export| {
+            let place = export.place.as_ref().filter(|place| place.file == file)?;
+            Some((export.name.as_str(), (place.line as usize).saturating_sub(1)))
+        })
+    }
+
     /// The stretches of `file` that have code, none of which any case runs.
     pub fn uncovered(&self, file: &str) -> Vec<Range<usize>> {
         let (Some(summary), Some(source)) = (&self.summary, self.file(file)) else {

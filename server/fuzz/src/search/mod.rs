@@ -96,6 +96,7 @@ impl<'a> Search<'a> {
             if search.findings.is_full() {
                 break;
             }
+            let verdict = verdict.filter(|_| !judge.programs.watches_memory());
             let verdict = verdict.map_or_else(|| judge.judge_patiently(case), Ok)?;
             search.findings.add(case, verdict, &judge, mutator)?;
         }
@@ -236,6 +237,7 @@ impl<'a> Search<'a> {
         let mut trials: Vec<(Child, Screened)> =
             looked_at.filter_map(|(child, screened)| Some((child, screened?))).collect();
         self.vet(&mut trials)?;
+        self.suspect_memory(&mut trials);
 
         let mut agreed = Vec::new();
         for index in 0..trials.len() {
@@ -293,6 +295,22 @@ impl<'a> Search<'a> {
             screened.verdict = objection.or(Some(Verdict::Agrees));
         }
         Ok(())
+    }
+
+    /// A trace shows no memory error. So where the Rust can have one, each case that runs something new
+    /// is suspect even if it agrees.
+    fn suspect_memory(&self, trials: &mut [(Child, Screened)]) {
+        if !self.judge.programs.watches_memory() {
+            return;
+        }
+        let mut claimed = HashSet::new();
+        for (_, screened) in trials.iter_mut().filter(|(_, screened)| screened.agrees()) {
+            let blocks = screened.features.iter().filter(|it| it.is_block);
+            if blocks.filter(|it| !self.corpus.has_seen(it.id) && claimed.insert(it.id)).count() > 0
+            {
+                screened.verdict = None;
+            }
+        }
     }
 
     /// Has the real programs decide on the first few suspects among `trials`.

@@ -377,7 +377,11 @@ fn line_ends_and_encodings_are_kept_and_the_header_is_found_from_any_folder() {
         b"\xEF\xBB\xBFint f(void) { } /* \xE9 */\r\nint main(void)\r\n{\r\n  return f;\r\n}\r\n";
     let sources = vec![source("a b/é/m.c", text.to_vec()), source("a b/m.h", Vec::new())];
     let lines = |line| Coverage([("a b/é/m.c".to_owned(), [line].into())].into());
-    let survey = Survey { sources, cases: vec![trace("a", lines(4)), trace("b", lines(1))] };
+    let survey = Survey {
+        sources,
+        cases: vec![trace("a", lines(4)), trace("b", lines(1))],
+        ..Survey::default()
+    };
     let changes = changes(&mut ladder(&survey), FL0);
     assert_eq!(changes.keys().collect::<Vec<_>>(), ["a b/ferry_cut.h", "a b/é/m.c"]);
     let stub = b"\xEF\xBB\xBF#include \"../ferry_cut.h\"\r\nint f(void) { FERRY_CUT(FL1); } /* \xE9 */\r\n";

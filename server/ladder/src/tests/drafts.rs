@@ -21,7 +21,7 @@ fn program(functions: &[(String, usize)], cases: &[(String, Vec<usize>)]) -> Sur
         let lines = functions.flat_map(|it| it.first_line..=it.last_line).collect();
         trace(name, Coverage([("m.c".to_owned(), lines)].into()))
     };
-    Survey { cases: cases.iter().map(case).collect(), sources: vec![source] }
+    Survey { cases: cases.iter().map(case).collect(), sources: vec![source], ..Survey::default() }
 }
 
 /// Lists need numbers, loops need both, and nothing runs `catch`.

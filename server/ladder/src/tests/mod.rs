@@ -45,7 +45,11 @@ fn survey(fixture: &str) -> Survey {
         source(path, text.into_bytes())
     });
     let sources = sources.collect();
-    Survey { sources, cases: covered.into_iter().map(|(name, lines)| trace(name, lines)).collect() }
+    Survey {
+        sources,
+        cases: covered.into_iter().map(|(name, lines)| trace(name, lines)).collect(),
+        ..Survey::default()
+    }
 }
 
 fn source(path: &str, text: Vec<u8>) -> Source {

@@ -32,6 +32,7 @@ impl Annotator<'_> {
                 self.moves(file, function);
             }
         }
+        self.declarations(file, &map, &counterparts);
         if matches!(self.place, Place::Other(_)) {
             self.stretches(file, &map, &functions);
             self.uncovered(file, &map);

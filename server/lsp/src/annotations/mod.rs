@@ -5,6 +5,7 @@ mod cases;
 mod config;
 mod counterparts;
 mod evidence;
+mod header;
 mod offers;
 mod pages;
 mod rust;

@@ -4,6 +4,7 @@ mod agent;
 mod budget;
 mod fuzz;
 pub(crate) mod parse;
+mod program;
 mod refine;
 mod run;
 mod sandbox;
@@ -21,6 +22,7 @@ pub use agent::*;
 pub use budget::*;
 pub use fuzz::*;
 pub use parse::{MAX_BYTES, decode};
+pub use program::*;
 pub use refine::*;
 pub use run::*;
 pub use sandbox::*;
@@ -37,8 +39,13 @@ pub const FILE: &str = "ferry.toml";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// The C program and how to build it.
+    /// The C program and how to build it. Write `[[program]]` for each of several.
+    #[serde(default = "program::none", deserialize_with = "program::tables")]
+    #[schemars(with = "program::Table", !default)]
     pub program: Program,
+    /// The C library and how to build it, in place of `[program]` or beside it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<Library>,
     /// The cases: one for each file that a table matches, or for each call that it captures.
     #[serde(default, deserialize_with = "tables::tests")]
     pub tests: Vec<Suite>,
@@ -77,7 +84,10 @@ pub struct Config {
 impl Config {
     /// Reads the text of a `ferry.toml`. An error names the line.
     pub fn parse(text: &str) -> Result<Self> {
-        parse::toml(FILE, text)
+        let mut config: Self = parse::toml(FILE, text)?;
+        config.program = program::joined(config.program, config.library.clone())
+            .map_err(|error| error.at(FILE, 1))?;
+        Ok(config)
     }
 }
 

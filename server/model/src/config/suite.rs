@@ -1,27 +1,14 @@
-//! The `[program]`, `[[tests]]` and `[[bench]]` tables.
+//! The `[[tests]]` and `[[bench]]` tables.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::{InsidePath, OneOrMany, Time};
 use crate::caller::Signal;
 use crate::is_default;
-
-/// The C program and how to build it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Program {
-    /// The Rust binary's name. Under this name the program is first on PATH in every case.
-    #[serde(deserialize_with = "binary_name")]
-    pub name: String,
-    /// A shell command that builds the C, run in a copy of the project.
-    pub build: String,
-    /// The file that the build makes. Each case finds the program under test at this path.
-    pub binary: InsidePath,
-}
 
 /// A family of cases: one for each matching file, or for each call that a suite makes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -221,14 +208,4 @@ fn compile(filter: &str) -> Result<Regex, regex::Error> {
 
 fn default_timeout() -> Time {
     Time(crate::case::DEFAULT_TIMEOUT)
-}
-
-fn binary_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(allowed) {
-        return Ok(name);
-    }
-    let rule = "start with a letter, and use only letters, digits, - and _";
-    Err(serde::de::Error::custom(format!("\"{name}\" cannot name a Rust binary: {rule}")))
 }

@@ -24,6 +24,23 @@ pub struct Branch {
 /// The project's files that the output of `cc -E -dD -dI` read, and their lines that left text in it.
 pub(super) fn lines_kept(output: &[u8], locate: impl Fn(&str) -> Option<String>) -> Coverage {
     let mut kept = Coverage::default();
+    each_line(output, locate, |file, number, text| {
+        let lines = kept.0.entry(file.to_owned()).or_default();
+        if !text.is_empty() {
+            lines.insert(number);
+        }
+    });
+    kept
+}
+
+/// Gives `visit` each file of the project that the output of `cc -E` read, with no text, and then the
+/// number and the text of each line that it left there.
+pub(super) fn each_line(
+    output: &[u8],
+    locate: impl Fn(&str) -> Option<String>,
+    mut visit: impl FnMut(&str, u32, &[u8]),
+) {
+    let mut read = BTreeSet::new();
     let mut located = HashMap::new();
     let (mut file, mut number) = (None, 0);
     for line in output.lines() {
@@ -32,19 +49,19 @@ pub(super) fn lines_kept(output: &[u8], locate: impl Fn(&str) -> Option<String>)
             file = located.entry(name).or_insert_with(|| locate(&unescape(name))).clone();
             // A name that only `#line` brings up, such as a grammar's, is not compiled.
             if let Some(file) = file.as_ref().filter(|_| entered || first) {
-                kept.0.entry(file.clone()).or_default();
+                read.insert(file.clone());
+                visit(file, at, b"");
             }
             number = at;
             continue;
         }
-        if let Some(lines) = file.as_ref().and_then(|file| kept.0.get_mut(file))
+        if let Some(file) = file.as_ref().filter(|file| read.contains(*file))
             && !line.trim_ascii().is_empty()
         {
-            lines.insert(number);
+            visit(file, number, line);
         }
         number += 1;
     }
-    kept
 }
 
 /// `# 12 "file.h" 1`, where the flag 1 says that the file is being entered.

@@ -1,18 +1,17 @@
 //! Saying why a build gave no program, and what to do about it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use ferry_model::case::Exit;
 use ferry_model::text::{list, printable, tail};
-use ferry_model::{Error, Result};
+use ferry_model::{Context, Error, Result};
 use regex::Regex;
 
 use super::is_elf;
-use crate::Artifacts;
 
-const ADD_A_DRIVER: &str = "Ferry migrates programs: write a small main.c that calls the library as \
-    its arguments or stdin say and prints the results, build that, and name it in program.binary";
+const NAME_THE_LIBRARY: &str = "describe a library in a [library] table, in place of [program]";
 
 const INSTALL_RUNTIME: &str = "install the compiler's runtime libraries: for GCC libasan and \
     libubsan, or libasan-static and libubsan-static on Fedora and RHEL; for Clang, compiler-rt";
@@ -84,7 +83,7 @@ fn other_make(log: &str) -> Option<String> {
 }
 
 /// The program that a build left at `name`. `made` is every file that it wrote.
-pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Artifacts> {
+pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Vec<u8>> {
     let path = project.join(name).canonicalize().ok();
     let Some(path) = path.filter(|path| path.starts_with(project) && path.is_file()) else {
         let is_program = |path: &&PathBuf| {
@@ -94,26 +93,26 @@ pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Art
         let hint = if !programs.is_empty() {
             format!("it built {}; set program.binary", list(programs, 5))
         } else if made.iter().any(|path| is_library(path)) {
-            format!("it built only a library. {ADD_A_DRIVER}")
+            format!("it built only a library; {NAME_THE_LIBRARY}")
         } else {
             "it built no program at all; check program.build".to_owned()
         };
         return Err(Error::usage(format!("the build made no {name}")).hint(hint));
     };
     if is_library(&path) {
-        return Err(Error::usage(format!("{name} is a library")).hint(ADD_A_DRIVER));
+        return Err(Error::usage(format!("{name} is a library")).hint(NAME_THE_LIBRARY));
     }
     let link_statically = "link the project's code into the program, as --disable-shared or \
-                           -DBUILD_SHARED_LIBS=OFF does";
+                           -DBUILD_SHARED_LIBS=OFF does, or port that too in a [library] table";
     if !is_elf(&path) {
         return Err(Error::usage(format!("{name} is not a compiled program"))
             .hint(format!("set program.binary; if it is a libtool wrapper, {link_statically}")));
     }
-    let binary = Artifacts::load(&path)?;
+    let binary = fs::read(&path).cannot(format_args!("read {name}"))?;
     let mut shared = made.iter().filter_map(|path| path.file_name()?.to_str()?.split_once(".so"));
-    match shared.find(|(stem, _)| {
-        stem.starts_with("lib") && binary.program.contains_str(format!("\0{stem}.so"))
-    }) {
+    match shared
+        .find(|(stem, _)| stem.starts_with("lib") && binary.contains_str(format!("\0{stem}.so")))
+    {
         Some((stem, _)) => {
             Err(Error::usage(format!("{name} needs the project's {stem}.so")).hint(link_statically))
         }
@@ -121,7 +120,7 @@ pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Art
     }
 }
 
-fn is_library(path: &Path) -> bool {
+pub(super) fn is_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".a") || name.ends_with(".so") || name.contains(".so.")
 }

@@ -3,6 +3,7 @@
 mod branches;
 mod configured;
 mod diagnose;
+pub(crate) mod library;
 pub(crate) mod objects;
 mod rebuild;
 mod shims;
@@ -18,7 +19,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use ferry_model::case::Exit;
-use ferry_model::config::Program;
+use ferry_model::config::{LIBRARY_FILE, Program};
 use ferry_model::{Context, Error, ErrorKind, Result};
 use ferry_sandbox::{Confinement, Job, Output, Sandbox, Session};
 
@@ -81,7 +82,7 @@ impl Flavor {
 /// A build that made its binary.
 #[derive(Debug)]
 pub struct Build {
-    /// The program.
+    /// The programs and the library.
     pub binary: Artifacts,
     /// All that the build printed.
     pub log: String,
@@ -119,13 +120,14 @@ pub fn build(
 ) -> Result<Result<Build, Failure>> {
     BuildDir::with(sandbox, program, tree, overlay, flavor, |build_dir| {
         let output = build_dir.run(&program.build)?;
-        build_dir.finish(output, flavor)
+        build_dir.finish(output)
     })
 }
 
 /// A copy of the project in a sandbox, with shims for compilers.
 pub(crate) struct BuildDir<'a> {
     program: &'a Program,
+    flavor: Flavor,
     session: Session,
     scratch: Scratch,
     /// The workspace's path as the build sees it.
@@ -193,11 +195,15 @@ impl<'a> BuildDir<'a> {
         let folder = scratch.path().display();
         tracing::debug!("building the C ({flavor:?}) in {folder}: {}", program.build);
         let inside = sandbox.inside(scratch.path());
-        let path = shims::install(sandbox, scratch.path(), flavor)?;
+        let more_flags = library::flags(program.library.as_ref(), flavor);
+        let path = shims::install(sandbox, scratch.path(), flavor, &more_flags)?;
         let project = scratch.path().join(PROJECT);
         tree::copy_project(tree, &project)?;
         tree::apply(overlay, &project)?;
-        files::remove(&project.join(program.binary.as_str())).cannot("remove the old binary")?;
+        let library = program.library.iter().map(|library| library.file.clone());
+        for product in program.ported_files().into_iter().chain(library) {
+            files::remove(&project.join(product.as_str())).cannot("remove the old binary")?;
+        }
         let before = age_products(&project)?;
 
         let env = [
@@ -217,7 +223,7 @@ impl<'a> BuildDir<'a> {
             limits: sandbox.limits(),
             ..Confinement::default()
         })?;
-        Ok(Self { program, session, scratch, inside, before, needs_every_file: false })
+        Ok(Self { program, flavor, session, scratch, inside, before, needs_every_file: false })
     }
 
     /// Runs a build that has to succeed, and also returns the files that it used.
@@ -256,9 +262,9 @@ impl<'a> BuildDir<'a> {
     }
 
     /// What came of the build, with the notes that a build for coverage needs.
-    fn finish(&mut self, output: Output, flavor: Flavor) -> Result<Result<Build, Failure>> {
+    fn finish(&mut self, output: Output) -> Result<Result<Build, Failure>> {
         let mut built = self.conclude(output)?;
-        if let (Ok(build), Flavor::Coverage) = (&mut built, flavor) {
+        if let (Ok(build), Flavor::Coverage) = (&mut built, self.flavor) {
             build.binary.notes = Some(Arc::new(survey::notes(self, &build.binary)?));
         }
         Ok(built)
@@ -274,6 +280,7 @@ impl<'a> BuildDir<'a> {
         };
         match binary {
             Ok(binary) => Ok(Ok(Build { binary, log })),
+            Err(error) if error.kind == ErrorKind::System => Err(error),
             Err(error) => {
                 self.needs_every_file = true;
                 machine::check_failed_build(self.scratch.path(), output.exit, &log)?;
@@ -296,31 +303,63 @@ impl<'a> BuildDir<'a> {
         self.before.keys().filter(is_missing).cloned().collect()
     }
 
-    /// Copies the built project, without the binary and the objects that it was made of. A second
-    /// name of the binary becomes a link, so that it leads to whichever program is under test.
-    pub(crate) fn stage(&self, binary: &Artifacts, to: &Path) -> Result<()> {
+    /// Copies the built project, without the ported files and the objects that they were made of. A
+    /// second name of such a file becomes a link, so that it leads to whichever one is under test.
+    pub(crate) fn stage(&self, built: &Artifacts, to: &Path) -> Result<()> {
         let project = self.project();
         let mut entries = self.entries()?;
-        let program = Path::new(self.program.binary.as_str());
-        entries.retain(|entry| {
-            entry.path != program && !(files::is_object(&entry.path) && self.made(&entry.path))
-        });
-        for entry in &mut entries {
-            let is_binary = matches!(&entry.kind, Kind::File(metadata)
-                if metadata.len() == binary.program.len() as u64
-                    && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == *binary.program));
-            if is_binary {
-                let folder = entry.path.parent().unwrap_or(Path::new(""));
-                entry.kind = Kind::Link(files::relative(program, folder));
+        entries.retain(|entry| !(files::is_object(&entry.path) && self.made(&entry.path)));
+        for ported in self.program.ported_files() {
+            let Some(bytes) = built.get(self.program, ported.as_str()) else { continue };
+            let ported = Path::new(ported.as_str());
+            entries.retain(|entry| entry.path != ported);
+            for entry in &mut entries {
+                let is_copy = matches!(&entry.kind, Kind::File(metadata)
+                    if metadata.len() == bytes.len() as u64
+                        && fs::read(project.join(&entry.path)).is_ok_and(|copy| copy == **bytes));
+                if is_copy {
+                    let folder = entry.path.parent().unwrap_or(Path::new(""));
+                    entry.kind = Kind::Link(files::relative(ported, folder));
+                }
             }
         }
         tree::copy(&project, &entries, to)
     }
 
-    fn binary(&self) -> Result<Artifacts> {
-        let made: Vec<_> = self.entries()?.into_iter().map(|entry| entry.path).collect();
-        let made: Vec<_> = made.into_iter().filter(|path| self.made(path)).collect();
-        diagnose::binary(&self.project(), self.program.binary.as_str(), &made)
+    /// The ported files, and any test programs that have to be built as the library was.
+    fn binary(&mut self) -> Result<Artifacts> {
+        let program = self.program;
+        let mut made = self.made_files()?;
+        let mut library = None;
+        if let Some(settings) = &program.library {
+            library = Some((LIBRARY_FILE.to_owned(), self.shared_object(settings, &made)?));
+            // A program may load this library, and no other of the project's.
+            let own = format!("lib{}.so", settings.link_name());
+            made.retain(|path| {
+                !path.file_name().unwrap_or_default().to_string_lossy().starts_with(&own)
+            });
+        }
+        let mut files = Vec::new();
+        for ported in program.ported() {
+            let name = ported.binary.as_str();
+            files.push((name.to_owned(), diagnose::binary(&self.project(), name, &made)?));
+        }
+        files.extend(library);
+        if !matches!(self.flavor, Flavor::Plain | Flavor::Quick | Flavor::Coverage) {
+            for client in self.link_clients()?.usable {
+                let name = client.as_str();
+                let bytes =
+                    fs::read(self.project().join(name)).cannot(format_args!("read {name}"))?;
+                files.push((name.to_owned(), bytes));
+            }
+        }
+        Ok(Artifacts::of_files(files))
+    }
+
+    /// Every file that the build wrote.
+    fn made_files(&self) -> Result<Vec<PathBuf>> {
+        let paths = self.entries()?.into_iter().map(|entry| entry.path);
+        Ok(paths.filter(|path| self.made(path)).collect())
     }
 
     fn project(&self) -> PathBuf {

@@ -22,11 +22,12 @@ const OBJECTS: &str = "objects";
 const BUILT_IN: &str = "built-in";
 
 impl BuildDir<'_> {
-    /// Copies the files that `stage` lacks, but for the program, and those that name this folder.
+    /// Copies the files that `stage` lacks, but for the ported ones, and those that name this folder.
     pub(crate) fn keep_objects(&self, stage: &Path) -> Result<()> {
         let project = self.project();
         let objects = folder(stage);
         let inside = self.inside.as_os_str().as_bytes();
+        let ported = self.program.ported_files();
         let copy = || {
             files::remove(&objects)?;
             fs::create_dir_all(&objects)?;
@@ -37,7 +38,7 @@ impl BuildDir<'_> {
                 let is_staged = stage.join(path).symlink_metadata().is_ok();
                 let may_name_folder = self.inside != Path::new(WORKSPACE) && self.made(path);
                 if !entry.file_type().is_file()
-                    || path == Path::new(self.program.binary.as_str())
+                    || ported.iter().any(|file| path == Path::new(file.as_str()))
                     || is_staged && (!may_name_folder || stage.join(path).is_symlink())
                 {
                     continue;

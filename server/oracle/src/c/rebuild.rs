@@ -116,7 +116,7 @@ impl Rebuilder {
                 let objects = Objects { scratch, added: added.clone() };
                 *self.objects.lock().unwrap_or_else(PoisonError::into_inner) = Some(objects);
             }
-            build_dir.finish(output, flavor)
+            build_dir.finish(output)
         })
     }
 

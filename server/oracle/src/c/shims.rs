@@ -1,6 +1,6 @@
 //! Scripts that stand first on `PATH` under the compilers' names, to log each call and add flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -53,8 +53,21 @@ pub(super) struct Call {
     pub(super) arguments: Vec<String>,
 }
 
-/// Writes the shims into the workspace, and returns the build's `PATH`.
-pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Result<String> {
+impl Call {
+    /// The name under which a shim stands for its compiler.
+    pub(super) fn name(&self) -> &str {
+        self.compiler.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+/// Writes the shims into the workspace, and returns the build's `PATH`. They add `more_flags` to the
+/// flavor's own.
+pub(super) fn install(
+    sandbox: &Sandbox,
+    workspace: &Path,
+    flavor: Flavor,
+    more_flags: &str,
+) -> Result<String> {
     let users = std::env::var("PATH").unwrap_or_default();
     let mut folders: Vec<&str> = users.split(':').chain(SYSTEM_PATH.split(':')).collect();
     // A compiler cache has nothing to add, and would hide which compiler it stands for.
@@ -77,7 +90,7 @@ pub(super) fn install(sandbox: &Sandbox, workspace: &Path, flavor: Flavor) -> Re
         fs::write(workspace.join("mark.h"), mark)?;
         fs::write(workspace.join("disturb.c"), Flavor::Disturbed.linked_source())?;
         compilers.iter().try_for_each(|(name, real)| {
-            let script = script(&quote(&inside), real, flavor);
+            let script = script(&quote(&inside), real, flavor, more_flags);
             files::write(&workspace.join("shims").join(name), script.as_bytes(), true)
         })
     };
@@ -92,13 +105,19 @@ pub(super) fn are_installed(workspace: &Path) -> bool {
 
 /// The calls that went into a binary built for coverage.
 pub(super) fn calls(workspace: &Path, binary: &[u8]) -> Vec<Call> {
-    let mut numbers: Vec<u64> = (binary.find_iter(MARK))
-        .filter_map(|at| {
-            binary[at + MARK.len()..].split_str("\0").next()?.to_str().ok()?.parse().ok()
-        })
-        .collect();
-    numbers.sort_unstable();
-    numbers.dedup();
+    let numbers = (binary.find_iter(MARK)).filter_map(|at| {
+        binary[at + MARK.len()..].split_str("\0").next()?.to_str().ok()?.parse().ok()
+    });
+    read_calls(workspace, numbers.collect())
+}
+
+/// Every call of the build, roughly in order.
+pub(super) fn all_calls(workspace: &Path) -> Vec<Call> {
+    let logs = fs::read_dir(workspace.join("calls")).into_iter().flatten().flatten();
+    read_calls(workspace, logs.filter_map(|log| log.file_name().to_str()?.parse().ok()).collect())
+}
+
+fn read_calls(workspace: &Path, numbers: BTreeSet<u64>) -> Vec<Call> {
     let read = |number: u64| {
         let log = fs::read(workspace.join(format!("calls/{number}"))).ok()?;
         let log = log.to_str_lossy();
@@ -123,7 +142,7 @@ fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
     found
 }
 
-fn script(workspace: &str, real: &Path, flavor: Flavor) -> String {
+fn script(workspace: &str, real: &Path, flavor: Flavor, more_flags: &str) -> String {
     let is_clang = real.canonicalize().is_ok_and(|path| path.to_string_lossy().contains("clang"));
     let sanitize = "-O1 -g -fsanitize=address,undefined -fno-omit-frame-pointer";
     let disturb = "-O2 -g1 -fsanitize=address -fno-omit-frame-pointer -fno-lto -U_FORTIFY_SOURCE";
@@ -182,7 +201,7 @@ while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
 printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call
 {definitions}
 with_flags() {{
-{more_arguments}{call} "$@" {flags}
+{more_arguments}{call} "$@" {flags} {more_flags}
 }}
 {strict_calls}with_flags "$@"
 "#
@@ -200,14 +219,18 @@ fn reusing(is_clang: bool) -> String {
 fn guiding(workspace: &str, real: &str) -> String {
     let runtime = format!("{workspace}/guide.o");
     let compile = guide::compiling_runtime(real, &runtime);
+    let shared = format!("{workspace}/guide-shared.o");
+    let compile_shared = guide::compiling_shared_runtime(real, &shared);
     let options = guide::LINKER_OPTIONS;
     format!(
-        r#"links=yes
+        r#"links=program
 for word; do
-    case $word in -c | -S | -r) links=no ;; esac
+    case $word in -c | -S | -r) links=no && break ;; -shared) links=library ;; esac
 done
-if [ $links = yes ]; then
+if [ $links = program ]; then
 {compile}set -- "$@" -Wl,{runtime},{options},--wrap=memcpy
+elif [ $links = library ]; then
+{compile_shared}set -- "$@" -Wl,{shared},{options},--wrap=memcpy
 fi
 "#
     )
@@ -289,8 +312,12 @@ mod tests {
         files::write(&wrapper, b"#!/bin/sh\ncommand -v gcc", true).unwrap();
         let shim = folder.path().join("shims/gcc");
         fs::create_dir(folder.path().join("shims")).unwrap();
-        files::write(&shim, script(&quote(workspace), &wrapper, Flavor::Plain).as_bytes(), true)
-            .unwrap();
+        files::write(
+            &shim,
+            script(&quote(workspace), &wrapper, Flavor::Plain, "").as_bytes(),
+            true,
+        )
+        .unwrap();
         let path = format!("/nowhere:{workspace}/shims:/usr/bin");
         let output = Command::new(shim).arg("--version").env("PATH", path).output().unwrap();
         assert_eq!(output.stdout, b"/usr/bin/gcc\n");

@@ -44,7 +44,8 @@ impl BuildDir<'_> {
     /// Surveys the binary that a build for coverage has made here.
     pub(crate) fn survey(&mut self, mut binary: Artifacts) -> Result<Survey> {
         let notes = notes(self, &binary)?;
-        let calls = shims::calls(self.scratch.path(), &binary.program);
+        let calls =
+            shims::calls(self.scratch.path(), &binary.contents().collect::<Vec<_>>().concat());
         let mut compiles: Vec<_> = calls.iter().flat_map(|call| self.compiles(call)).collect();
         compiles.sort_by(|a, b| a.file.cmp(&b.file));
 
@@ -80,7 +81,7 @@ impl BuildDir<'_> {
     }
 
     /// One compile for each C file of a call, without the flags that name outputs or libraries.
-    fn compiles(&self, call: &Call) -> Vec<Compile> {
+    pub(super) fn compiles(&self, call: &Call) -> Vec<Compile> {
         let Some(cwd) = self.locate("", &call.cwd) else { return Vec::new() };
         let root = self.inside.join(PROJECT).to_string_lossy().into_owned();
         let way_up = files::relative(Path::new(""), Path::new(&cwd)).to_string_lossy().into_owned();
@@ -111,18 +112,23 @@ impl BuildDir<'_> {
 
 /// Reads the notes of each object in the binary, which holds the paths of their counters.
 pub(super) fn notes(build_dir: &BuildDir<'_>, binary: &Artifacts) -> Result<Notes> {
-    let calls = shims::calls(build_dir.scratch.path(), &binary.program);
+    let bytes = binary.contents().collect::<Vec<_>>().concat();
+    let calls = shims::calls(build_dir.scratch.path(), &bytes);
     let folders: BTreeSet<&str> = calls.iter().map(|call| call.cwd.as_str()).collect();
     let mut notes = Notes::default();
-    let mut found = false;
+    let mut found = BTreeSet::new();
     let inside = build_dir.inside.as_os_str().as_bytes();
-    for end in binary.program.find_iter(".gcda\0") {
-        let text = binary.program[..end].rsplit_str("\0").next().unwrap_or_default();
+    for end in bytes.find_iter(".gcda\0") {
+        let text = bytes[..end].rsplit_str("\0").next().unwrap_or_default();
         let Some((_, stem)) = text.split_once_str(inside) else { continue };
         let file = |suffix: &str| {
             [build_dir.scratch.path().as_os_str().as_bytes(), stem, suffix.as_bytes()].concat()
         };
         let Ok(gcno) = fs::read(OsStr::from_bytes(&file(".gcno"))) else { continue };
+        // An object of the library is also in each program that links it statically.
+        if !found.insert(stem) {
+            continue;
+        }
         let locate = |noted: Option<&str>, file: &str| {
             noted
                 .into_iter()
@@ -135,10 +141,10 @@ pub(super) fn notes(build_dir: &BuildDir<'_>, binary: &Artifacts) -> Result<Note
                     .hint("build with GCC 8 or later, or Clang 11 or later")
             },
         )?;
-        found = true;
     }
-    if !found {
-        let binary = build_dir.program.binary.as_str();
+    if found.is_empty() {
+        let program = build_dir.program;
+        let binary = program.library.as_ref().map_or(&program.binary, |it| &it.file).as_str();
         return Err(Error::usage(format!("{binary} was built without Ferry's instrumentation")).hint(
             "have program.build compile it from source, calling cc, gcc or clang by name and not \
              by an absolute path, as in `make CC=cc`",

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteVec;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
-use ferry_model::config::{Config, Program, Relaxation, Suite};
+use ferry_model::config::{Config, Executable, InsidePath, Program, Relaxation, Suite};
 use ferry_model::{Context, Error, Result};
 use globset::{GlobBuilder, GlobSet};
 use walkdir::WalkDir;
@@ -36,7 +36,7 @@ pub fn discover(root: &Path, program: &Program, suites: &[Suite]) -> Result<Vec<
 
 /// The case that calls the program in `cwd` with these arguments.
 pub fn ad_hoc(program: &Program, cwd: &str, args: &[impl AsRef<[u8]>]) -> Case {
-    let words = [quote(binary_from(program, cwd))].into_iter().chain(args.iter().map(quote));
+    let words = [quote(path_from(&program.binary, cwd))].into_iter().chain(args.iter().map(quote));
     let command = words.collect::<Vec<_>>().join(" ");
     Case { cwd: cwd.to_owned(), ..Case::new(command.clone(), command) }
 }
@@ -47,9 +47,21 @@ pub fn direct_call(program: &Program, case: &Case) -> Option<Vec<String>> {
     names_program(program, case, words.first()?).then_some(words)
 }
 
-/// Whether a command of `case` that starts with `word` runs the program under test.
-pub(crate) fn names_program(program: &Program, case: &Case, word: &str) -> bool {
-    word == program.name || word == binary_from(program, &case.cwd)
+/// Whether a command of `case` that starts with `word` runs a program under test.
+fn names_program(program: &Program, case: &Case, word: &str) -> bool {
+    let is_named = |callable: &Executable| {
+        word == callable.name || word == path_from(&callable.binary, &case.cwd)
+    };
+    program.on_path().iter().any(is_named)
+}
+
+/// The project's file that a command of `case` runs if it starts with `word`.
+pub(crate) fn file_called(program: &Program, case: &Case, word: &str) -> Option<String> {
+    if word.contains('/') {
+        return Some(files::normalize(&Path::new(&case.cwd).join(word))?.to_str()?.to_owned());
+    }
+    let callable = program.on_path().into_iter().find(|callable| callable.name == word)?;
+    Some(callable.binary.as_str().to_owned())
 }
 
 /// The files under `root` that the case's command names.
@@ -235,8 +247,8 @@ fn matching(root: &Path, suite: &Suite) -> Result<BTreeSet<PathBuf>> {
     Ok(files)
 }
 
-fn binary_from(program: &Program, cwd: &str) -> String {
-    let path = files::relative(Path::new(program.binary.as_str()), Path::new(cwd));
+fn path_from(binary: &InsidePath, cwd: &str) -> String {
+    let path = files::relative(Path::new(binary.as_str()), Path::new(cwd));
     format!("{}{}", if path.starts_with("..") { "" } else { "./" }, path.display())
 }
 
@@ -249,7 +261,7 @@ fn placeholders(program: &Program, cwd: &str, file: &Path) -> Placeholders {
     }
     let bytes = |path: PathBuf| path.into_os_string().into_encoded_bytes();
     Placeholders::from([
-        ("{bin}", binary_from(program, cwd).into_bytes()),
+        ("{bin}", path_from(&program.binary, cwd).into_bytes()),
         ("{stem}", bytes(file.with_extension(""))),
         ("{file}", bytes(file)),
     ])

@@ -6,7 +6,7 @@
 mod map;
 mod server;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
@@ -16,7 +16,7 @@ use std::thread::{self, ThreadId};
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit};
 use ferry_model::trace::{Trace, Tracing};
-use ferry_model::{Context, Digest, Result};
+use ferry_model::{Context, Result};
 use ferry_sandbox::{Job, Session};
 use object::{Object, ObjectSymbol, SymbolKind};
 
@@ -42,6 +42,11 @@ pub(crate) fn compiling_runtime(compiler: &str, object: &str) -> String {
     compiling(RUNTIME, compiler, object)
 }
 
+/// The same for a shared object, which uses the map of the program that loads it.
+pub(crate) fn compiling_shared_runtime(compiler: &str, object: &str) -> String {
+    compiling_runtime(&format!("{compiler} -DFERRY_SHARED"), object)
+}
+
 /// The same for any `source`.
 pub(crate) fn compiling(source: &str, compiler: &str, object: &str) -> String {
     format!(
@@ -56,17 +61,19 @@ pub struct Guided {
     artifacts: Artifacts,
     /// The addresses of the functions that have changed, in order.
     changed: Vec<Range<u32>>,
-    /// The program is the one with the runtime, and not a script that starts it.
-    can_serve: bool,
 }
 
 impl Guided {
     /// Takes a build of [`Flavor::Guided`](crate::c::Flavor::Guided), or one from
     /// [`rust::guided`](crate::rust::guided).
     pub fn new(artifacts: Artifacts) -> Self {
-        let program = &artifacts.program;
-        let can_serve = program.starts_with(b"\x7fELF") && program.contains_str(MAP_VARIABLE);
-        Self { artifacts, changed: Vec::new(), can_serve }
+        Self { artifacts, changed: Vec::new() }
+    }
+
+    /// Adds the test programs that `c` has, for a library that was built without them.
+    #[must_use]
+    pub fn beside(self, c: &Artifacts) -> Self {
+        Self { artifacts: self.artifacts.beside(c), ..self }
     }
 
     /// Has traces point out the marks within these Rust functions, each `name` or `Owner::name`.
@@ -106,13 +113,12 @@ pub struct Tracer {
     idle: Mutex<Vec<Station>>,
 }
 
-/// All that one traced case at a time needs. The server comes first, so that it ends before its
-/// folder is removed.
+/// All that one traced case at a time needs. The servers come first, so that they end before
+/// their folder is removed.
 #[derive(Debug)]
 struct Station {
-    server: Option<Server>,
-    /// A program that would not serve.
-    refused_by: Option<Digest>,
+    /// By the files of the programs that cases have called. `None` for one that does not serve.
+    servers: BTreeMap<String, Option<Server>>,
     map: Map,
     slot: Slot,
     /// The thread that used it last.
@@ -146,7 +152,7 @@ impl Tracer {
     /// Ends the processes that wait for cases. The folders stay, since they are costly to make.
     pub fn rest(&self) {
         for station in self.idle().iter_mut() {
-            station.server = None;
+            station.servers.retain(|_, server| server.is_none());
         }
     }
 
@@ -165,34 +171,34 @@ impl Tracer {
         };
         let mut station = idle.map_or_else(|| self.new_station(), Ok)?;
         station.user = thread::current().id();
-        let Station { server, refused_by, map, slot, .. } = &mut station;
+        let Station { servers, map, slot, .. } = &mut station;
         let artifacts = &program.artifacts;
         if !slot.holds(artifacts) {
-            *server = None;
+            servers.clear();
         }
         let config = self.runner.program();
-        let is_program = |words: &Vec<Vec<u8>>| {
-            words[0].to_str().is_ok_and(|name| cases::names_program(config, case, name))
-        };
-        let command = command.filter(is_program);
+        let call = command.and_then(|words| {
+            let binary = cases::file_called(config, case, words.first()?.to_str().ok()?)?;
+            Some((artifacts.get(config, &binary)?, binary, words))
+        });
         let workspace = slot.root().to_owned();
         let map_path = map.path_within(&self.runner.sandbox().inside(&workspace));
 
         map.reset(tracing).cannot("clear the map of a trace")?;
         let start = |session: &mut Session, mut job: Job| {
-            if let Some(words) = command {
+            if let Some((bytes, binary, words)) = call {
                 job.argv = words.into_iter().map(OsString::from_vec).collect();
-                let is_willing =
-                    program.can_serve && refused_by.as_ref() != Some(artifacts.digest());
-                if is_willing && Server::can_run(&job) {
-                    if server.is_none() {
-                        *server =
-                            Server::start(self.runner.sandbox(), config, &workspace, &map_path);
+                let start_server = |binary: &String| {
+                    // A script that starts the program has no runtime in it.
+                    if !bytes.starts_with(b"\x7fELF") || !bytes.contains_str(MAP_VARIABLE) {
+                        return None;
                     }
-                    match server {
-                        Some(ready) => return ready.run(&job),
-                        None => *refused_by = Some(artifacts.digest().clone()),
-                    }
+                    Server::start(self.runner.sandbox(), config, binary, &workspace, &map_path)
+                };
+                if Server::can_run(&job)
+                    && let Some(server) = servers.entry(binary).or_insert_with_key(start_server)
+                {
+                    return server.run(&job);
                 }
             }
             job.env.insert(MAP_VARIABLE.to_owned(), map_path);
@@ -213,7 +219,7 @@ impl Tracer {
     fn new_station(&self) -> Result<Station> {
         let slot = self.runner.new_slot()?;
         let map = Map::create(slot.root()).cannot("make the map of a trace")?;
-        Ok(Station { server: None, refused_by: None, map, slot, user: thread::current().id() })
+        Ok(Station { servers: BTreeMap::new(), map, slot, user: thread::current().id() })
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Station>> {

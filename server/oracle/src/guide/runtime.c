@@ -50,8 +50,14 @@ struct map {
 
 extern char __ehdr_start[] HOOK;
 extern char _edata[] __attribute__((weak));
+#ifdef FERRY_SHARED
+/* A version script cannot hide a symbol that is undefined. A program with no hooks lacks this one. */
+extern struct map *ferry_guide_map __attribute__((weak));
+#define map (&ferry_guide_map ? ferry_guide_map : NULL)
+#else
 __attribute__((weak, visibility("default"))) struct map *ferry_guide_map;
 #define map ferry_guide_map
+#endif
 
 INLINE uint16_t place_of(uint32_t address, uint32_t way) {
     return ((uint64_t)way << 32 | address) * 0x9E3779B97F4A7C15u >> 48;
@@ -203,6 +209,8 @@ HOOK ssize_t __wrap_getrandom(void *buffer, size_t length, unsigned flags) {
         ((uint8_t *)buffer)[at] = next = next * 5 + 1;
     return length;
 }
+
+#ifndef FERRY_SHARED
 
 enum { READY = 0x79726566, MAX_STRINGS = 1 << 18, MAX_WORDS = 1 << 12, MAX_STREAM = 8 << 20 };
 enum { ENDED, TIMED_OUT, WROTE_TOO_MUCH };
@@ -385,3 +393,5 @@ HOOK int __wrap_main(int argc, char **argv, char **envp) {
     map = shared == MAP_FAILED ? NULL : shared;
     return __real_main(argc, argv, environ);
 }
+
+#endif

@@ -56,18 +56,18 @@ impl Server {
             && words.chain(variables).map(|length| length + 2).sum::<usize>() < MAX_STRINGS / 2
     }
 
-    /// Starts the program that is installed in `workspace`. Returns `None` if it does not serve.
+    /// Starts the project's file `binary`, as it is installed in `workspace`. Returns `None` if it does not serve.
     pub(super) fn start(
         sandbox: &Sandbox,
         program: &Program,
+        binary: &str,
         workspace: &Path,
         map: &str,
     ) -> Option<Self> {
         let mut confinement = slot::confinement(sandbox, program, workspace);
         confinement.env.insert(MAP_VARIABLE.to_owned(), map.to_owned());
         confinement.env.insert("FERRY_GUIDE_SERVE".to_owned(), String::new());
-        let mut command =
-            sandbox.command(&confinement, confinement.cwd.join(program.binary.as_str()));
+        let mut command = sandbox.command(&confinement, confinement.cwd.join(binary));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut watcher = command.spawn().ok()?;
         let replies = watcher.stdout.take()?;

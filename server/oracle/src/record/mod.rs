@@ -29,6 +29,7 @@ pub use summary::{Remark, Summary, Warning};
 
 use self::pack::Pack;
 use self::recording::{BINARY, CASES, DEPENDENCIES, PACK, SOURCE, STAGE, SUMMARY, write_json};
+use self::split::Spy;
 use self::trials::{Passes, Trial};
 use crate::c::{BuildDir, Flavor, Survey};
 use crate::dependencies::Snapshot;
@@ -59,6 +60,12 @@ pub fn record(
     out: &Path,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Recording> {
+    if config.tests.is_empty() && config.library.is_some() {
+        return Err(Error::usage("the library has no cases").hint(
+            "`ferry run --agent NAME` has an agent write a driver and its scripts; or add a [[tests]] \
+             table whose command runs a program that uses the library",
+        ));
+    }
     if config.tests.is_empty() {
         return Err(Error::usage("the project has no cases").hint(
             "save some typical inputs in tests/, one to a file, and add to ferry.toml:\n  \
@@ -104,26 +111,33 @@ fn record_into(
     let build_plain = || {
         BuildDir::with(sandbox, program, &source, &unchanged, Flavor::Plain, |build_dir| {
             let (binary, usage) = build_dir.build_keeping_configured(&source)?;
+            let clients = build_dir.link_clients()?;
             files::remove(&stage).cannot("save the recording")?;
             build_dir.stage(&binary, &stage)?;
             if config.tests.iter().any(|table| table.capture.is_some()) {
                 build_dir.keep_objects(&stage)?;
             }
-            Ok((binary, usage))
+            Ok((binary, clients, usage))
         })
     };
     let build_for_coverage = || {
         BuildDir::with(sandbox, program, &source, &unchanged, Flavor::Coverage, |build_dir| {
             let (binary, usage) = build_dir.build_observed()?;
-            Ok((build_dir.survey(binary)?, usage))
+            let survey = build_dir.survey(binary)?;
+            Ok((survey, build_dir.survey_library()?, usage))
         })
     };
     let (plain, surveyed) = ferry_pool::join(build_plain, build_for_coverage);
-    let (binary, mut build_usage) = plain?;
-    let (survey, usage) = surveyed?;
+    let (binary, clients, mut build_usage) = plain?;
+    let (survey, library, usage) = surveyed?;
     build_usage.merge(usage);
-    let Survey { binary: instrumented, sources, compiles, uncompiled } = survey;
-    binary.save(&dir.join(BINARY))?;
+    let Survey { binary: instrumented, sources, compiles, mut uncompiled } = survey;
+    binary.keep(&dir.join(BINARY))?;
+    let spy = Spy::new(program, &binary, &stage, &clients.usable)?;
+    let library = library.map(|it| it.conclude(program, &binary, clients)).transpose()?;
+    // A port keeps the public headers as they are, with every branch.
+    let headers = || library.iter().flat_map(|library| &library.headers);
+    uncompiled.retain(|branch| headers().all(|header| header.path != branch.file));
     for file in found.iter().flat_map(|found| &found.expectation.files) {
         files::remove(&stage.join(file)).cannot(format_args!("hide {}", file.display()))?;
     }
@@ -141,7 +155,7 @@ fn record_into(
         outside_suites: Coverage::default(),
         progress,
     };
-    let mut trials = passes.expect(found, &binary)?;
+    let mut trials = passes.expect(found, &binary, &spy)?;
     let coverage = passes.measure(&mut trials, &instrumented)?;
     passes.watch(&mut trials, &binary)?;
     passes.find_weak(&mut trials)?;
@@ -191,6 +205,7 @@ fn record_into(
         coverage,
         uncompiled,
         compiles,
+        library,
     };
     let dependencies = snapshot.dependencies(&build_usage, &passes.usage);
     write_json(&dir.join(CASES), &(program, &cases, &bench))
@@ -214,6 +229,7 @@ fn conclude(
         weak,
         elapsed,
         watch,
+        set_aside: None,
         unsteady_aspects: unsteady,
         ..
     } = trial

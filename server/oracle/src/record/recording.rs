@@ -8,16 +8,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferry_boundary::Package;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Case, Exit, Outcome};
 use ferry_model::config::{Aspect, Program};
 use ferry_model::coverage::{Calls, Coverage};
-use ferry_model::{Context, Digest, Result};
+use ferry_model::{Context, Digest, Files, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::pack::{Pack, PackedOutcome, Span};
+use crate::c::library::Header;
 use crate::c::objects;
 use crate::{Artifacts, Dependencies};
 
@@ -192,7 +194,27 @@ impl Recording {
 
     /// The C program, as the project builds it.
     pub fn artifacts(&self) -> Result<Artifacts> {
-        Artifacts::load(&self.dir.join(BINARY))
+        Artifacts::kept(&self.dir.join(BINARY))
+    }
+
+    /// The library as its callers find it installed, if the project has one.
+    pub fn package(&self) -> Result<Option<Package>> {
+        let (Some(library), Some(recorded)) = (&self.program.library, &self.summary.library) else {
+            return Ok(None);
+        };
+        let mut headers = Files::new();
+        for Header { path, name } in &recorded.headers {
+            let text = fs::read(self.stage().join(path));
+            headers.insert(name.clone(), self.readable(text)?);
+        }
+        Ok(Some(Package {
+            link_name: library.link_name().to_owned(),
+            soname: recorded.soname.clone(),
+            module: recorded.module.clone(),
+            version: recorded.version.clone(),
+            headers,
+            interface: recorded.interface.clone(),
+        }))
     }
 
     /// The former name of [`Self::artifacts`].

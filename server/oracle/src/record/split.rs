@@ -1,13 +1,15 @@
 //! Splitting a driver into its calls of the program.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
-use ferry_model::Digest;
 use ferry_model::caller::Caller;
 use ferry_model::case::{Bytes, Case};
-use ferry_model::config::Program;
+use ferry_model::config::{InsidePath, Program};
+use ferry_model::{Context, Digest, Result};
 use ferry_sandbox::system_path;
 
 use crate::shell::quote;
@@ -24,7 +26,7 @@ const MAX_CALLS: usize = 2000;
 /// The most bytes of arguments, stdin and files that a call may carry.
 pub(super) const MAX_CARRIED: usize = 1 << 20;
 
-/// Where the program waits while the spy has its place.
+/// How the files start in which programs wait while the spy has their places.
 const REAL: &str = ".ferry-real";
 
 /// The variables that shells, the sandbox and the spy set, and that no call is given on purpose.
@@ -34,25 +36,57 @@ pub(super) const SHELL_VARIABLES: [&str; 6] =
 /// The files that the spy wrote for one call, by their paths from that call's folder.
 pub(super) type Notes = BTreeMap<PathBuf, Vec<u8>>;
 
-/// A script that notes each call and passes it on.
-pub(super) fn spy(program: &Program) -> Artifacts {
-    let binary = quote(program.binary.as_str());
-    let name = &program.name;
-    let tools = system_path();
-    let inputs = format!(
-        "\nferry_binary={binary} ferry_real={REAL} ferry_name={name} ferry_tools={tools} \
-         ferry_time={FILE_TIME}\n"
-    );
-    let mut spy = Artifacts::new(include_str!("spy.sh").replacen('\n', &inputs, 1).into_bytes());
-    spy.is_spy = true;
-    spy
+/// The C, with a script that notes each call and passes it on in the place of each program.
+pub(super) struct Spy {
+    pub(super) artifacts: Artifacts,
+    /// The programs, by the files in which the script stands.
+    pub(super) real: BTreeMap<String, Arc<[u8]>>,
 }
 
-/// The driver, ready to be run with the [`spy`].
-pub(super) fn watched(driver: &Case, real: &Artifacts) -> Case {
-    let mut case = Case { timeout: driver.timeout * super::SLOWDOWN, ..driver.clone() };
-    case.files.insert(REAL.to_owned(), Bytes(real.program.to_vec()));
-    case
+impl Spy {
+    /// `clients` are the programs in `stage` that use the library.
+    pub(super) fn new(
+        program: &Program,
+        c: &Artifacts,
+        stage: &Path,
+        clients: &[InsidePath],
+    ) -> Result<Self> {
+        let ported = program.ported().into_iter().map(|ported| ported.binary);
+        let mut real = BTreeMap::new();
+        let mut files = Vec::new();
+        for (index, binary) in ported.chain(clients.iter().cloned()).enumerate() {
+            let path = binary.as_str();
+            let bytes = match c.get(program, path) {
+                Some(bytes) => bytes.clone(),
+                None => fs::read(stage.join(path)).cannot(format_args!("read {path}"))?.into(),
+            };
+            let waits_at = if index == 0 { REAL.to_owned() } else { format!("{REAL}-{index}") };
+            let inputs = format!(
+                "\nferry_binary={} ferry_real={waits_at} ferry_name={} ferry_tools={} \
+                 ferry_time={FILE_TIME}\n",
+                quote(path),
+                quote(&program.calling(&binary).name),
+                system_path()
+            );
+            let script = include_str!("spy.sh").replacen('\n', &inputs, 1);
+            files.extend([(path.to_owned(), script.as_bytes().into()), (waits_at, bytes.clone())]);
+            real.insert(path.to_owned(), bytes);
+        }
+        let mut artifacts = c.clone().replacing(program, files);
+        artifacts.is_spy = true;
+        Ok(Self { artifacts, real })
+    }
+}
+
+/// The driver, ready to be run with the [`Spy`].
+pub(super) fn watched(driver: &Case) -> Case {
+    Case { timeout: driver.timeout * super::SLOWDOWN, ..driver.clone() }
+}
+
+/// The project as the noted call sees it, with the program that was called as its first.
+pub(super) fn called(program: &Program, notes: &Notes) -> Option<Program> {
+    let binary = notes.get(Path::new("binary"))?.to_str().ok()?;
+    Some(program.calling(&InsidePath::try_from(binary.to_owned()).ok()?))
 }
 
 /// The distinct calls among the spy's notes, in the order in which they started.
@@ -139,6 +173,7 @@ fn call(program: &Program, stage: &Path, driver: &Case, notes: &Notes) -> Option
     if reads_tmp || is_a_driver || notes.values().map(Vec::len).sum::<usize>() > MAX_CARRIED {
         return None;
     }
+    let program = &called(program, notes)?;
     let variables = variables(notes)?;
     let workspace = variables.get("GCOV_PREFIX")?.rsplit_once('/')?.0;
 

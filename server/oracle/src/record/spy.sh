@@ -17,6 +17,7 @@ case $0 in "$ferry_workspace"/bin/* | "${PATH%%:*}/${0##*/}") ferry_argv0=${0##*
 
 command -p mkdir "$ferry_call"
 printf '%s\0' "$PWD" "$0" "$@" >"$ferry_call/words"
+printf %s "$ferry_binary" >"$ferry_call/binary"
 command -p env -0 >"$ferry_call/env"
 [ -z "$FERRY_CALLER" ] || : >"$FERRY_CALLER/drives"
 

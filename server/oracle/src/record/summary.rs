@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::recording::{DEPENDENCIES, SUMMARY, read_json};
 use super::{Capture, Doubt};
 use crate::Dependencies;
+use crate::c::library::RecordedLibrary;
 use crate::c::{Branch, Compile};
 
 /// The percentage of lines below which coverage is warned about.
@@ -55,6 +56,9 @@ pub struct Summary {
     pub uncompiled: Vec<Branch>,
     /// How each C file of the binary is compiled.
     pub compiles: Vec<Compile>,
+    /// What the project's library exports, and which programs use it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<RecordedLibrary>,
 }
 
 /// Something to know about one case.
@@ -126,7 +130,14 @@ impl Summary {
         let left: Vec<_> = self.suites.iter().flat_map(|suite| remarks(&suite.left)).collect();
         let mut weak = self.weak.clone();
         weak.retain(|case| !self.idle.contains(case));
+        let unusable = self.library.as_ref().map_or(&[][..], |library| &library.unusable);
         let warnings = [
+            Warning {
+                message: format!("{} cannot judge a port", count(unusable.len(), "test program")),
+                details: remarks(unusable),
+                hint: "such a program does nothing in any case; if it uses only what callers may, \
+                       add the header that declares that to `headers`",
+            },
             Warning {
                 message: format!("the program under test never ran in {}", cases(self.idle.len())),
                 details: self.idle.clone(),

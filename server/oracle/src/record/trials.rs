@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use ferry_model::case::{Case, Exit, Outcome};
-use ferry_model::config::{Aspect, Program, Suite};
+use ferry_model::config::{Aspect, InsidePath, Program, Suite};
 use ferry_model::coverage::Coverage;
 use ferry_model::text::{clip, printable};
 use ferry_model::{Context, Error, Result};
@@ -17,7 +17,9 @@ use super::capture::{Capture, Watched};
 use super::doubts::Witness;
 use super::pack::{Pack, PackedOutcome, Span};
 use super::recording::Watch;
+use super::split::Spy;
 use super::{Origin, Progress, Remark, SLOWDOWN, effects, split};
+use crate::c::library::NOT_USABLE;
 use crate::cases::{self, Expectation, Found, Relaxations};
 use crate::usage::Usage;
 use crate::{Artifacts, Hits, Run, Runner, Timing, compare};
@@ -99,6 +101,7 @@ impl Passes<'_> {
         &mut self,
         found: Vec<Found<'_>>,
         binary: &Artifacts,
+        spy: &Spy,
     ) -> Result<Vec<Trial>> {
         let suites: Vec<_> = found.iter().map(|found| found.suite).collect();
         let trial = |found: Found<'_>| {
@@ -116,12 +119,11 @@ impl Passes<'_> {
                 && cases::direct_call(self.program, &trial.case).is_none()
                 && trial.expected.is_some()
         });
-        let drivers = drivers.map(|(index, trial)| (index, split::watched(&trial.case, binary)));
+        let drivers = drivers.map(|(index, trial)| (index, split::watched(&trial.case)));
         let program = self.program;
         let stage = self.stage;
-        let spy = split::spy(program);
         let mut calls = BTreeMap::new();
-        self.pass("splitting drivers", &spy, drivers.collect(), |_, index, run| {
+        self.pass("splitting drivers", &spy.artifacts, drivers.collect(), |_, index, run| {
             let made = split::calls(program, stage, &files[index].case, run.probes);
             let fewest = if suites[index].split.is_some() { 1 } else { split::WORTH_SPLITTING };
             if made.len() >= fewest {
@@ -134,7 +136,7 @@ impl Passes<'_> {
         let mut trials = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
             let table = file.table;
-            let captured = self.capture(&file, binary, &spy)?;
+            let captured = self.capture(&file, spy)?;
             trials.push(file);
             trials.extend(captured);
             let Some(calls) = calls.remove(&index) else { continue };
@@ -150,20 +152,15 @@ impl Passes<'_> {
     }
 
     /// The calls that `whole` makes, if it is a suite that does not hang.
-    fn capture(
-        &mut self,
-        whole: &Trial,
-        binary: &Artifacts,
-        spy: &Artifacts,
-    ) -> Result<Vec<Trial>> {
+    fn capture(&mut self, whole: &Trial, spy: &Spy) -> Result<Vec<Trial>> {
         if whole.origin != Origin::Suite || whole.expected.is_none() {
             return Ok(Vec::new());
         }
         let table = &self.tables[whole.table];
         let Self { program, stage, .. } = *self;
-        let watched = Watched { program, binary, stage, table, whole: &whole.case };
+        let watched = Watched { program, spy, stage, table, whole: &whole.case };
         let mut seen = None;
-        self.pass("watching the suite", spy, vec![(0, watched.case())], |_, _, run| {
+        self.pass("watching the suite", &spy.artifacts, vec![(0, watched.case())], |_, _, run| {
             seen = Some(watched.calls(run)?);
             Ok(())
         })?;
@@ -214,14 +211,16 @@ impl Passes<'_> {
     /// Runs the cases again with the coverage build, and returns the lines that usable ones run.
     pub(super) fn measure(&mut self, trials: &mut [Trial], binary: &Artifacts) -> Result<Coverage> {
         let is_direct = |trial: &Trial| cases::direct_call(self.program, &trial.case).is_some();
-        if binary.program.contains_str("time\0") || !trials.iter().all(is_direct) {
+        if binary.contents().any(|bytes| bytes.contains_str("time\0"))
+            || !trials.iter().all(is_direct)
+        {
             // A case that reads the clock is to see another second than it did before.
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             thread::sleep(Duration::from_millis(1010 - u64::from(now.subsec_millis())));
         }
         let mut total = Coverage::default();
         let mut outside_suites = Coverage::default();
-        let program_path = self.program.binary.as_str();
+        let ported = self.program.ported_files();
         let slower = |case: &Case| Case { timeout: case.timeout * SLOWDOWN, ..case.clone() };
         let mut queue: Vec<_> =
             usable(trials).map(|(index, trial)| (index, slower(&trial.case))).collect();
@@ -229,7 +228,8 @@ impl Passes<'_> {
         self.pass_with_c("measuring coverage", binary, queue, |pack, index, run| {
             let trial = &mut trials[index];
             let Some(mut expected) = trial.outcome(pack)? else { return Ok(()) };
-            if let Some(Some(_)) = run.outcome.files.get(program_path) {
+            let is_written = |path: &&str| matches!(run.outcome.files.get(*path), Some(Some(_)));
+            if let Some(program_path) = ported.iter().map(InsidePath::as_str).find(is_written) {
                 trial.set_aside = Some(format!(
                     "it builds {program_path} again, as make does without its objects, and so would \
                      not test the Rust; a table with `capture` runs such a suite"
@@ -258,6 +258,13 @@ impl Passes<'_> {
             let lines = run.hits.map(|hits| hits.lines()).unwrap_or_default();
             trial.coverage = Some(pack.add_coverage(&lines).cannot(SAVE)?);
             trial.idle = lines.is_empty();
+            let mut said = expected.stderr.lines();
+            if trial.idle
+                && let Some(reason) = said.find_map(|line| line.strip_prefix(NOT_USABLE.as_bytes()))
+            {
+                trial.set_aside = Some(reason.to_str_lossy().into_owned());
+                trial.idle = false;
+            }
             total.merge(&lines);
             if trial.origin != Origin::Suite {
                 outside_suites.merge(&lines);
@@ -334,7 +341,10 @@ impl Passes<'_> {
                 queue.push((index, Case { timeout, ..trial.case.clone() }));
             }
         }
-        let idle = Artifacts::new(b"#!/bin/sh\n".as_slice());
+        let nothing = b"#!/bin/sh\n".as_slice();
+        let ported = self.program.ported_files().into_iter();
+        let ported = ported.map(|path| (path.as_str().to_owned(), nothing.into()));
+        let idle = Artifacts::new(nothing).replacing(self.program, ported);
         self.pass("looking for weak cases", &idle, queue, |pack, index, run| {
             let trial = &mut trials[index];
             let passes = |expected| compare(&trial.case, &expected, &run.outcome).is_none();

@@ -113,11 +113,19 @@ impl<'a> Cargo<'a> {
         argv.extend(command);
         argv.extend(self.arguments.iter().map(String::as_str));
         tracing::debug!("running {}", argv.join(" "));
-        let job = Job::new(argv, timeout);
+        self.start(&Job::new(argv, timeout))
+    }
+
+    /// Runs a shell script where cargo would run.
+    pub(super) fn shell(&self, script: &str) -> Result<Output> {
+        self.start(&Job::shell(script, TIMEOUT))
+    }
+
+    fn start(&self, job: &Job) -> Result<Output> {
         // A sandbox fails if its temporary folder is cleaned away, and the next makes a new one.
-        let output = self.sandbox.run(&self.confinement, &job).or_else(|error| {
+        let output = self.sandbox.run(&self.confinement, job).or_else(|error| {
             tracing::info!("running cargo again: {error}");
-            self.sandbox.run(&self.confinement, &job)
+            self.sandbox.run(&self.confinement, job)
         })?;
         tracing::debug!("cargo ended after {:.1?}: {}", output.elapsed, output.exit);
         Ok(output)

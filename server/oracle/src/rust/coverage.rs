@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{ControlFlow, RangeInclusive};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ferry_model::case::Case;
 use ferry_model::{Error, Result};
@@ -12,7 +12,7 @@ use llvm_profparser::{
     Counter, CounterType, CoverageMappingInfo, ExprKind, Expression, RegionKind, parse_bytes,
 };
 
-use super::{CargoBuild, Crate, Toolchain, Wrapper};
+use super::{CargoBuild, Crate, Toolchain, Wrapper, products};
 use crate::{Artifacts, Run, Runner};
 
 /// The parser asks for the version of a profile, but only to tell apart formats that are much older
@@ -55,15 +55,20 @@ pub fn counting(
     krate: Crate<'_>,
 ) -> Result<Option<Counting>> {
     let Ok(cargo) = CargoBuild::enter(sandbox, toolchain, krate)? else { return Ok(None) };
-    let built = cargo.run("build", Wrapper::Coverage)?.succeeded;
-    let Some(product) = cargo.product()?.filter(|_| built) else { return Ok(None) };
-    let mut program = Artifacts::load(&product)?;
+    if !cargo.run("build", Wrapper::Coverage)?.succeeded {
+        return Ok(None);
+    }
+    let Ok(files) = cargo.files(Wrapper::Coverage)? else { return Ok(None) };
+    let mut program = products::read(&files)?;
     program.profiled = true;
-    let mapping = read_object_file(&product, PROFILE_VERSION).map_err(|cause| {
-        Error::system(format!("cannot read the Rust's coverage: {cause}"))
-            .hint("this rustc may be newer than Ferry knows")
-    })?;
-    Ok(Some(Counting::new(program, &mapping, krate.dir)))
+    let mapping = |(_, file): &(String, PathBuf)| {
+        read_object_file(file, PROFILE_VERSION).map_err(|cause| {
+            Error::system(format!("cannot read the Rust's coverage: {cause}"))
+                .hint("this rustc may be newer than Ferry knows")
+        })
+    };
+    let mappings: Vec<_> = files.iter().map(mapping).collect::<Result<_>>()?;
+    Ok(Some(Counting::new(program, &mappings, krate.dir)))
 }
 
 /// The percentage of the crate's executable lines that `cases` run. `None` if it does not build, or
@@ -118,9 +123,10 @@ impl Counting {
         regions.any(|region| region.file == file && region.lines().contains(&line))
     }
 
-    fn new(program: Artifacts, mapping: &CoverageMappingInfo, dir: &Path) -> Self {
+    fn new(program: Artifacts, mappings: &[CoverageMappingInfo], dir: &Path) -> Self {
         let mut placed = Vec::new();
-        for function in &mapping.cov_fun {
+        let functions = mappings.iter().flat_map(|all| all.cov_fun.iter().map(move |it| (all, it)));
+        for (mapping, function) in functions {
             let paths = mapping.get_files_from_id(function.header.filenames_ref);
             let code = function.regions.iter().filter(|it| it.kind == RegionKind::Code);
             let own = code.filter_map(|region| {

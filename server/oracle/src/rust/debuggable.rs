@@ -6,7 +6,7 @@ use ferry_sandbox::Sandbox;
 use super::cargo::Compiled;
 use super::{Build, CargoBuild, Crate, Toolchain, Wrapper};
 use crate::debug::RUNTIME;
-use crate::{Artifacts, guide};
+use crate::guide;
 
 /// Builds the crate for [`Runner::debug`](crate::Runner::debug): without optimisation, and with
 /// debug information that names its files from the crate's root.
@@ -16,8 +16,7 @@ pub fn debuggable(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) ->
         Err(findings) => return Ok(Build { binary: None, findings, transient: false }),
     };
     let Compiled { succeeded, findings, stopped } = cargo.run("build", Wrapper::Debuggable)?;
-    let product = if succeeded { cargo.product()? } else { None };
-    let binary = product.map(|path| Artifacts::load(&path)).transpose()?;
+    let binary = if succeeded { cargo.artifacts(Wrapper::Debuggable)?.ok() } else { None };
     Ok(Build { binary, findings, transient: stopped })
 }
 

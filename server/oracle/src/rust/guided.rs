@@ -18,12 +18,23 @@ pub fn guided(
     is_optimised: bool,
 ) -> Result<Option<Artifacts>> {
     let Ok(cargo) = CargoBuild::enter(sandbox, toolchain, krate)? else { return Ok(None) };
-    let compiled = cargo.run("build", Wrapper::Guided { is_optimised })?;
+    let wrapper = Wrapper::Guided { is_optimised };
+    let compiled = cargo.run("build", wrapper)?;
     if let Some(finding) = compiled.findings.first().filter(|_| !compiled.succeeded) {
         tracing::info!("the Rust cannot guide the search: {finding}");
     }
-    let product = cargo.product()?.filter(|_| compiled.succeeded);
-    product.map(|path| Artifacts::load(&path)).transpose()
+    Ok(if compiled.succeeded { cargo.artifacts(wrapper)?.ok() } else { None })
+}
+
+/// The start of a shell command that links the runtime into a library.
+pub(super) fn linking_library() -> String {
+    let object = format!("\"$CARGO_TARGET_DIR\"/shared-{}.o", Digest::of(guide::RUNTIME).short());
+    let compile = guide::compiling_shared_runtime("cc", &object);
+    // The script splits its flags at spaces, and links in the crate's own folder.
+    format!(
+        "{compile}cp {object} \"$CARGO_TARGET_DIR\"/../crate/guide.o\n\
+         LDFLAGS=-Wl,guide.o,--strip-debug,{LINKER_OPTIONS}"
+    )
 }
 
 /// The name and the text of the script that stands in for rustc.

@@ -1,11 +1,13 @@
 //! Building a crate that nobody has vouched for.
 
 mod cargo;
+mod checked;
 mod coverage;
 mod debuggable;
 mod diagnostics;
 mod guided;
 mod manifest;
+mod products;
 mod testing;
 
 use std::fs::{self, File};
@@ -15,18 +17,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bstr::ByteSlice;
+use ferry_boundary::{CAPI, PACKAGE};
 use ferry_model::gate::Finding;
 use ferry_model::{Context, Result};
 use ferry_sandbox::Sandbox;
 
+pub use checked::{Checked, checked};
 pub use coverage::{Counting, Region, counting, coverage};
 pub use debuggable::debuggable;
 pub use ferry_sandbox::Toolchain;
 pub use guided::guided;
+pub use products::{Products, install};
 pub use testing::{Tested, test};
 
 use self::cargo::{Cargo, Compiled};
-use self::manifest::Manifest;
+use self::manifest::{Capi, Manifest};
 use crate::Artifacts;
 use crate::tree::{self, Entry, Kind};
 use crate::{files, machine};
@@ -34,13 +39,15 @@ use crate::{files, machine};
 /// How long a build may take.
 pub const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
-/// What a crate may use.
+/// What a crate may use, and what it has to yield.
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     /// Unsafe code and unstable features, as c2rust's output needs.
     pub allow_unsafe: bool,
     /// The crates that it may depend on.
     pub crates: Vec<String>,
+    /// Its programs and its library. Without this, it yields the one binary that [`Crate`] names.
+    pub products: Option<Products>,
 }
 
 /// A crate to build.
@@ -79,11 +86,13 @@ pub fn build(sandbox: &Sandbox, toolchain: &Toolchain, krate: Crate<'_>) -> Resu
     if !succeeded {
         return Ok(Build { binary: None, findings, transient: stopped });
     }
-    let Some(product) = cargo.product()? else {
-        let findings = vec![Finding::new("build", "the build left no binary in its place")];
-        return Ok(Build { binary: None, findings, transient: false });
+    let binary = match cargo.artifacts(Wrapper::Rustc)? {
+        Ok(binary) => binary,
+        Err(finding) => {
+            findings.insert(0, finding);
+            return Ok(Build { binary: None, findings, transient: false });
+        }
     };
-    let binary = Artifacts::load(&product)?;
     let mut transient = false;
     // A caller may let dead code pass, and that must not hide a silenced warning.
     let may_pass = findings.iter().all(|finding| finding.dead_code);
@@ -122,6 +131,7 @@ enum Wrapper {
     NoWarnings,
     Clippy,
     Debuggable,
+    Checked,
     Coverage,
     Guided { is_optimised: bool },
 }
@@ -132,6 +142,8 @@ struct CargoBuild<'a> {
     toolchain: &'a Toolchain,
     krate: Crate<'a>,
     root: PathBuf,
+    /// The member that holds a library's C interface.
+    capi: Option<Capi>,
     /// The crate has the word that it would need for `allow(warnings)`.
     may_silence_warnings: bool,
     _lock: File,
@@ -160,23 +172,53 @@ impl<'a> CargoBuild<'a> {
             return Ok(Err(vec![finding]));
         }
         let may_silence_warnings = copy_in(krate.dir, &manifest, &root)?;
-        Ok(Ok(Self { sandbox, toolchain, krate, root, may_silence_warnings, _lock }))
-    }
-
-    /// The binary that a build has made, unless something else has taken its place.
-    fn product(&self) -> Result<Option<PathBuf>> {
-        let product = self.root.join("target/release").join(self.krate.name);
-        if product.canonicalize().ok().as_ref() == Some(&product) {
-            return Ok(Some(product));
+        if let Some(package) = krate.policy.library() {
+            let files = package.files().into_iter();
+            let overlay = files.map(|(path, bytes)| (format!("{PACKAGE}/{path}"), Some(bytes)));
+            files::remove(&root.join("crate").join(PACKAGE)).cannot("copy the crate")?;
+            tree::apply(&overlay.collect(), &root.join("crate"))?;
         }
-        files::remove(&self.root.join("target")).cannot("clear the build folder").map(|()| None)
+        let capi = manifest.capi;
+        Ok(Ok(Self { sandbox, toolchain, krate, root, capi, may_silence_warnings, _lock }))
     }
 
+    /// Builds or checks the programs, and then the library.
     fn run(&self, verb: &str, wrapper: Wrapper) -> Result<Compiled> {
-        let Self { toolchain, root, krate: Crate { name, policy, .. }, .. } = self;
+        let cargo = self.cargo().wrapper(&self.script(wrapper)?);
+        let bins = self.programs().into_iter().map(|(name, _)| format!("--bin={name}"));
+        let bins: Vec<String> = bins.collect();
+        let mut compiled = Compiled { succeeded: true, findings: Vec::new(), stopped: false };
+        if !bins.is_empty() {
+            let bins = bins.iter().map(String::as_str);
+            compiled =
+                cargo.compile(&[verb, "--release"].into_iter().chain(bins).collect::<Vec<_>>())?;
+        }
+        let Some(capi) = self.capi.as_ref().filter(|_| compiled.succeeded) else {
+            return Ok(compiled);
+        };
+        let package = format!("--package={}", capi.package);
+        let mut library = match verb {
+            "build" => {
+                cargo.compile(&["rustc", "--release", "--lib", &package, "--crate-type=staticlib"])
+            }
+            _ => cargo.compile(&[verb, "--release", "--lib", &package]),
+        }?;
+        // Both calls report on the core.
+        compiled.findings.retain(|finding| !library.findings.contains(finding));
+        library.findings.extend(compiled.findings);
+        Ok(library)
+    }
+
+    /// Writes the wrapper's script, and returns its path.
+    fn script(&self, wrapper: Wrapper) -> Result<PathBuf> {
+        let policy = self.krate.policy;
         let calling = |name: &str, call| (name.to_owned(), format!("#!/bin/sh\nexec {call}\n"));
         let (script, text) = match wrapper {
             Wrapper::Rustc if policy.allow_unsafe => calling("lenient", r#""$@""#),
+            Wrapper::Rustc if self.capi.is_some() => {
+                let lint = by_member("unsafe_op_in_unsafe_fn", "unsafe_code");
+                calling("boundary", &format!(r#""$@" -F {lint}"#))
+            }
             Wrapper::Rustc => calling("safe", r#""$@" -F unsafe_code"#),
             Wrapper::NoWarnings => calling("strict", r#""$@" -F warnings"#),
             Wrapper::Clippy => calling("clippy", r#"clippy-driver "$@" --cap-lints warn"#),
@@ -184,25 +226,36 @@ impl<'a> CargoBuild<'a> {
                 calling("counting", r#""$@" -C instrument-coverage -C opt-level=1 -C strip=none"#)
             }
             Wrapper::Debuggable => debuggable::wrapper(),
+            Wrapper::Checked => checked::wrapper(),
             Wrapper::Guided { is_optimised } => guided::wrapper(is_optimised),
         };
-        let script = root.join(script);
+        let script = self.root.join(script);
         if !script.exists() {
             let draft = script.with_extension("new");
             files::write(&draft, text.as_bytes(), true)
                 .and_then(|()| fs::rename(draft, &script))
                 .cannot("write a wrapper for rustc")?;
         }
+        Ok(script)
+    }
+
+    fn cargo(&self) -> Cargo<'_> {
+        let Self { toolchain, root, krate: Crate { policy, .. }, .. } = self;
         Cargo::new(self.sandbox, toolchain, &root.join("crate"), &root.join("crates/vendor"), root)
-            .wrapper(&script)
             .env("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" })
             .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3")
             .env("CARGO_PROFILE_RELEASE_INCREMENTAL", "true")
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
             .env("CARGO_PROFILE_RELEASE_LTO", "false")
             .env("CARGO_PROFILE_RELEASE_DEBUG", "false")
-            .compile(&[verb, "--release", &format!("--bin={name}")])
     }
+}
+
+/// A word of a wrapper's script, which is `in_capi` for that member and `elsewhere` for any other.
+fn by_member(in_capi: &str, elsewhere: &str) -> String {
+    format!(
+        r#""$(case $CARGO_MANIFEST_DIR in (*/crate/{CAPI}) echo {in_capi} ;; (*) echo {elsewhere} ;; esac)""#
+    )
 }
 
 /// Copies the crate afresh. Every file is then newer than the last build, so cargo cannot take that
@@ -218,9 +271,9 @@ fn copy_in(dir: &Path, manifest: &Manifest, root: &Path) -> Result<bool> {
             files::remove(folder)?;
             fs::create_dir(folder)?;
         }
-        let manifest = manifest.text();
-        let mut has_word = manifest.contains("warnings");
-        fs::write(to.join("Cargo.toml"), manifest)?;
+        let text = manifest.text();
+        let mut has_word = text.contains("warnings");
+        fs::write(to.join("Cargo.toml"), text)?;
         for Entry { path, kind } in &entries {
             match kind {
                 Kind::Folder => fs::create_dir(to.join(path))?,
@@ -231,6 +284,9 @@ fn copy_in(dir: &Path, manifest: &Manifest, root: &Path) -> Result<bool> {
                     fs::write(to.join(path), bytes)?;
                 }
             }
+        }
+        if let Some(capi) = &manifest.capi {
+            fs::write(to.join(CAPI).join("Cargo.toml"), &capi.text)?;
         }
         Ok::<_, io::Error>(has_word)
     };

@@ -85,7 +85,7 @@ fn each_fault_is_a_finding() {
         let built = build(
             &sandbox(),
             &project,
-            &Policy { allow_unsafe: false, crates: vec!["itoa".into()] },
+            &Policy { crates: vec!["itoa".into()], ..Policy::default() },
         );
         let first = built.findings.first().unwrap_or_else(|| panic!("{manifest} {main}")).clone();
         let found = format!(

@@ -12,7 +12,7 @@ mod survey;
 mod targets;
 mod transpiled;
 
-pub use audit::{Policy, audit, refused_calls, rule, unlisted_crates};
+pub use audit::{Boundary, Policy, audit, is_unfinished, refused_calls, rule, unlisted_crates};
 pub use candidate::{changed_functions, objections};
 pub use items::{Item, ItemKind, items};
 pub use metrics::{Counts, FunctionCounts, Metrics, metrics};
@@ -21,4 +21,4 @@ pub use rules::{Rewrite, simplify};
 pub use source::{Files, edition};
 pub use survey::{Sign, Survey, Surveyed, survey};
 pub use targets::{CallSite, Target, targets};
-pub use transpiled::{assemble, transpiler_crates};
+pub use transpiled::{assemble, assemble_library, transpiler_crates};

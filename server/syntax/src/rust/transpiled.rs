@@ -25,6 +25,9 @@ const CRATES: &[(&str, &str, &str)] = &[
     ("num_traits", "num-traits", "0.2"),
 ];
 
+const UNCHECKED: &str = "# C does not check arithmetic or alignment.\n\
+                         [profile.dev]\noverflow-checks = false\ndebug-assertions = false\n\n";
+
 /// The crates that [`assemble`] may name as dependencies.
 pub fn transpiler_crates() -> impl Iterator<Item = String> {
     CRATES.iter().map(|(_, name, _)| (*name).to_owned())
@@ -32,6 +35,46 @@ pub fn transpiler_crates() -> impl Iterator<Item = String> {
 
 /// A crate for the program `name`, from the text of each module by the name of its C file.
 pub fn assemble(name: &str, modules: &BTreeMap<String, String>) -> Files {
+    let (mut files, root, crates) = sources(modules);
+    let head = "// C's `main` is the entry point, so that arguments need not be UTF-8 and SIGPIPE still kills.\n\
+                #![no_main]\n";
+    let package = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let manifest = format!(
+        "{}[[bin]]\nname = \"{name}\"\npath = \"src/main.rs\"\ntest = false\n\n\
+         [dependencies]\n{crates}\n{UNCHECKED}[workspace]\n",
+        package_table(&package)
+    );
+    files.insert("src/main.rs".into(), format!("{head}{root}").into_bytes());
+    files.insert("Cargo.toml".into(), manifest.into_bytes());
+    files
+}
+
+/// A workspace for the library `name`. All of it starts in `capi/`, the one place for unsafe code.
+pub fn assemble_library(name: &str, modules: &BTreeMap<String, String>) -> Files {
+    let (sources, root, crates) = sources(modules);
+    let moved = |path: String| if path.starts_with("src/") { format!("capi/{path}") } else { path };
+    let mut files: Files = sources.into_iter().map(|(path, text)| (moved(path), text)).collect();
+    let core = format!("{}{UNCHECKED}[workspace]\nmembers = [\"capi\"]\n", package_table(name));
+    let capi = format!(
+        "{}[lib]\ncrate-type = [\"staticlib\"]\n\n[dependencies]\n{name} = {{ path = \"..\" }}\n{crates}",
+        package_table(&format!("{name}-capi"))
+    );
+    let texts = [
+        ("Cargo.toml", core),
+        ("src/lib.rs", "//! The place for the parts of the library that become safe.\n".to_owned()),
+        ("capi/Cargo.toml", capi),
+        ("capi/src/lib.rs", root),
+    ];
+    files.extend(texts.map(|(path, text)| (path.to_owned(), text.into_bytes())));
+    files
+}
+
+fn package_table(name: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n")
+}
+
+/// The modules' files, the text of the file that declares them, and the lines of their dependencies.
+fn sources(modules: &BTreeMap<String, String>) -> (Files, String, String) {
     let mut files = Files::new();
     let mut declarations = String::new();
     for (file, text) in modules {
@@ -47,13 +90,12 @@ pub fn assemble(name: &str, modules: &BTreeMap<String, String>) -> Files {
         FEATURES.iter().filter(|it| needs(it.0)).map(|it| it.1).collect();
     let features: String = features.iter().map(|name| format!("#![feature({name})]\n")).collect();
     if !features.is_empty() {
-        let config = "# Lets a stable compiler accept the features in src/main.rs.\n\
+        let config = "# Lets a stable compiler accept the unstable features.\n\
                       [env]\nRUSTC_BOOTSTRAP = \"1\"\n";
         files.insert(".cargo/config.toml".into(), config.into());
     }
     let root = format!(
-        "// C's `main` is the entry point, so that arguments need not be UTF-8 and SIGPIPE still kills.\n\
-         #![no_main]\n{features}\
+        "{features}\
          #![allow(dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals)]\n\
          #![allow(unused_assignments, unused_imports, unused_mut, unused_parens, unused_variables)]\n\
          #![allow(clashing_extern_declarations)]\n\n\
@@ -62,17 +104,7 @@ pub fn assemble(name: &str, modules: &BTreeMap<String, String>) -> Files {
     let crates = CRATES.iter().filter(|it| needs(it.0));
     let crates: String =
         crates.map(|(_, name, version)| format!("{name} = \"{version}\"\n")).collect();
-    let package = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    let manifest = format!(
-        "[package]\nname = \"{package}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n\
-         [[bin]]\nname = \"{name}\"\npath = \"src/main.rs\"\ntest = false\n\n\
-         [dependencies]\n{crates}\n\
-         # C does not check arithmetic or alignment.\n\
-         [profile.dev]\noverflow-checks = false\ndebug-assertions = false\n\n[workspace]\n"
-    );
-    files.insert("src/main.rs".into(), root.into_bytes());
-    files.insert("Cargo.toml".into(), manifest.into_bytes());
-    files
+    (files, root, crates)
 }
 
 /// `src/lib.c` is `lib_c`, as `lib` and `main` mean something to cargo.

@@ -1,7 +1,7 @@
-//! Finding a command that builds the project, and the program that it builds.
+//! Finding a command that builds the project, and what it builds.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use ferry_model::config::{InsidePath, Program};
 use ferry_model::text::list;
@@ -10,15 +10,32 @@ use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::shell::quote;
 use ferry_oracle::tree::Overlay;
 
+use super::library::{self, is_the_point};
 use super::{Known, Workbench, family, plain, split};
 
-/// Follows a build, and prints the size and path of each executable that it made.
-const LIST_PROGRAMS: &str = r#"printf '\0programs\0'
+/// Follows a build, and prints the size and path of each executable and library that it made.
+const LIST_MADE: &str = r#"printf '\0made\0'
 find . -type f -perm -u+x -newer "$HOME/start" ! -name '*.so' ! -name '*.so.*' \
-    ! -path '*/CMakeFiles/*' ! -path '*/meson-private/*' ! -path '*/.libs/*' \
-    -exec sh -c '[ "$(head -c 4 "$1" | tail -c 3)" = ELF ]' sh {} ';' -printf '%s %P\0'"#;
+    ! -path '*/CMakeFiles/*' ! -path '*/meson-private/*' \
+    -exec sh -c '[ "$(head -c 4 "$1" | tail -c 3)" = ELF ]' sh {} ';' -printf 'program %s %P\0'
+find . -type f -newer "$HOME/start" '(' -name '*.so' -o -name '*.so.*[0-9]' -o -name '*.a' ')' \
+    -printf 'library %s %P\0'"#;
 
-/// The program, and the other binaries of its build.
+/// Tools that only a project's documentation needs.
+const FOR_DOCUMENTS: [&str; 5] = ["xmlto", "asciidoc", "a2x", "doxygen", "pandoc"];
+
+/// What a clean build makes. Programs and libraries are largest first.
+#[derive(Default)]
+pub(super) struct Made {
+    pub(super) programs: Vec<String>,
+    pub(super) libraries: Vec<String>,
+    /// The headers that it installs, if that was tried.
+    pub(super) headers: Vec<String>,
+    /// The names of the programs that it installs, likewise.
+    pub(super) installed: Vec<String>,
+}
+
+/// What is to be ported, and the other programs and libraries of its build.
 pub(super) fn find(bench: &Workbench<'_>, known: &Known) -> Result<(Program, Vec<String>)> {
     if !bench.files.iter().any(|file| file.ends_with(".c")) {
         return Err(Error::usage("there is no C file here")
@@ -29,19 +46,34 @@ pub(super) fn find(bench: &Workbench<'_>, known: &Known) -> Result<(Program, Vec
     let mut commands = VecDeque::from(commands);
     while let Some(build) = commands.pop_front() {
         bench.progress(format!("trying `{build}`"), 0, 0);
-        match programs(bench, &build)? {
-            Ok(made) => return choose(bench, build, made, known.binary.as_deref()),
+        match probe(bench, &build, "")? {
+            Ok(made) if known.library || known.binary.is_none() && is_the_point(bench, &made) => {
+                return library::find(bench, &build, known.build.is_some(), known.library);
+            }
+            Ok(mut made) => {
+                made.programs.retain(|path| !path.contains(".libs/"));
+                if !made.programs.is_empty() {
+                    return choose(bench, build, made, known.binary.as_deref());
+                }
+            }
             Err(error) => {
                 // Only the manual needs makeinfo, and the program does not need the manual.
                 let lacks_makeinfo = error.hint.as_ref().is_some_and(|it| it.contains("makeinfo"));
                 if lacks_makeinfo && known.build.is_none() && build.ends_with("make") {
                     commands.push_front(format!("{build} MAKEINFO=true"));
                 }
+                let lacks = |tool: &&str| error.hint.as_ref().is_some_and(|it| it.contains(tool));
+                if FOR_DOCUMENTS.iter().any(lacks)
+                    && known.build.is_none()
+                    && build.ends_with("make")
+                {
+                    commands.push_front(format!("{build} -k || true"));
+                }
                 first_error = first_error.or(Some(error));
             }
         }
     }
-    Err(first_error.unwrap_or_else(library))
+    Err(first_error.unwrap_or_else(nothing_to_port))
 }
 
 /// The likely commands, best first. The build files may be one folder down.
@@ -91,45 +123,57 @@ fn systems_in(bench: &Workbench<'_>, folder: &str) -> Vec<String> {
         .collect()
 }
 
-/// The programs that a clean build makes, largest first, or why there is none.
-fn programs(bench: &Workbench<'_>, command: &str) -> Result<Result<Vec<String>>> {
+/// What a clean build makes, or why it fails. The shell text `then` can list more.
+pub(super) fn probe(bench: &Workbench<'_>, command: &str, then: &str) -> Result<Result<Made>> {
     // The binary's name is not known yet, so this build always "fails", and its log is the answer.
-    let probe = Program {
-        name: "probe".into(),
-        build: format!(": >\"$HOME/start\"; (\n{command}\n) || exit\n{LIST_PROGRAMS}"),
-        binary: inside(".ferry-probe")?,
-    };
+    let build = format!(": >\"$HOME/start\"; (\n{command}\n) || exit\n{LIST_MADE}\n{then}");
+    let probe = Program::new("probe".into(), build, inside(".ferry-probe")?);
     let built = c::build(&bench.sandbox, &probe, &bench.root, &Overlay::new(), Flavor::Quick)?;
-    let Err(failure) = built else { return Ok(Err(library())) };
-    let Some((_, listing)) = failure.log.rsplit_once("\0programs\0") else {
+    let Err(failure) = built else { return Ok(Err(nothing_to_port())) };
+    let Some((_, listing)) = failure.log.rsplit_once("\0made\0") else {
         let Error { message, hint, .. } = failure.error;
         let hint = hint.filter(|hint| hint.starts_with("install")).unwrap_or_else(|| {
             "name a command that works without the network, as in `ferry init --build 'make tool'`".into()
         });
         return Ok(Err(Error::usage(format!("`{command}`: {message}")).hint(hint)));
     };
-    let sized = listing.split('\0').filter_map(|line| line.split_once(' '));
-    let mut made: Vec<_> =
-        sized.map(|(size, path)| (Reverse(size.parse::<u64>().ok()), path)).collect();
-    made.sort_unstable();
-    let made: Vec<_> = made.into_iter().map(|(_, path)| path.to_owned()).collect();
-    Ok(if made.is_empty() { Err(library()) } else { Ok(made) })
+    let listed = |kind: &str| -> Vec<&str> {
+        listing.split('\0').filter_map(|line| line.strip_prefix(kind)?.strip_prefix(' ')).collect()
+    };
+    let by_size = |kind: &str| {
+        let mut sized: Vec<_> =
+            listed(kind).into_iter().filter_map(|it| it.split_once(' ')).collect();
+        sized.sort_unstable_by_key(|(size, path)| (Reverse(size.parse::<u64>().ok()), *path));
+        sized.into_iter().map(|(_, path)| path.to_owned()).collect()
+    };
+    let by_name = |kind: &str| {
+        let names: BTreeSet<&str> = listed(kind).into_iter().collect();
+        names.into_iter().map(str::to_owned).collect()
+    };
+    Ok(Ok(Made {
+        programs: by_size("program"),
+        libraries: by_size("library"),
+        headers: by_name("header"),
+        installed: by_name("installed"),
+    }))
+}
+
+/// Whether a program is a test or an example, by its path.
+pub(super) fn is_test(path: &str) -> bool {
+    let (folder, name) = split(path);
+    name.starts_with("test")
+        || name.ends_with("test")
+        || name.ends_with("tests")
+        || folder.split('/').any(|part| part != "test_case" && family::is_for_tests(part))
 }
 
 fn choose(
     bench: &Workbench<'_>,
     build: String,
-    mut made: Vec<String>,
+    Made { programs: mut made, libraries, .. }: Made,
     wanted: Option<&str>,
 ) -> Result<(Program, Vec<String>)> {
     let project = binary_name(&bench.name);
-    let is_test = |path: &str| {
-        let (folder, name) = split(path);
-        name.starts_with("test")
-            || name.ends_with("test")
-            || name.ends_with("tests")
-            || folder.split('/').any(|part| part != "test_case" && family::is_for_tests(part))
-    };
     made.sort_by_key(|path| (split(path).1 != project, is_test(path)));
     let index = match wanted.map(|path| path.trim_start_matches("./")) {
         Some(wanted) => made.iter().position(|path| path == wanted).ok_or_else(|| {
@@ -138,7 +182,7 @@ fn choose(
         })?,
         None if split(&made[0]).1 != project && is_test(&made[0]) => {
             let message = format!("the build makes only tests and examples: {}", list(&made, 5));
-            return Err(Error { message, ..library() });
+            return Err(Error { message, ..nothing_to_port() });
         }
         None => 0,
     };
@@ -147,7 +191,8 @@ fn choose(
         "a.out" | "main" => project,
         name => binary_name(name),
     };
-    Ok((Program { name, build, binary: inside(&binary)? }, made))
+    made.extend(libraries);
+    Ok((Program::new(name, build, inside(&binary)?), made))
 }
 
 /// The nearest name that a Rust binary can have, without a version: `lua` for `lua-5.4`.
@@ -164,14 +209,13 @@ pub(super) fn binary_name(name: &str) -> String {
     }
 }
 
-fn inside(path: &str) -> Result<InsidePath> {
+pub(super) fn inside(path: &str) -> Result<InsidePath> {
     InsidePath::try_from(path.to_owned()).map_err(Error::usage)
 }
 
-fn library() -> Error {
-    Error::usage("this looks like a library: it builds no program").hint(
-        "Ferry migrates programs. Add a driver: a small main.c that calls the library as its \
-         arguments or stdin say, and prints the results. Then run `ferry init` again, with \
-         --build and --binary if need be",
+fn nothing_to_port() -> Error {
+    Error::usage("this builds no program and no library").hint(
+        "name a command that does, as in `ferry init --build 'make tool'`; for a library with no \
+         build files, `--build 'cc -c *.c && ar rc libname.a *.o'`",
     )
 }

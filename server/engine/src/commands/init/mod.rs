@@ -4,6 +4,7 @@ mod build;
 mod capture;
 mod family;
 mod guess;
+mod library;
 mod plain;
 mod render;
 mod runner;
@@ -33,6 +34,8 @@ pub struct Known {
     pub build: Option<String>,
     /// The file that it builds.
     pub binary: Option<String>,
+    /// Its library is to be ported, with every program that it installs.
+    pub library: bool,
 }
 
 /// What went into a new `ferry.toml`.
@@ -44,6 +47,8 @@ pub struct Setup {
     pub program: Program,
     /// The other programs that the build makes.
     pub other_binaries: Vec<String>,
+    /// The libraries that it makes, if a program is ported without them.
+    pub other_libraries: Vec<String>,
     /// The project's own suite, if watching it gave cases.
     pub suite: Option<Captured>,
     /// The `[[tests]]` tables for loose inputs.
@@ -67,10 +72,17 @@ pub fn init(dir: &Path, known: &Known, observer: &dyn Observer) -> Result<Setup>
             .hint("`ferry doctor` checks it; to start afresh, move it away"));
     }
     let bench = Workbench::new(&root, observer)?;
-    let (mut program, other_binaries) = build::find(&bench, known)?;
+    let (mut program, others) = build::find(&bench, known)?;
+    let is_library = |file: &String| file.ends_with(".a") || split(file).1.contains(".so");
+    let (other_libraries, other_binaries) = others.into_iter().partition(is_library);
     let (mut slow, mut families): (Vec<_>, Vec<_>) =
         family::find(&bench.files).into_iter().partition(|f| f.slow);
     let suite = capture::find(&bench, &program)?;
+    if !program.has_first() {
+        // There is no program to feed loose inputs to.
+        slow.clear();
+        families.clear();
+    }
     if let Some(suite) = &suite {
         families.retain(|family| family.files.len() > trial::STRAYS && !suite.uses(family));
     }
@@ -81,17 +93,27 @@ pub fn init(dir: &Path, known: &Known, observer: &dyn Observer) -> Result<Setup>
     let timed: Vec<_> = families.extract_if(.., |family| family.slow).collect();
     runner::build_helpers(&bench, &mut program, &families)?;
     let trial::Chosen { tables: tests, mut left_out, unusable } =
-        trial::choose(&bench, &program, &families, suite.is_some())?;
+        trial::choose(&bench, &program, &families, suite.is_some() || !program.has_first())?;
     let unlike = timed.iter().filter(|family| guess::like(family, &tests).is_none());
     left_out.extend(unlike.map(|family| family.glob.clone()));
     slow.extend(timed);
     let bench = slow.iter().filter_map(|family| guess::like(family, &tests)).collect();
 
-    let setup = Setup { path, program, other_binaries, suite, tests, bench, left_out, unusable };
+    let setup = Setup {
+        path,
+        program,
+        other_binaries,
+        other_libraries,
+        suite,
+        tests,
+        bench,
+        left_out,
+        unusable,
+    };
     File::create_new(&setup.path)
         .and_then(|mut file| file.write_all(render::toml(&setup).as_bytes()))
         .cannot(format_args!("write {}", setup.path.display()))?;
-    if setup.tests.is_empty() && setup.suite.is_none() {
+    if setup.tests.is_empty() && setup.suite.is_none() && setup.program.has_first() {
         observer.warning(&Error::usage("found no cases, and a migration needs some").hint(
             "save typical inputs or small shell scripts in tests/, one to a file, and fill in \
              [[tests]] in ferry.toml. They need no expected output: Ferry takes that from the C",

@@ -1,6 +1,6 @@
 //! The text of a new `ferry.toml`.
 
-use ferry_model::config::Program;
+use ferry_model::config::{Executable, Library, Program};
 use ferry_model::text::{count, list};
 use toml_edit::{Array, InlineTable, Value};
 
@@ -27,6 +27,9 @@ pub(super) fn toml(setup: &Setup) -> String {
         let cases = count(suite.cases, "case");
         text += &format!("{CAPTURE}[[tests]]  # {cases}\n{}", capture_key(&suite.capture));
     }
+    if !setup.program.has_first() {
+        return text;
+    }
     if setup.suite.is_none() || !setup.tests.is_empty() {
         text += PLACEHOLDERS;
     }
@@ -49,6 +52,9 @@ pub(super) fn toml(setup: &Setup) -> String {
 }
 
 pub(super) fn program(program: &Program, others: &[String]) -> String {
+    if let Some(own) = &program.library {
+        return library(own, &program.ported());
+    }
     let others = match others {
         [] => String::new(),
         _ => format!("  # the build also makes {}", one_line(others)),
@@ -58,6 +64,22 @@ pub(super) fn program(program: &Program, others: &[String]) -> String {
     format!(
         "[program]\nname = {name}\nbuild = {build}  # runs in a copy of the project\nbinary = {binary}{others}\n"
     )
+}
+
+/// The tables of a library, and of the programs that are ported with it.
+pub(super) fn library(library: &Library, programs: &[Executable]) -> String {
+    let [name, build, file] =
+        [&library.name, &library.build, library.file.as_str()].map(Value::from);
+    let headers = Array::from_iter(library.headers.iter().map(|header| header.as_str()));
+    let mut text = format!(
+        "[library]\nname = {name}\nbuild = {build}  # runs in a copy of the project\n\
+         file = {file}\nheaders = {headers}\n"
+    );
+    for program in programs {
+        let [name, binary] = [&program.name, program.binary.as_str()].map(Value::from);
+        text += &format!("\n[[program]]\nname = {name}\nbinary = {binary}\n");
+    }
+    text
 }
 
 pub(super) fn capture_key(command: &str) -> String {

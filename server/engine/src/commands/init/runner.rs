@@ -110,7 +110,8 @@ pub(super) fn build_helpers(
                 && !words(&text).any(|word| word.strip_suffix(".c") == Some(name))
         };
         let beside = families.iter().filter(|it| it.folder == folder && it.files.len() > 1);
-        let is_wanted = source != program.binary.as_str()
+        let is_wanted = program.library.is_none()
+            && source != program.binary.as_str()
             && !bench.root.join(source).exists()
             && beside.flat_map(|family| &family.files).any(is_called);
         if is_wanted {

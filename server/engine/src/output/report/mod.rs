@@ -31,7 +31,7 @@ pub(crate) fn html(project: &Project) -> Result<String> {
     let status = status::of(project, &state)?;
     let folder_name = || project.paths.root.file_name().unwrap_or_default().display().to_string();
     let page = json!({
-        "program": project.config().map_or_else(|_| folder_name(), |config| config.program.name),
+        "program": project.config().map_or_else(|_| folder_name(), |config| config.program.title().to_owned()),
         "version": env!("CARGO_PKG_VERSION"),
         "headline": headline(&status),
         "tiles": tiles(&state, &status),

@@ -4,6 +4,7 @@
 //! which is compiled there and not here.
 
 mod pack;
+mod program;
 mod readme;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ use crate::gates::comparison::Comparison;
 use crate::gates::requirements::{Requirements, Target};
 use crate::judging;
 use crate::project::observe::Observer;
-use crate::review::suite_folder::{self, MARK};
+use crate::review::suite_folder;
 use crate::session::Session;
 
 const HARNESS: [(&str, &str); 6] = [
@@ -34,16 +35,11 @@ const HARNESS: [(&str, &str); 6] = [
 /// The cases that the suite does not run, waived ones apart, each with the reason.
 type LeftOut = BTreeMap<String, String>;
 
-/// Writes the suite into `rust/`, in place of any earlier one.
+/// Writes the suite into `rust/`, in place of any earlier one, and the script that links a library.
 pub(crate) fn write(session: &Session<'_>) -> Result<()> {
-    let Session { project, recording, config, .. } = session;
+    let Session { project, recording, .. } = session;
     let state = project.state()?;
-    let dir = suite_folder::path(&project.paths);
-    let old = folder::read(&dir)?;
-    if !old.is_empty() && !suite_folder::exists(&project.paths) {
-        return Err(Error::refused(format!("rust/{} is not Ferry's", folder::SUITE))
-            .hint("rename it, and `ferry run` writes the cases there as a `cargo test`"));
-    }
+    let old = suite_folder::read(&project.paths, folder::SUITE)?;
     session.events.step("writing the cases into rust/");
     let requirements = judging::requirements(session, &state, Target::Program)?;
     let set_aside = recording.summary.set_aside.iter();
@@ -63,23 +59,27 @@ pub(crate) fn write(session: &Session<'_>) -> Result<()> {
             Err(reason) => drop(left_out.insert(case.name, reason.to_owned())),
         }
     }
-    let named = requirements.cases.iter().flat_map(|it| &it.inputs).map(String::as_str).collect();
-    let (project_pack, omitted) = Pack::project(&recording.stage(), &named)?;
+    let clients = || recording.summary.library.iter().flat_map(|library| &library.clients);
+    let sources = clients().flat_map(|client| &client.compiles).map(|compile| &compile.file);
+    let inputs = requirements.cases.iter().flat_map(|it| &it.inputs);
+    let named = inputs.chain(sources).map(String::as_str).collect();
+    let rebuilt = clients().map(|client| client.path.as_str()).collect();
+    let (project_pack, omitted) = Pack::project(&recording.stage(), &named, &rebuilt)?;
     left_out.extend(omitted.into_iter().map(|file| (file, "the file is too large".to_owned())));
 
-    let name = &config.program.name;
-    let binary = config.program.binary.as_str();
-    let program = format!(
-        "//! The program under test.\n\npub const NAME: &str = {name:?};\n\
-         pub const PLACE: &str = {binary:?};\n\
-         pub const BUILT: &str = env!(\"CARGO_BIN_EXE_{name}\");\n"
-    );
+    let program = program::source(recording);
     let readme = readme::text(session, &state, &old, count, &left_out);
-    let texts = HARNESS.into_iter().chain([MARK, ("program.rs", &program), ("README.md", &readme)]);
+    let texts = HARNESS.into_iter().chain([("program.rs", &*program), ("README.md", &readme)]);
     let mut files: Files = texts.map(|(name, text)| (name.to_owned(), text.into())).collect();
     files.extend([("cases.pack".into(), cases.0), ("project.pack".into(), project_pack.0)]);
     // A person may have taken a decision back meanwhile.
-    if project.state()?.is_done() { folder::update(&dir, &old, &files) } else { Ok(()) }
+    if !project.state()?.is_done() {
+        return Ok(());
+    }
+    if let Some(package) = requirements.policy.library() {
+        suite_folder::write(&project.paths, folder::PACKAGE, package.files())?;
+    }
+    suite_folder::write(&project.paths, folder::SUITE, files)
 }
 
 /// The kept cases that hold the Rust to all that the C does, each with what that is.

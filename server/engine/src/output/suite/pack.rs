@@ -30,7 +30,11 @@ pub(super) struct Pack(pub Vec<u8>);
 
 impl Pack {
     /// The project as cases see it, and the files that are too large for that.
-    pub(super) fn project(stage: &Path, named: &BTreeSet<&str>) -> Result<(Self, Vec<String>)> {
+    pub(super) fn project(
+        stage: &Path,
+        named: &BTreeSet<&str>,
+        rebuilt: &BTreeSet<&str>,
+    ) -> Result<(Self, Vec<String>)> {
         let (mut pack, mut omitted) = (Self::default(), Vec::new());
         let action = "read the recorded project";
         for entry in WalkDir::new(stage).min_depth(1).sort_by_file_name() {
@@ -39,6 +43,9 @@ impl Pack {
                 (entry.path(), fs::symlink_metadata(entry.path()).cannot(action)?);
             let path = full.strip_prefix(stage).unwrap_or(full);
             let name = path.as_os_str().as_bytes();
+            if rebuilt.contains(&*path.to_string_lossy()) {
+                continue;
+            }
             if metadata.is_dir() {
                 pack.add("folder", &[name]);
             } else if metadata.is_symlink() {

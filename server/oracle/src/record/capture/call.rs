@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use ferry_model::caller::{DEFAULT_UMASK, Sink};
 use ferry_model::case::{Bytes, Case};
+use ferry_model::config::Program;
 
 use super::paths::Paths;
 use super::{Watched, carried};
@@ -39,6 +40,8 @@ const HARNESS_VARIABLES: [&str; 17] = [
 pub(super) struct Noted<'a> {
     pub(super) notes: &'a Notes,
     pub(super) paths: Paths<'a>,
+    /// The project, with the program that was called as its first.
+    pub(super) program: Program,
     /// The path by which the program was started.
     called_as: &'a [u8],
     pub(super) args: Vec<Vec<u8>>,
@@ -68,7 +71,7 @@ impl<'a> Noted<'a> {
         let mut env = BTreeMap::new();
         for (name, value) in variables {
             let is_ferrys = fixed.get(name).is_some_and(|fixed| fixed == value)
-                || name == "PATH" && value.contains(workspace);
+                || ["PATH", slot::LIBRARY_PATH].contains(&name) && value.contains(workspace);
             let is_incidental = split::SHELL_VARIABLES.contains(&name)
                 || HARNESS_VARIABLES.iter().any(|start| name.starts_with(start));
             if !is_ferrys && !is_incidental {
@@ -76,12 +79,13 @@ impl<'a> Noted<'a> {
                 env.insert(name.to_owned(), value.to_str_lossy().into_owned());
             }
         }
-        Some(Self { notes, paths, called_as, args, env, unset, stdin: stdin(notes) })
+        let program = split::called(suite.program, notes)?;
+        Some(Self { notes, paths, program, called_as, args, env, unset, stdin: stdin(notes) })
     }
 
     /// The case, still without its name, and what keeps it from standing alone, if anything.
     pub(super) fn to_case(&self, suite: &Watched<'_>) -> (Case, Option<&'static str>) {
-        let program = suite.program;
+        let program = &self.program;
         let mut case = cases::ad_hoc(program, &self.paths.cwd, &self.args);
         case.name.clear();
         case.timeout = suite.table.timeout.0;

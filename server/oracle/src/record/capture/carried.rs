@@ -120,7 +120,8 @@ impl<'a> Clues<'a> {
         // Harnesses export the project's folders, such as `srcdir`, whether or not a call uses them.
         let values = noted.env.values().filter_map(|value| noted.paths.resolve(value.as_bytes()));
         named.extend(values.filter(|it| !cwd.starts_with(it) && !suite.stage.join(it).is_dir()));
-        Self { cwd, named, text, program: &suite.binary.program }
+        let program = suite.spy.real.get(noted.program.binary.as_str());
+        Self { cwd, named, text, program: program.map_or(&[], |bytes| bytes) }
     }
 
     fn point_at(&self, path: &Path) -> bool {

@@ -23,12 +23,13 @@ use serde::{Deserialize, Serialize};
 
 use self::names::Names;
 use super::recording::STAGE;
+use super::split::Spy;
 use super::{Remark, split};
 use crate::c::{BuildDir, Flavor};
 use crate::scratch::Scratch;
 use crate::tree::{self, Overlay};
 use crate::usage::Usage;
-use crate::{Artifacts, Run, Runner, cases, files};
+use crate::{Run, Runner, cases, files};
 
 /// The most calls that are kept of one suite.
 const MAX_CALLS: usize = 20_000;
@@ -58,7 +59,7 @@ pub(super) struct Call {
 /// What the calls of one suite have in common.
 pub(super) struct Watched<'a> {
     pub(super) program: &'a Program,
-    pub(super) binary: &'a Artifacts,
+    pub(super) spy: &'a Spy,
     pub(super) stage: &'a Path,
     pub(super) table: &'a Suite,
     /// The case that runs the whole suite.
@@ -68,7 +69,7 @@ pub(super) struct Watched<'a> {
 impl Watched<'_> {
     /// The whole suite, ready to be run with the spy, which knows a suite by the file `start`.
     pub(super) fn case(&self) -> Case {
-        let mut case = split::watched(self.whole, self.binary);
+        let mut case = split::watched(self.whole);
         // Files' times are coarse, so the pause keeps the suite's first files newer than `start`.
         case.command = format!(": >\"$GCOV_PREFIX/start\"; sleep 0.02\n{}", case.command);
         case
@@ -77,7 +78,9 @@ impl Watched<'_> {
     /// The distinct calls that the spy noted in `run`, in the order in which they started.
     pub(super) fn calls(&self, run: Run) -> Result<(Capture, Vec<Call>)> {
         let command = &self.whole.command;
-        if run.outcome.files.contains_key(self.program.binary.as_str()) {
+        let is_written = |path: &str| run.outcome.files.contains_key(path);
+        let library = self.program.library.as_ref().map(|library| library.file.as_str());
+        if self.spy.real.keys().map(String::as_str).chain(library).any(is_written) {
             return Err(Error::usage(format!("`{command}` builds the program again")).hint(
                 "it would test the C in place of the Rust; have `capture` only run the tests, as \
                  `make -o all check` or `meson test --no-rebuild` does",
@@ -121,7 +124,10 @@ impl Watched<'_> {
         if !has_called {
             let said = [run.outcome.stdout, run.outcome.stderr].concat();
             let said = printable(&tail(&said.to_str_lossy(), 8));
-            let binary = self.program.binary.as_str();
+            let binary = match self.program.library {
+                Some(_) => "a program that `build` makes and that uses the library",
+                None => self.program.binary.as_str(),
+            };
             let message =
                 format!("`{command}` never calls {binary} ({})\n{said}", run.outcome.exit);
             return Err(Error::usage(message.trim_end()).hint(
@@ -164,20 +170,19 @@ pub fn watch_suites(
     let scratch = Scratch::new()?;
     let stage = scratch.path().join(STAGE);
     let unchanged = Overlay::new();
-    let binary = BuildDir::with(sandbox, program, root, &unchanged, Flavor::Quick, |build_dir| {
+    let spy = BuildDir::with(sandbox, program, root, &unchanged, Flavor::Quick, |build_dir| {
         let (binary, _) = build_dir.build_observed()?;
         files::remove(&stage).cannot("copy the built project")?;
+        let clients = build_dir.link_clients()?;
         build_dir.stage(&binary, &stage)?;
         build_dir.keep_objects(&stage)?;
-        Ok(binary)
+        Spy::new(program, &binary, &stage, &clients.usable)
     })?;
     let runner = Runner::for_recording(sandbox, program, &stage);
-    let spy = split::spy(program);
     for (index, found) in cases::find(root, program, tables)?.iter().enumerate() {
         let whole = &found.case;
-        let watched =
-            Watched { program, binary: &binary, stage: &stage, table: found.suite, whole };
-        let mut run = runner.run(&spy, &Case { timeout: patience, ..watched.case() })?;
+        let watched = Watched { program, spy: &spy, stage: &stage, table: found.suite, whole };
+        let mut run = runner.run(&spy.artifacts, &Case { timeout: patience, ..watched.case() })?;
         let exit = run.outcome.exit;
         let opened = opened(root, std::mem::take(&mut run.usage))?;
         let sighting = watched.calls(run).map(|(capture, _)| Sighting { capture, exit, opened });

@@ -68,7 +68,9 @@ impl<'a> Names<'a> {
         // Autotest runs each numbered group of its one script in a folder of that number.
         let group = case.cwd.rsplit_once(".dir/").map(|(_, group)| group.as_bytes());
         let args = noted.args.iter().map(|arg| last_part(arg));
-        let mut said = slug(group.into_iter().chain(args));
+        let has_several = noted.program.library.is_some() || !noted.program.more.is_empty();
+        let program = has_several.then_some(noted.program.name.as_bytes());
+        let mut said = slug(group.into_iter().chain(program).chain(args));
         let mut is_ambiguous = said.len() > MAX_WORDS;
         if let Some(file) = noted.notes.get(Path::new("source")).filter(|_| self.reads_file(noted))
         {

@@ -2,6 +2,7 @@
 
 use ferry_model::gate::Finding;
 
+use super::boundary::is_in_capi;
 use super::tokens::Source;
 use super::{Policy, rule};
 
@@ -32,8 +33,16 @@ fn fault(source: &Source, index: usize, policy: &Policy) -> Option<(&'static str
     let word = source.text(index);
     let in_attribute = source.tokens[index].in_attribute;
     let called = source.macro_arguments(index);
+    let boundary = policy.boundary.as_ref();
+    let capi = boundary.filter(|_| is_in_capi(&source.path));
     Some(match word {
+        "unsafe" | "no_mangle" | "export_name" | "extern" if capi.is_some() => return None,
+        "todo" if capi.is_some_and(|boundary| !boundary.is_whole) => return None,
+        "unsafe" if boundary.is_some() => {
+            (rule::UNSAFE, "`unsafe` is not allowed outside capi/".into())
+        }
         "unsafe" => (rule::UNSAFE, "`unsafe` is not allowed".into()),
+        "asm" if capi.is_some() => (rule::UNSAFE, "assembly is not allowed".into()),
         "global_asm" | "naked_asm" => (rule::UNSAFE, format!("`{word}!` is unsafe code")),
         "no_mangle" | "export_name" | "link_section" => {
             (rule::UNSAFE, format!("`{word}` can replace a symbol, which is unsafe"))
@@ -52,7 +61,7 @@ fn fault(source: &Source, index: usize, policy: &Policy) -> Option<(&'static str
             let excuse = source.strings(called?).find(|text| is_excuse(text, policy))?;
             (rule::STUB, format!("`{word}!({excuse:?})` stands where code should be"))
         }
-        "allow" | "expect" if in_attribute => silenced(source, index)?,
+        "allow" | "expect" if in_attribute => silenced(source, index, capi.is_some())?,
         _ => return None,
     })
 }
@@ -73,7 +82,7 @@ fn is_excuse(message: &str, policy: &Policy) -> bool {
             .any(|phrase| message.contains(phrase) && !said_by_c(phrase))
 }
 
-fn silenced(source: &Source, index: usize) -> Option<(&'static str, String)> {
+fn silenced(source: &Source, index: usize, is_capi: bool) -> Option<(&'static str, String)> {
     let open = (0..index).rev().find(|&index| !source.tokens[index].in_attribute)?;
     let is_inner = open > 0 && source.text(open - 1) == "!";
     let item = (source.group(open).end..source.tokens.len())
@@ -82,7 +91,7 @@ fn silenced(source: &Source, index: usize) -> Option<(&'static str, String)> {
         .find(|word| !["#", "[", "]", "pub", "(", ")", "crate", "super"].contains(word));
     let is_wide = is_inner || item == Some("mod");
     source.group(index + 1).map(|index| source.text(index)).find_map(|lint| {
-        if lint == "unsafe_code" {
+        if lint == "unsafe_code" && !is_capi {
             Some((rule::UNSAFE, "the `unsafe_code` lint may not be turned off".into()))
         } else if BLANKET_LINTS.contains(&lint) || is_wide && BROAD_LINTS.contains(&lint) {
             Some((

@@ -6,6 +6,7 @@ use ferry_model::gate::Finding;
 use ferry_model::text::line_at;
 use toml::{Table, Value};
 
+use super::boundary::is_in_capi;
 use super::code::{BLANKET_LINTS, BROAD_LINTS};
 use super::includes::beside;
 use super::{Policy, rule};
@@ -69,8 +70,9 @@ impl Manifests {
     }
 
     pub(super) fn unlisted_crates(&self, policy: &Policy) -> Vec<String> {
-        let dependencies = self.readable.iter().flat_map(Manifest::dependencies);
-        let names = dependencies.filter_map(|(key, entry)| unlisted(key, entry, policy));
+        let names = self.readable.iter().flat_map(|manifest| {
+            manifest.dependencies().filter_map(|(key, entry)| manifest.unlisted(key, entry, policy))
+        });
         names.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
@@ -123,12 +125,21 @@ impl Manifest {
             let message = format!("`[{table}]` swaps a crate for other code");
             findings.push(self.at(table, rule::DEPENDENCY, message));
         }
-        for (key, entry) in self.dependencies() {
+        let is_the_core = |entry: &Value| {
+            let path = entry.get("path").and_then(Value::as_str);
+            self.is_capi(policy)
+                && path.and_then(|it| beside(&self.path, it)).as_deref() == Some("")
+        };
+        if self.is_capi(policy) && !self.dependencies().any(|(_, entry)| is_the_core(entry)) {
+            let message = "capi/ does not depend on the safe core, as `path = \"..\"`";
+            findings.push(self.at("[dependencies", rule::LOGIC, message));
+        }
+        for (key, entry) in self.dependencies().filter(|(_, entry)| !is_the_core(entry)) {
             if let Some(source) = foreign_source(entry) {
                 let message =
                     format!("`{key}` is a {source} dependency; only crates.io is allowed");
                 findings.push(self.at(key, rule::DEPENDENCY, message));
-            } else if let Some(name) = unlisted(key, entry, policy) {
+            } else if let Some(name) = self.unlisted(key, entry, policy) {
                 let message = format!("the crate `{name}` is not on the allowed list");
                 findings.push(self.at(key, rule::UNLISTED_CRATE, message));
             }
@@ -158,6 +169,21 @@ impl Manifest {
             .flat_map(|(_, table)| entries(Some(table)))
     }
 
+    /// The real name of a dependency from crates.io, if the policy does not allow it.
+    fn unlisted<'a>(&self, key: &'a str, entry: &'a Value, policy: &Policy) -> Option<&'a str> {
+        let name = entry.get("package").and_then(Value::as_str).unwrap_or(key);
+        let is_same = |allowed: &String| allowed.replace('_', "-") == name.replace('_', "-");
+        let is_allowed =
+            policy.allowed_crates.iter().any(is_same) || name == "libc" && self.is_capi(policy);
+        let is_judged_elsewhere =
+            foreign_source(entry).is_some() || entry.get("workspace").is_some();
+        (!is_judged_elsewhere && !is_allowed).then_some(name)
+    }
+
+    fn is_capi(&self, policy: &Policy) -> bool {
+        policy.boundary.is_some() && is_in_capi(&self.path)
+    }
+
     fn target_paths(&self) -> impl Iterator<Item = &str> {
         let binaries = self.table.get("bin").and_then(Value::as_array).into_iter().flatten();
         binaries.chain(self.table.get("lib")).filter_map(|target| target.get("path")?.as_str())
@@ -181,14 +207,6 @@ fn entries(table: Option<&Value>) -> impl Iterator<Item = (&str, &Value)> {
 
 fn foreign_source(entry: &Value) -> Option<&'static str> {
     ["path", "git", "registry", "registry-index"].into_iter().find(|key| entry.get(key).is_some())
-}
-
-/// The real name of a dependency from crates.io, if the policy does not allow it.
-fn unlisted<'a>(key: &'a str, entry: &'a Value, policy: &Policy) -> Option<&'a str> {
-    let name = entry.get("package").and_then(Value::as_str).unwrap_or(key);
-    let is_same = |allowed: &String| allowed.replace('_', "-") == name.replace('_', "-");
-    let is_judged_elsewhere = foreign_source(entry).is_some() || entry.get("workspace").is_some();
-    (!is_judged_elsewhere && !policy.allowed_crates.iter().any(is_same)).then_some(name)
 }
 
 fn file_name(path: &str) -> &str {

@@ -2,9 +2,11 @@
 //!
 //! The checks read tokens, not items, so that a macro's body and arguments are no hiding place.
 
+mod boundary;
 mod code;
 mod embedding;
 mod includes;
+mod logic;
 mod manifest;
 mod refusals;
 mod spawning;
@@ -12,6 +14,7 @@ mod tokens;
 
 use ferry_model::gate::Finding;
 
+pub use self::boundary::{Boundary, is_unfinished};
 use super::Files;
 
 /// The names under which the audit reports findings.
@@ -40,6 +43,14 @@ pub mod rule {
     pub const STUB: &str = "stub";
     /// Warnings turned off wholesale.
     pub const SILENCED_WARNINGS: &str = "silenced-warnings";
+    /// A raw pointer in the safe core of a library.
+    pub const RAW_POINTER: &str = "raw-pointer";
+    /// An `unsafe` block at a library's boundary that does not give its reason.
+    pub const SAFETY: &str = "safety";
+    /// Code at a library's boundary that does more than convert and dispatch.
+    pub const LOGIC: &str = "logic";
+    /// A way for a panic to unwind into a C caller.
+    pub const UNWIND: &str = "unwind";
 }
 
 /// What the audit needs to know about the migration.
@@ -55,6 +66,8 @@ pub struct Policy {
     pub expected: Vec<(String, Vec<u8>)>,
     /// The C program's source files, joined. What they say themselves, the Rust may say too.
     pub c_source: Vec<u8>,
+    /// The C interface that the crate's member `capi/` offers, if it ports a library.
+    pub boundary: Option<Boundary>,
 }
 
 /// Everything in the crate that breaks a [`rule`], ordered by file and line.
@@ -64,6 +77,9 @@ pub fn audit(files: &Files, policy: &Policy) -> Vec<Finding> {
     let program = includes::follow(files, &manifests.roots(), &mut findings);
     for source in &program.sources {
         code::check(source, policy, &mut findings);
+    }
+    if let Some(boundary) = &policy.boundary {
+        boundary::check(files, &program, boundary, &mut findings);
     }
     spawning::check(&program, policy, &mut findings);
     embedding::check(&program, policy, &mut findings);

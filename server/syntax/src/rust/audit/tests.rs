@@ -10,6 +10,7 @@ fn policy() -> Policy {
         ("tests/t.missing", "awk: cannot open file: No such file or directory\n"),
     ];
     Policy {
+        boundary: None,
         program: "awk".into(),
         binary: "a.out".into(),
         allowed_crates: vec!["regex-lite".into()],

@@ -16,7 +16,11 @@ use workspace::Workspace;
 #[test]
 fn the_program_does_what_the_c_did() {
     let (cases, project) = (pack::load("cases.pack"), pack::load("project.pack"));
-    let binary = std::fs::read(program::BUILT).expect("cargo has built the program");
+    let read = |file| std::fs::read(file).expect("cargo has built the program");
+    let mut built: Vec<_> = program::BUILT.iter().map(|&(place, file)| (place, read(file))).collect();
+    if let Some(script) = program::PREPARE {
+        built.extend(Workspace::new(usize::MAX, &project, &[]).prepare(script).expect("the library builds"));
+    }
     let wanted = env::var("CASE").unwrap_or_default();
     let mut cases = Case::read_all(&cases);
     cases.retain(|case| case.name.contains(&wanted));
@@ -26,9 +30,9 @@ fn the_program_does_what_the_c_did() {
     let next = || queue.lock().unwrap().next();
     thread::scope(|scope| {
         for number in 0..thread::available_parallelism().map_or(1, usize::from) {
-            let (project, binary, failures) = (&project, &binary, &failures);
+            let (project, built, failures) = (&project, &built, &failures);
             scope.spawn(move || {
-                let workspace = Workspace::new(number, project, binary);
+                let workspace = Workspace::new(number, project, built);
                 while let Some(case) = next() {
                     let fault = workspace.judge(case).unwrap_or_else(|it| Some(it.to_string()));
                     failures.lock().unwrap().extend(fault.map(|it| format!("{}: {it}", case.name)));

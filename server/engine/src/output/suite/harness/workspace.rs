@@ -43,7 +43,8 @@ pub struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(number: usize, pack: &'a [u8], binary: &'a [u8]) -> Self {
+    /// `built` are the files under test, each with its place in the project.
+    pub fn new(number: usize, pack: &'a [u8], built: &'a [(&str, Vec<u8>)]) -> Self {
         let mut project = Tree::new();
         for (key, values) in pack::records(pack) {
             let node = match key {
@@ -53,20 +54,36 @@ impl<'a> Workspace<'a> {
             };
             project.insert(path(values[0]), node);
         }
-        add(
-            &mut project,
-            Path::new(program::PLACE),
-            Node::File { bytes: binary, executable: true },
-        );
+        for (place, bytes) in built {
+            add(&mut project, Path::new(place), Node::File { bytes, executable: true });
+        }
 
         let temp = env::temp_dir().canonicalize().expect("there is a temporary folder");
         let root = temp.join(format!("ferry-suite-{}-{number}", process::id()));
         for folder in ["", "bin", "project", "tmp"] {
             fs::create_dir(root.join(folder)).expect("the workspace is new");
         }
-        symlink(Path::new("../project").join(program::PLACE), root.join("bin").join(program::NAME))
-            .expect("the workspace is writable");
+        for (name, place) in program::ON_PATH {
+            symlink(Path::new("../project").join(place), root.join("bin").join(name))
+                .expect("the workspace is writable");
+        }
         Self { root, project }
+    }
+
+    /// Builds a library and its test programs, and returns them with their places.
+    pub fn prepare(&self, script: &str) -> io::Result<Vec<(&'static str, Vec<u8>)>> {
+        self.restore(&self.project)?;
+        let status = Command::new("/bin/sh")
+            .args(["-c", script])
+            .current_dir(self.root.join("project"))
+            .env("CRATE", env!("CARGO_MANIFEST_DIR"))
+            .env("OUT", self.root.join("tmp"))
+            .status()?;
+        if !status.success() {
+            return Err(io::Error::other(status.to_string()));
+        }
+        let read = |&place: &&'static str| Ok((place, fs::read(self.place(Path::new(place)))?));
+        program::PREPARED.iter().map(read).collect()
     }
 
     /// The first way in which the program does not do what the C did.
@@ -130,21 +147,7 @@ impl<'a> Workspace<'a> {
         remove(&self.root.join("tmp"))?;
         fs::create_dir(self.root.join("tmp"))?;
         case.carried.iter().try_for_each(|(name, _)| remove(&self.place(name)))?;
-        for name in self.changed(tree, &self.survey()?) {
-            let place = self.place(&name);
-            remove(&place)?;
-            match tree.get(&*name) {
-                None => {}
-                Some(Node::Folder) => fs::create_dir(place)?,
-                Some(Node::Link(target)) => symlink(target, place)?,
-                Some(&Node::File { bytes, executable }) => {
-                    let _no_fork = FORK.lock();
-                    File::create_new(&place)?.write_all(bytes)?;
-                    fs::set_permissions(&place, Permissions::from_mode(usual_mode(executable)))?;
-                    set_time(&place, DATE)?;
-                }
-            }
-        }
+        self.restore(tree)?;
         let mut found = self.survey()?;
         let has_attributes = |name: &Path| found.get(name).is_some_and(|it| !it.is_symlink());
         for (name, _) in found.iter().filter(|(_, it)| it.is_dir()) {
@@ -162,11 +165,32 @@ impl<'a> Workspace<'a> {
         Ok(found)
     }
 
+    /// Makes the project's files those of `tree`.
+    fn restore(&self, tree: &Tree) -> io::Result<()> {
+        for name in self.changed(tree, &self.survey()?) {
+            let place = self.place(&name);
+            remove(&place)?;
+            match tree.get(&*name) {
+                None => {}
+                Some(Node::Folder) => fs::create_dir(place)?,
+                Some(Node::Link(target)) => symlink(target, place)?,
+                Some(&Node::File { bytes, executable }) => {
+                    let _no_fork = FORK.lock();
+                    File::create_new(&place)?.write_all(bytes)?;
+                    fs::set_permissions(&place, Permissions::from_mode(usual_mode(executable)))?;
+                    set_time(&place, DATE)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// `prelude` is shell text to run first.
     fn run(&self, case: &Case, prelude: &str) -> io::Result<Call> {
-        let (root, binary) = (self.root.display(), self.place(Path::new(program::PLACE)));
+        let (root, binary) = (self.root.display(), self.place(Path::new(program::ON_PATH[0].1)));
         let beside = binary.parent().unwrap_or(&binary).display();
         let moved = |value: &str| value.replace(&format!("{RECORDED_AT}/"), &format!("{root}/"));
+        let library = program::PREPARED.first().and_then(|file| Path::new(file).parent());
         let mut command = Command::new("/usr/bin/timeout");
         command
             .args(["-s", "KILL", &(10 * case.seconds.max(1)).to_string(), "/bin/sh", "-c"])
@@ -176,6 +200,7 @@ impl<'a> Workspace<'a> {
             .env("PATH", format!("{root}/bin:{beside}:/usr/local/bin:/usr/bin:/bin"))
             .envs([("HOME", self.root.join("tmp")), ("TMPDIR", self.root.join("tmp"))])
             .envs([("LC_ALL", "C"), ("TZ", "UTC")])
+            .envs(library.map(|folder| ("LD_LIBRARY_PATH", self.place(folder))))
             .envs(case.env.iter().map(|(name, value)| (name, moved(value))));
         for name in &case.unset {
             command.env_remove(name);
