@@ -207,3 +207,16 @@ fn shell(project: &Project, script: &str) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
+
+#[test]
+fn whoever_writes_the_driver_from_outside_can_check_it() {
+    let project = example();
+    project.exits(0, &["init"]);
+    project.exits(0, &["run", "--agent", "external", "--detach"]);
+    let folder = project.root.join(text(&project.json(&["task", "next", "--wait", "100"])["dir"]));
+    let checked = project.run_in(&folder, &["check"]);
+    assert_has(&checked.stdout, &["there has to be a file driver.c"]);
+
+    shell(&project, "cp -r answers/driver/. .ferry/work/adversary/rust");
+    assert_has(&project.run_in(&folder, &["check"]).stdout, &["ok: the driver's"]);
+}

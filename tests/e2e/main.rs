@@ -2,6 +2,7 @@
 
 mod agents;
 mod bad_input;
+mod baseline;
 mod captured;
 mod conversation;
 mod debug;
@@ -32,3 +33,4 @@ mod speed;
 mod stored;
 mod strides;
 mod undefined;
+mod upstream;

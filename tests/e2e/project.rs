@@ -314,6 +314,22 @@ impl Project {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    #[track_caller]
+    pub(crate) fn commit(&self, message: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--message", message]);
+    }
+
+    /// A clone of the project. It shares the scripted agent, which follows `rules` from now on.
+    pub(crate) fn clone_of(&self, rules: &[Value]) -> Self {
+        let clone = Self::empty();
+        clone.git(&["clone", "--quiet", &self.root.to_string_lossy(), "."]);
+        fs::hard_link(self.outside("script.json"), clone.outside("script.json"))
+            .expect("both are in the temporary folder");
+        clone.script(rules);
+        clone
+    }
+
     /// Renames the project's folder.
     pub(crate) fn move_to(&mut self, name: &str) {
         let new_root = self.outside(name);

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::project::{MAIN, Project, SAY, assert_has, items, plan, port, text, writes};
+use crate::upstream::add_unit;
 
 /// `words` with an archive unpacked in it.
 pub(crate) fn stored_project(name: &str) -> Project {
@@ -41,7 +42,7 @@ fn a_migration_in_format_1_keeps_the_c_of_its_levels() {
 }
 
 /// A port of the top level that agrees with the C on generated cases too.
-fn whole_port() -> String {
+pub(crate) fn whole_port() -> String {
     let says = r#"let line: Vec<u8> = line.chain(b"\n").copied().collect();"#;
     let features = r#"let mut line: Vec<u8> = line.copied().collect();
     if let Some(text) = line.strip_prefix(b"count ") {
@@ -167,8 +168,8 @@ fn a_review_in_format_2_goes_on_where_it_was() {
     let project = stored_project("format-2");
     assert_eq!(format_of(&project, ".ferry/journal.db"), 2);
     assert_eq!(project.states(), "accepted in-review in-review");
-    assert_eq!(format_of(&project, ".ferry/journal.db"), 3);
-    assert_eq!(format_of(&project, ".ferry/repo/journal-copy.db"), 3);
+    assert_eq!(format_of(&project, ".ferry/journal.db"), 4);
+    assert_eq!(format_of(&project, ".ferry/repo/journal-copy.db"), 4);
     assert_eq!(project.json(&["status"])["undo"], "deciding 1 hunk of FL1");
 
     let tasks = project.tasks();
@@ -184,4 +185,30 @@ fn a_review_in_format_2_goes_on_where_it_was() {
     assert!(hunks(0, "not_recorded") > Some(0) && hunks(0, "rest_of_level") == Some(0));
     assert_eq!([hunks(1, "not_recorded"), hunks(1, "rest_of_level")], [Some(1); 2]);
     assert_has(&project.read(".ferry/report.html"), &["did not record how a hunk was decided"]);
+}
+
+#[test]
+fn a_finished_migration_in_format_3_gets_a_baseline_and_follows_its_c() {
+    let project = stored_project("format-3-done");
+    assert_eq!(format_of(&project, ".ferry/journal.db"), 3);
+    assert!(project.is_done());
+    let tasks = project.tasks();
+    project.migrate(0, "none");
+    assert_eq!(project.tasks(), tasks);
+    assert_has(&project.read("rust/ferry-baseline/baseline.json"), &["src/words.c"]);
+
+    let new_port = add_unit(&project);
+    project.script(&[writes(3, &new_port, "done")]);
+    project.migrate(0, "none");
+    assert_eq!((project.read(MAIN), project.is_done()), (new_port, true));
+}
+
+/// A clone of a finished port with a kept case.
+#[test]
+fn a_baseline_in_format_1_is_taken_over() {
+    let project = stored_project("baseline-1");
+    assert!(project.is_done());
+    assert_eq!(project.json(&["check"])["passed"], 6);
+    project.exits(0, &["run"]);
+    assert!(project.is_done() && project.tasks().is_empty());
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::client::Client;
+use crate::client::{Client, line};
 use crate::project::{C, FL0, Project, fl1};
 
 const CHANGED: &str = "ferry/didChangeStatus";
@@ -52,4 +52,29 @@ fn a_port_waits_is_done_with_its_omissions_and_is_outdated_by_an_edit() {
     editor.heard.clear();
     project.write(MAIN, fl1());
     editor.hear(CHANGED, |it| it["done"] == true && it["outdated"].is_null());
+}
+
+#[test]
+fn a_change_of_the_c_is_marked_on_both_sides_until_it_is_followed() {
+    let project = Project::with("hi.c", C.as_bytes());
+    let mut editor = Client::start_with_notifications(&project);
+    editor.execute("start", json!({ "review": "none" }));
+    project.translate(FL0, "done", "");
+    project.translate(&fl1(), "done", "");
+    editor.hear(CHANGED, |it| it["done"] == true && it["running"] == false);
+
+    project.write("hi.c", C.replace("\"hello\"", "\"hi\"").replace("    ", "\t"));
+    let in_c = editor.marks("hi.c", "behind", 1);
+    let in_rust = editor.marks(MAIN, "behind", 1);
+    assert_eq!((line(&in_c[0]), line(&in_rust[0])), (3, 3));
+    assert_eq!(in_rust[0]["message"], "This is behind the C: greet was changed at hi.c:4.");
+
+    editor.open(MAIN);
+    editor.heard.clear();
+    editor.choose(MAIN, 3, "Bring the Rust up to date");
+    project.translate(&fl1().replace("(\"hello\")", "(\"hi\")"), "done", "");
+    editor.hear(CHANGED, |it| it["levels"][2]["state"] == "in-review");
+    editor.execute("accept", json!({ "level": "FL2" }));
+    editor.hear(CHANGED, |it| it["done"] == true && it["behind"] == json!([]));
+    editor.marks(MAIN, "behind", 0);
 }

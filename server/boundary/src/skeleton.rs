@@ -125,7 +125,7 @@ fn types(interface: &Interface) -> String {
             Definition::Record(fields) => writeln!(items, "\n{}", record(interface, &name, fields)),
             Definition::Opaque { bytes, align } => writeln!(
                 items,
-                "\n/// Callers cannot see into this, so any type can stand behind a pointer to it.\n\
+                "\n/// The headers hide its fields. If the library makes it, any type can stand in its place.\n\
                  #[repr(C, align({align}))]\n#[derive(Clone, Copy)]\n\
                  pub struct {name} {{\n    _bytes: [u8; {bytes}],\n}}"
             ),

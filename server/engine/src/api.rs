@@ -21,7 +21,7 @@ use crate::levels::trees::Language;
 use crate::orchestrator;
 use crate::output::{export, history, report};
 use crate::project::observe::{Observer, Progress};
-use crate::project::{Project, events};
+use crate::project::{Project, baseline, events};
 use crate::refine::{self, Search};
 use crate::review::{self, Decided, Review, Selection, Undone, plan_file, undo};
 use crate::review::{Asked, LevelRecord, SinceReview, Summary, Thread};
@@ -136,13 +136,13 @@ impl Project {
 impl Project {
     /// Keeps the selected hunks, or all that are pending. The level lands once none is pending.
     pub fn accept(&self, selection: &Selection) -> Result<Decided> {
-        strides::accept(self, selection)
+        strides::accept(self, selection).inspect(|_| baseline::refresh(self))
     }
 
     /// Sends the level or the selected hunks back with `message`. Without one, the hunks are dropped.
     pub fn reject(&self, selection: &Selection, message: &str) -> Result<Decided> {
         let (selection, message) = strides::addressed(&*self.state()?, selection, message)?;
-        review::reject(self, &selection, &message)
+        review::reject(self, &selection, &message).inspect(|_| baseline::refresh(self))
     }
 
     /// Asks the translator about a line, a hunk or the whole level, and rejects nothing.
@@ -158,7 +158,7 @@ impl Project {
 
     /// Answers an escalation, once. With `standing`, the answer becomes a rule.
     pub fn answer(&self, id: u32, choice: Choice, message: &str, standing: bool) -> Result<()> {
-        review::answer(self, id, choice, message, standing)
+        review::answer(self, id, choice, message, standing).inspect(|_| baseline::refresh(self))
     }
 
     /// Takes back the latest decision that still stands, and says what it was.
@@ -168,13 +168,13 @@ impl Project {
 
     /// The same as [`Project::undo`], for a client that goes on at the hunk.
     pub fn take_back(&self) -> Result<Undone> {
-        undo::undo(self)
+        undo::undo(self).inspect(|_| baseline::refresh(self))
     }
 
     /// Goes back to the end of `level`, or with `redo` to its start. The Rust of the levels after
     /// that point is discarded, and the next run translates them anew. Returns the first of them.
     pub fn rollback(&self, level: LevelId, redo: bool) -> Result<LevelId> {
-        undo::rollback(self, level, redo)
+        undo::rollback(self, level, redo).inspect(|_| baseline::refresh(self))
     }
 
     /// Lists a C function under `level` in the plan.
@@ -256,6 +256,16 @@ impl Project {
     /// Why [`Self::next_task`] has nothing to offer.
     pub fn why_no_task(&self) -> Result<String> {
         task::why_none(self)
+    }
+
+    /// Checks the driver or the first inputs that the open task has written in `dir`. `None` for
+    /// any other folder or task, which [`Session::check`] serves.
+    pub fn check_first_cases(
+        &self,
+        dir: &Path,
+        observer: &dyn Observer,
+    ) -> Result<Option<Response>> {
+        check::first_cases(self, dir, observer)
     }
 
     /// Reports the open task. If no run is going on, the next one finds the report.

@@ -11,6 +11,7 @@ use ferry_model::escalation::{Cause, Choice, Subject};
 use ferry_model::event::Event;
 use ferry_model::gate::Verdict;
 use ferry_model::state::{Level, State};
+use ferry_model::upstream::Update;
 use ferry_model::{Digest, LevelId, Result, TreeId};
 use ferry_oracle::Artifacts;
 use ferry_oracle::rust::Policy;
@@ -24,7 +25,7 @@ use crate::gates::requirements::{Allowances, Requirements, Target};
 use crate::gates::speed::FastEnough;
 use crate::gates::{self, Check, Judgement, cause, given};
 use crate::levels::{self, drift};
-use crate::programs::Cargo;
+use crate::programs::{Cargo, Oracle};
 use crate::project::basis;
 use crate::project::events::EventSink;
 use crate::session::Session;
@@ -97,7 +98,9 @@ pub(crate) fn requirements<'a>(
         policy.crates.extend(ferry_syntax::rust::transpiler_crates());
     }
     let whole = session.oracle().written_c()?;
-    let (c, is_reduced) = match level.and_then(|it| Some((it.id, it.reduction.as_ref()?))) {
+    // In a closed ladder every level is held to the whole C as it is now.
+    let cut = level.filter(|_| !state.is_closed());
+    let (c, is_reduced) = match cut.and_then(|it| Some((it.id, it.reduction.as_ref()?))) {
         Some((id, reduction)) => {
             let c = project.repo.read(&reduction.c)?;
             let is_reduced = !state.is_top(id) && c != whole;
@@ -111,7 +114,14 @@ pub(crate) fn requirements<'a>(
     };
     let for_a_line =
         state.granted().filter(|it| matches!(it.covers, Some(Cause::Undefined { .. })));
+    let position = level.and_then(|level| state.position(level.id));
+    let later = state
+        .pending_updates()
+        .iter()
+        .filter(|it| position.is_some_and(|own| state.position(it.id) > Some(own)));
+    let changed_later = later.filter_map(|it| state.update(it.id)).flat_map(Update::functions);
     let allowances = Allowances {
+        changed_later: changed_later.cloned().collect(),
         settings: &config.fuzz,
         waived_names,
         waived_for_a_line: for_a_line.flat_map(|it| it.subject.cases()).cloned().collect(),
@@ -154,8 +164,13 @@ pub(crate) fn judge_level(session: &Session<'_>, state: &State, level: LevelId) 
 }
 
 /// Whether the given cases up to `head` run every line of C that its stride adds. C that adds only
-/// what no case can run, such as a row of a table, does not count as run.
+/// what no case can run, such as a row of a table, does not count as run. What an update changes
+/// has to be run by cases on which the old C differs, since the old Rust would pass any other.
 fn runs_all_that_is_added(session: &Session<'_>, state: &State, head: LevelId) -> Result<bool> {
+    if state.update(head).is_some() {
+        let mut contrasts = state.stride(head).iter().map(|level| state.contrast(level.id));
+        return Ok(contrasts.all(|contrast| contrast.is_some_and(|it| it.shows_all)));
+    }
     let oracle = session.oracle();
     let index = levels::index(session, state)?;
     let mut left = index.arriving_in(state.stride(head), &oracle.executable_lines());
@@ -350,9 +365,16 @@ fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<C
     let oracle = session.oracle();
     let mut untested = Vec::new();
     for own in state.stride(level.id) {
-        untested.extend(untested_additions(session, state, own)?);
+        match state.update(own.id) {
+            Some(update) if !level.is_in_rust() => {
+                untested.extend(untested_changes(oracle, update))
+            }
+            _ if state.is_closed() || state.is_inherited(own.id) => {}
+            _ => untested.extend(untested_additions(session, state, own)?),
+        }
     }
     if let Some(before) = &state.c_before_gains
+        && !state.is_closed()
         && state.is_top(level.id)
     {
         let before = session.project.repo.read(before)?;
@@ -372,6 +394,23 @@ fn untested(session: &Session<'_>, state: &State, level: &Level) -> Result<Vec<C
     }
     untested.retain(|lines| lines.is_empty() || !lines.without(&left_out).is_empty());
     Ok(untested.iter().map(|lines| lines.without(&left_out)).collect())
+}
+
+/// What `update` changes and no given case runs. Each line of a function counts by itself.
+fn untested_changes(oracle: Oracle<'_>, update: &Update) -> Vec<Coverage> {
+    let reached = &oracle.recording.summary.coverage;
+    let mut untested = Vec::new();
+    for changed in update.changes.iter().filter(|it| !it.lines.is_empty() && !it.is_run_by(reached))
+    {
+        if changed.difference.is_function {
+            for (file, lines) in changed.lines.without(reached).0 {
+                untested.extend(lines.into_iter().map(|line| Coverage::of_line(&file, line)));
+            }
+        } else {
+            untested.push(changed.lines.clone());
+        }
+    }
+    untested
 }
 
 /// The C that `level` itself adds, if it has no case that tests it.

@@ -33,6 +33,7 @@ mod session;
 pub mod status;
 mod tasks;
 mod text;
+mod upstream;
 pub mod view;
 
 pub use cases::index;

@@ -80,6 +80,7 @@ pub(crate) fn of_project(
 ) -> Vec<Omission> {
     let mut all = by_answers(state);
     all.extend(undefined_inputs(state));
+    all.extend(uncompared_updates(state));
     all.extend(summary.map_or_else(|| by_figures(state), by_recording));
     all.extend(config.into_iter().flat_map(by_settings));
     all.sort_by_key(|omission| omission.kind);
@@ -114,6 +115,20 @@ fn undefined_inputs(state: &State) -> Option<Omission> {
     let reports: Vec<String> = harmful.map(|bug| bug.report.clone()).collect();
     let summary = format!("generated inputs that break the C, in {}", count(reports.len(), "way"));
     Omission::of_all(OmissionKind::SetAside, summary, reports)
+}
+
+/// The updates for which no search has said where the new C differs from the old.
+fn uncompared_updates(state: &State) -> Option<Omission> {
+    let reason = |level: &Level| {
+        let why = state.contrast(level.id)?.no_search.as_ref()?;
+        Some(format!("{}: {}", level.id, why.lines().next().unwrap_or_default()))
+    };
+    let summary = "where the new C differs from the old, which no longer builds".to_owned();
+    Omission::of_all(
+        OmissionKind::NotMeasured,
+        summary,
+        state.levels.iter().filter_map(reason).collect(),
+    )
 }
 
 const QUIRKS: &str = "order, random numbers and error text, on generated cases";
@@ -211,7 +226,12 @@ fn of_library(library: &RecordedLibrary) -> Vec<Omission> {
         (OmissionKind::SetAside, "test program", "that cannot judge a port", unusable),
         (OmissionKind::LeftOut, "export", "that `leave_out` names", left_out.clone()),
         (OmissionKind::LeftOut, "old version", "of exports", old_versions.clone()),
-        (OmissionKind::NotMeasured, "export", "that no test program calls", uncalled),
+        (
+            OmissionKind::NotMeasured,
+            "export",
+            "that no test program calls through the C interface",
+            uncalled,
+        ),
         (OmissionKind::NotMeasured, "signature", "that the compiler does not give", untyped),
     ];
     let omission = |(kind, noun, rest, details): (_, _, _, Vec<String>)| {

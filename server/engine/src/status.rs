@@ -10,7 +10,7 @@ use ferry_model::event::{Ending, Record};
 use ferry_model::gate::Verdict;
 use ferry_model::state::{Level, State};
 use ferry_model::task::{Role, Spend, Task};
-use ferry_model::text::count;
+use ferry_model::text::{count, list};
 use ferry_model::{Digest, LevelId, LevelState, Result};
 use ferry_oracle::Summary;
 use serde::Serialize;
@@ -20,6 +20,8 @@ use crate::omissions;
 pub use crate::omissions::{Omission, OmissionKind};
 use crate::project::observe::Progress;
 use crate::project::{Project, basis, events};
+use crate::upstream::behind;
+pub use crate::upstream::behind::{Behind, Porting};
 
 /// Where a migration stands.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,6 +31,8 @@ pub struct Status {
     pub done: bool,
     /// What has changed since the verdicts below were given, so that a run has to look again.
     pub outdated: Option<String>,
+    /// What the C has changed since the port in `rust/` was complete.
+    pub behind: Vec<Behind>,
     /// An orchestrator is at work.
     pub running: bool,
     /// It has nothing to do until a person acts.
@@ -127,6 +131,7 @@ pub struct Waiver {
 /// Where the migration stands in `state`, with the project as it is now.
 pub(crate) fn of(project: &Project, state: &State) -> Result<Status> {
     let outdated = outdated(project, state)?;
+    let done = state.is_done() && outdated.is_none();
     let published = events::published(project);
     let open = |escalation: &Escalation| OpenEscalation {
         on_accept: escalation.effect(Choice::Accept),
@@ -136,8 +141,9 @@ pub(crate) fn of(project: &Project, state: &State) -> Result<Status> {
     let roles: BTreeSet<Role> = state.charges.iter().map(|charge| charge.role).collect();
     let refinement = state.refinement.as_ref().filter(|level| level.work.is_some());
     Ok(Status {
-        done: state.is_done() && outdated.is_none(),
+        done,
         outdated,
+        behind: if done { Vec::new() } else { behind::all(project, state)? },
         running: project.is_running(),
         waiting: published.as_ref().is_some_and(|published| published.waiting),
         progress: published.map(|published| published.progress),
@@ -226,6 +232,10 @@ pub fn headline(status: &Status) -> String {
         (_, Some(Ending::Failed { message, .. }), _) => format!("The run failed: {message}"),
         _ if in_review > 0 => format!("{} to review.", count(in_review, "proposal")),
         _ if status.running => "A run is going on.".to_owned(),
+        _ if !status.behind.is_empty() => {
+            let names = status.behind.iter().map(|behind| &behind.difference.name);
+            format!("The Rust is behind the C in {}.", list(names, 3))
+        }
         (.., Some(change)) => format!("The port has to be judged again: {change}."),
         _ if status.record.is_none() => "The migration has not started.".to_owned(),
         _ => "No run is going on.".to_owned(),
@@ -265,7 +275,7 @@ fn level_status(state: &State, level: &Level) -> LevelStatus {
         name: level.name.clone(),
         state: state.state_of(level),
         cases: level.cases,
-        c_lines: level.reduction.as_ref().map_or(0, |reduction| reduction.c_lines),
+        c_lines: state.c_lines(level),
         passed: level.verdict().map(|verdict| verdict.passed),
         verdict: level.verdict().map(ToString::to_string),
         proposal: level.proposal().map(|proposal| proposal.hash()),

@@ -30,7 +30,7 @@ pub use mutate::Mutator;
 pub use part::{MAX_BYTES, Names, size};
 pub use reach::smallest_reaching;
 pub use search::Search;
-pub use undefined::{Disturbance, Soundness, examine, places_in};
+pub use undefined::{Disturbance, Soundness, examine, memory_error, places_in};
 
 #[cfg(test)]
 mod tests;

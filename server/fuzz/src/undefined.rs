@@ -180,7 +180,7 @@ fn is_exhausted(report: &str) -> bool {
 }
 
 /// The line in which ASan or valgrind says what went wrong and where.
-fn memory_error(report: &str) -> Option<String> {
+pub fn memory_error(report: &str) -> Option<String> {
     let mut summaries = report.lines().filter_map(|line| line.strip_prefix("SUMMARY: "));
     if let Some(summary) = summaries.find(|line| !line.starts_with("UndefinedBehavior")) {
         let kind = summary.split(' ').take(2).collect::<Vec<_>>().join(" ");

@@ -12,7 +12,7 @@ use ferry_engine::check::Checked;
 use ferry_engine::evidence::{Assessed, Located};
 use ferry_engine::observe::Progress;
 use ferry_engine::review::{Asked, Decided, MessageKind, Selection, Speaker};
-use ferry_engine::status::{LevelStatus, Omission, OpenEscalation, Waiver};
+use ferry_engine::status::{Behind, LevelStatus, Omission, OpenEscalation, Waiver};
 use ferry_engine::view::{self, CaseStatus, FileChange};
 use ferry_model::budget::Estimate;
 use ferry_model::event::{Ending, Record};
@@ -162,6 +162,8 @@ pub(crate) struct ProjectStatus {
     pub done: bool,
     /// Why the port is not done although every level is accepted.
     pub outdated: Option<String>,
+    /// What the C has changed since it was ported.
+    pub behind: Vec<Behind>,
     pub running: bool,
     /// The run has nothing to do until a person acts.
     pub waiting: bool,

@@ -37,6 +37,7 @@ pub(crate) fn status(
         root: root(migration),
         done: status.done,
         outdated: status.outdated,
+        behind: status.behind,
         running: status.running,
         waiting: run.waiting,
         progress: run.progress,

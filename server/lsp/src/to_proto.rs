@@ -58,9 +58,10 @@ pub(crate) fn diagnostic(
             DiagnosticSeverity::ERROR
         }
         Code::Config { is_fatal: true } | Code::Run => DiagnosticSeverity::ERROR,
-        Code::Config { .. } | Code::Escalation { .. } | Code::Flaky { .. } => {
-            DiagnosticSeverity::WARNING
-        }
+        Code::Behind { .. }
+        | Code::Config { .. }
+        | Code::Escalation { .. }
+        | Code::Flaky { .. } => DiagnosticSeverity::WARNING,
         Code::Proposal { .. } | Code::Hunk { .. } => DiagnosticSeverity::INFORMATION,
         Code::Comment { .. } | Code::Weak { .. } => DiagnosticSeverity::INFORMATION,
         Code::Uncovered | Code::NotRun | Code::LevelInHand { .. } | Code::LaterLevel { .. } => {

@@ -146,18 +146,19 @@ impl State {
     /// The cost of the levels ahead, in proportion to the lines of C that they add. The design is
     /// paid for only once, so it is no part of the pace.
     pub fn estimate(&self) -> Estimate {
-        let mut below = 0;
+        // A figure for only some of the levels would pass for the whole.
+        if self.levels.iter().any(|level| self.state_of(level) == LevelState::Planned) {
+            return Estimate { remaining: Spend::default(), measured_levels: 0, range: None };
+        }
         let mut done = 0;
         let mut ahead = 0;
         let mut spent = Spend::default();
         let mut measured_levels = 0;
         for level in &self.levels {
-            let lines = level.reduction.as_ref().map_or(below, |reduction| reduction.c_lines);
-            let added = lines.saturating_sub(below);
-            below = lines;
+            let added = self.lines_added(std::slice::from_ref(level));
             if self.state_of(level) < LevelState::InReview {
                 ahead += added;
-            } else {
+            } else if !self.is_inherited(level.id) {
                 done += added;
                 let own = self.charges.iter().filter(|it| self.is_in(Scope::Level(level.id), it));
                 spent += own.filter(|it| it.role != Role::Designer).map(|it| it.spend).sum();

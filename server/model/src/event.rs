@@ -5,12 +5,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::baseline::Inheritance;
 use crate::case::{BreakingInput, KeptCase};
 use crate::config::Roles;
 use crate::escalation::{Answer, Cause, Escalation};
 use crate::gate::Verdict;
 use crate::review::{Author, Closing, Comment, Manner, Proposal};
 use crate::task::{Reply, Spend, Task};
+use crate::upstream::{Contrast, Update};
 use crate::{Digest, LevelId, TreeId};
 
 /// An event in its place in the journal.
@@ -157,6 +159,18 @@ pub enum Event {
     Withdrawn { id: u32 },
     /// A refinement has come as far as the text `checkpoint` says.
     Checkpointed { checkpoint: Digest },
+    /// The C has changed since the port was complete, and has `cases` cases now. These updates
+    /// take the place of any that are not in `rust/`. There are none if only its layout differs.
+    /// `reductions` has the C of each, or with none that of the top level.
+    Followed { updates: Vec<Update>, cases: usize, reductions: Vec<(LevelId, Reduction)> },
+    /// The old C and the new were run side by side for the update `level`.
+    Contrasted { level: LevelId, contrast: Contrast },
+    /// The whole C `c` is built by the files of `scripts`.
+    ScriptsKept { c: TreeId, scripts: TreeId },
+    /// Ferry wrote the baseline with this hash into `rust/`.
+    Shared { baseline: Digest },
+    /// The journal took over the baseline with this hash, which another had written.
+    Inherited { baseline: Digest, inheritance: Box<Inheritance> },
     /// The journal took in what format 1 kept in other files.
     Upgraded { imported: Box<Imported> },
 }

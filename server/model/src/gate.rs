@@ -206,6 +206,9 @@ impl fmt::Display for Verdict {
                 }
                 if let Some(speed) = &self.speed {
                     write!(f, ", in {:.2} times the C's time", speed.time)?;
+                    if let Some(outlier) = speed.outlier() {
+                        write!(f, " ({:.2} on {})", outlier.rust / outlier.c, outlier.case)?;
+                    }
                 }
                 f.write_str(if self.unverified {
                     ", but they miss most of what it adds"

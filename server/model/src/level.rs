@@ -23,6 +23,12 @@ impl LevelId {
     pub const fn new(whole: u16) -> Self {
         Self { whole, thousandths: 0 }
     }
+
+    /// The next id with no fraction.
+    #[must_use]
+    pub const fn next(self) -> Self {
+        Self::new(self.whole.saturating_add(1))
+    }
 }
 
 impl FromStr for LevelId {

@@ -1,5 +1,6 @@
 //! Ferry's vocabulary and rules: levels, cases, events and the workflow. Nothing here does I/O.
 
+pub mod baseline;
 pub mod budget;
 pub mod caller;
 pub mod case;
@@ -22,6 +23,7 @@ pub mod task;
 pub mod text;
 pub mod trace;
 mod tree;
+pub mod upstream;
 pub mod workflow;
 
 pub use digest::Digest;

@@ -43,6 +43,13 @@ pub struct Speed {
     pub inputs: Vec<Timing>,
 }
 
+impl Speed {
+    /// The slowest input, if the Rust is slower than the C on it and the total hides that.
+    pub(crate) fn outlier(&self) -> Option<&Timing> {
+        self.inputs.first().filter(|it| it.rust > it.c * (1.25 * self.time).max(1.1))
+    }
+}
+
 impl fmt::Display for Speed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.2} times the C's time and {:.1} times its memory", self.time, self.memory)

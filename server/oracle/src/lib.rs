@@ -35,7 +35,7 @@ pub use c::Branch;
 pub use c::library::{Client, Header, RecordedLibrary};
 pub use compare::{Mismatch, compare};
 pub use debug::{Debugged, Debugger};
-pub use dependencies::{Change, Dependencies};
+pub use dependencies::{Change, Dependencies, Manifest, c_files};
 pub use gcov::Hits;
 pub use guide::{Guided, Tracer};
 pub use imports::Imports;

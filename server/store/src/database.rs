@@ -8,7 +8,7 @@ use ferry_model::Error;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 /// The format that this release writes, kept in SQLite's `user_version`.
-pub(crate) const FORMAT: u32 = 3;
+pub(crate) const FORMAT: u32 = 4;
 /// How long to wait for another process's write.
 const PATIENCE: Duration = Duration::from_secs(60);
 const SCHEMA: &str = "

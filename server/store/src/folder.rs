@@ -18,7 +18,10 @@ pub const SUITE: &str = "tests/ferry";
 /// Where a finished library carries the script that links it. Ferry writes that too.
 pub const PACKAGE: &str = "capi/ferry";
 
-/// The regular files under `dir`, without cargo's `target`, the [`SUITE`], the [`PACKAGE`], `.git` and
+/// Where an accepted crate carries what a clone needs to go on. Ferry writes that too.
+pub const BASELINE: &str = "ferry-baseline";
+
+/// The regular files under `dir`, without cargo's `target`, Ferry's three folders, `.git` and
 /// editors' swap files. Links are not followed. A folder that does not exist is empty.
 pub fn read(dir: &Path) -> Result<Files> {
     let (mut files, mut room) = (Files::new(), MAX_BYTES);
@@ -33,7 +36,7 @@ pub fn read(dir: &Path) -> Result<Files> {
             let entry = entry.cannot(&action)?;
             let Ok(name) = entry.file_name().into_string() else { continue };
             let (path, kind) = (format!("{folder}{name}"), entry.file_type().cannot(&action)?);
-            if ["target", SUITE, PACKAGE].contains(&&*path) || is_litter(&name) {
+            if ["target", SUITE, PACKAGE, BASELINE].contains(&&*path) || is_litter(&name) {
                 continue;
             }
             if kind.is_dir() {

@@ -91,18 +91,6 @@ impl Repo {
     }
 }
 
-/// The commit that the git repository around `dir` has checked out, if there is one.
-pub fn checked_out(dir: &Path) -> Option<String> {
-    Some(Repository::discover(dir).ok()?.head().ok()?.target()?.to_string())
-}
-
-/// The branch that the git repository around `dir` has checked out: `HEAD` if it is on none.
-pub fn checked_out_branch(dir: &Path) -> Option<String> {
-    let git = Repository::discover(dir).ok()?;
-    let head = git.head().ok()?;
-    Some(String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
-}
-
 fn create(path: &Path) -> Result<(), git2::Error> {
     let git = Repository::init_opts(
         path,

@@ -65,6 +65,9 @@ impl Check {
         }
         let project = context.project()?;
         let candidate = self.subject.candidate(context, &project)?;
+        if let Some(response) = project.check_first_cases(&candidate.dir, &context.console)? {
+            return Ok(relay(context, &response));
+        }
         let checked =
             Session::open(&project, &context.console)?.check(&candidate, self.case.as_deref())?;
         context.console.report(&checked, &checked);

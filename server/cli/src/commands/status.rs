@@ -7,10 +7,13 @@ use ferry_engine::status::{LevelStatus, OpenEscalation, Status};
 use ferry_model::escalation::Choice;
 use ferry_model::event::Ending;
 use ferry_model::task::Spend;
-use ferry_model::text::{clip, list};
+use ferry_model::text::{clip, count, list};
 use ferry_model::{LevelState, Result};
 
 use crate::{Context, Exit};
+
+/// How many changes of the C the screen lists.
+const MAX_BEHIND: usize = 20;
 
 pub(super) fn run(context: &Context) -> Result<Exit> {
     show(context, &context.project()?).map(|()| Exit::Success)
@@ -83,6 +86,14 @@ impl Screen<'_> {
                     f,
                     "that is all of {first} to {id}; to go level by level, start with `ferry diff rust {first}`"
                 )?;
+            }
+        }
+        if !status.behind.is_empty() {
+            let changes = count(status.behind.len(), "definition");
+            writeln!(f, "behind: the C has changed in {changes} since it was ported")?;
+            status.behind.iter().take(MAX_BEHIND).try_for_each(|it| writeln!(f, "  {it}"))?;
+            if status.behind.len() > MAX_BEHIND {
+                writeln!(f, "  and {} more (`--json`)", status.behind.len() - MAX_BEHIND)?;
             }
         }
         if let Some(change) = &status.outdated {

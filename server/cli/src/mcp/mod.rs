@@ -180,6 +180,11 @@ fn work(project: &Project, request: Request, observer: &dyn Observer) -> Result<
     let state = project.state()?;
     let desk = state.task.as_ref().map(|open| project.paths.workdir(open.task.stage.role()));
     let candidate = project.candidate(desk.as_ref().unwrap_or(&project.paths.root))?;
+    if let Request::Check { .. } = request
+        && let Some(response) = project.check_first_cases(&candidate.dir, observer)?
+    {
+        return Ok(response.text);
+    }
     Session::open(project, observer)?.serve(&candidate, request).map(|Response { text, .. }| text)
 }
 

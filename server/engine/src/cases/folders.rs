@@ -14,9 +14,9 @@ use ferry_oracle::shell::quote;
 use ferry_store::folder;
 
 use crate::programs::Oracle;
-use crate::project::Paths;
 use crate::project::events::EventSink;
 use crate::project::layout::Turn;
+use crate::project::{Paths, baseline};
 
 /// Lists the cases whose folders have been written, which tells a removed one from a missing one.
 const WRITTEN: &str = ".written";
@@ -32,6 +32,7 @@ pub(crate) fn reconcile(events: &EventSink<'_>, oracle: Oracle<'_>) -> Result<()
     let names: Vec<String> = listed.lines().filter(is_removed).map(str::to_owned).collect();
     if !names.is_empty() {
         state = events.append(Event::CasesDropped { names })?;
+        baseline::refresh(events.project);
     }
 
     for kept in state.kept.values() {

@@ -12,6 +12,7 @@ use ferry_model::{LevelId, Result};
 use ferry_oracle::Recording;
 
 use crate::programs::Oracle;
+use crate::project::baseline;
 use crate::project::events::EventSink;
 
 /// What a gate, a search or an agent has turned up, until it is saved.
@@ -63,6 +64,7 @@ impl Found {
         for bug in self.bugs_in_c.iter().filter(is_news) {
             events.append(Event::BugFound { bug: bug.clone() })?;
         }
+        baseline::refresh(events.project);
         folders::reconcile(events, oracle)
     }
 }

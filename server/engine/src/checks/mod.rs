@@ -19,8 +19,10 @@ use crate::gates::generated::Generated;
 use crate::gates::given;
 use crate::gates::requirements::{Requirements, Target};
 use crate::omissions::{self, Omission};
+use crate::project::baseline;
 use crate::session::Session;
-use crate::{judging, levels};
+use crate::upstream::behind::{self, Behind};
+use crate::{judging, levels, upstream};
 
 /// How many findings are shown in full.
 const DETAILED: usize = 12;
@@ -103,6 +105,12 @@ pub(crate) fn check(
     case: Option<&str>,
 ) -> Result<Checked> {
     let oracle = session.oracle();
+    let project = session.project;
+    let is_the_port = candidate.dir.canonicalize().ok() == project.paths.rust().canonicalize().ok();
+    if is_the_port {
+        // With a baseline that cannot be read, nothing says whether the Rust is behind.
+        baseline::take_over(project, None)?;
+    }
     let (files, mut requirements) = load(session, candidate)?;
     let state = session.project.state()?;
     let mut checked = Checked::default();
@@ -145,7 +153,10 @@ pub(crate) fn check(
     }
     checked.passed = judgement.passed + judgement.kept_passing.len();
     checked.failed = checked.cases.len() - checked.passed;
-    checked.findings = judgement.findings().to_vec();
+    if is_the_port && case.is_none() && candidate.level.is_none() {
+        checked.findings.extend(behind::all(project, &state)?.iter().map(Behind::finding));
+    }
+    checked.findings.extend_from_slice(judgement.findings());
     Ok(checked)
 }
 
@@ -202,9 +213,15 @@ pub(crate) fn load<'a>(
     // A run applies the plan by itself. With none going on, it may have been edited since.
     if target.level().is_some()
         && !session.project.is_running()
+        && !upstream::is_followed(session)?
         && let Some(lock) = session.project.paths.try_run_lock()?
     {
         levels::plan(session, &lock)?;
     }
-    Ok((files, judging::requirements(session, &*session.project.state()?, target)?))
+    let state = session.project.state()?;
+    if state.is_closed() {
+        // No run may ever have been in a clone, and editors need the index.
+        levels::index(session, &state)?;
+    }
+    Ok((files, judging::requirements(session, &state, target)?))
 }

@@ -5,10 +5,14 @@ use std::path::Path;
 use ferry_agents::{Request, Response};
 use ferry_model::Result;
 use ferry_model::task::{Stage, Task};
+use ferry_sandbox::Sandbox;
 
 use crate::checks::{self, Candidate, Checked};
 use crate::project::Project;
-use crate::roles::{planner, simplifier};
+use crate::project::events::EventSink;
+use crate::project::layout::Turn;
+use crate::project::observe::Observer;
+use crate::roles::{driver, planner, seeds, simplifier};
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
 
@@ -23,6 +27,30 @@ pub(crate) fn candidate(project: &Project, cwd: &Path) -> Result<Candidate> {
         }
         None => Candidate { dir: project.paths.rust(), level: None },
     })
+}
+
+/// Checks the driver or the first inputs in `dir`, if the open task is to write those there. The
+/// project has no recording to go by until that task is done.
+pub(crate) fn first_cases(
+    project: &Project,
+    dir: &Path,
+    observer: &dyn Observer,
+) -> Result<Option<Response>> {
+    if task_in(project, dir)?.is_none_or(|task| task.stage != Stage::Probe) {
+        return Ok(None);
+    }
+    let config = project.config()?;
+    if !driver::is_due(&config) && !seeds::are_due(&config) {
+        return Ok(None);
+    }
+    let sandbox = Sandbox::detect(&config.sandbox)?;
+    let events = EventSink::new(project, observer, None)?;
+    let _one_recorder = project.paths.wait_for(Turn::Record)?;
+    if driver::is_due(&config) {
+        driver::check(&events, &sandbox, dir).map(Some)
+    } else {
+        seeds::check(&events, &config, &sandbox, dir).map(Some)
+    }
 }
 
 /// Checks a crate, or the documents or the C in the folder of a planner or a simplifier at work.

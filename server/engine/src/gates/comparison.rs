@@ -245,7 +245,7 @@ fn popularity(oracle: Oracle<'_>, cases: &[&RecordedCase]) -> Result<Popularity>
     Ok(popularity)
 }
 
-/// The lines of the functions in `fuzz.waive`, and those that only waived cases run.
+/// The lines of the functions in `fuzz.waive` or in a later update, and those that only waived cases run.
 fn waived_lines(oracle: Oracle<'_>, allowances: &Allowances<'_>) -> Result<Coverage> {
     let recording = oracle.recording;
     let mut waived = Coverage::default();
@@ -274,6 +274,7 @@ fn waived_lines(oracle: Oracle<'_>, allowances: &Allowances<'_>) -> Result<Cover
         }
     }
     waived.merge(&cause::lines_of_functions(&allowances.settings.waive, sources));
+    waived.merge(&cause::lines_of_functions(&allowances.changed_later, sources));
     Ok(waived)
 }
 

@@ -30,7 +30,7 @@ pub(crate) const TIMEOUT: Duration = Duration::from_millis(250);
 pub(crate) const MAX_SHOWN: usize = 6;
 
 /// How many given cases a draw may start from at least. Each has to be traced first.
-const MIN_PARENTS: usize = 200;
+pub(super) const MIN_PARENTS: usize = 200;
 
 /// The kept cases match the C, and so do enough new ones.
 pub(crate) struct Generated<'a> {
@@ -124,6 +124,7 @@ impl Generated<'_> {
         let holding = |lines: &Coverage| functions_holding(&lines.without(reached), sources);
         judgement.unverified = !untested.is_empty();
         judgement.untested = untested.into_iter().flat_map(holding).collect();
+        judgement.untested.dedup();
     }
 
     /// Only a level has a translator to send a divergence back to.
@@ -144,8 +145,7 @@ impl Generated<'_> {
     ) -> Result<(Vec<Divergence>, usize)> {
         let settings = self.requirements.allowances.settings;
         let level = self.requirements.target.level();
-        let c_lines = self.requirements.c.values().flatten().filter(|&&byte| byte == b'\n').count();
-        let count = settings.count_for(c_lines);
+        let count = settings.count_for(self.requirements.c_lines());
         let given = comparison.parents(TIMEOUT);
         let mutator = comparison.mutator(&given, files);
 
@@ -190,7 +190,7 @@ impl Generated<'_> {
 }
 
 /// At most `most` of the cases, spread evenly. Each round takes others.
-fn thinned(cases: Vec<&Case>, most: usize, round: usize) -> Vec<Case> {
+pub(super) fn thinned(cases: Vec<&Case>, most: usize, round: usize) -> Vec<Case> {
     let stride = cases.len().div_ceil(most).max(1);
     cases.into_iter().skip(round % stride).step_by(stride).cloned().collect()
 }

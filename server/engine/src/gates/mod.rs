@@ -7,6 +7,7 @@ pub(crate) mod boundary;
 pub(crate) mod cause;
 pub(crate) mod claim;
 pub(crate) mod comparison;
+pub(crate) mod contrast;
 pub(crate) mod generated;
 pub(crate) mod given;
 pub(crate) mod pursuit;

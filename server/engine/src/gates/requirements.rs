@@ -73,6 +73,10 @@ impl Requirements<'_> {
     pub(crate) fn reduced_c(&self) -> Option<&Files> {
         self.is_reduced.then_some(&self.c)
     }
+
+    pub(crate) fn c_lines(&self) -> usize {
+        self.c.values().flatten().filter(|&&byte| byte == b'\n').count()
+    }
 }
 
 /// What a person has excused on generated cases.
@@ -85,6 +89,8 @@ pub(crate) struct Allowances<'a> {
     pub waived_for_a_line: BTreeSet<String>,
     /// An input with one of these causes may differ.
     pub causes: Vec<Cause>,
+    /// So may one that runs any of these functions, which a later update changes.
+    pub changed_later: Vec<String>,
     /// The kept cases that are waived.
     pub waived_kept: Vec<Case>,
     /// Order, random numbers and error text may differ.

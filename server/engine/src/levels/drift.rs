@@ -11,7 +11,7 @@ use ferry_model::{Files, LevelId, Result, TreeId, hunk};
 use ferry_store::Repo;
 use similar::ChangeTag;
 
-const MAX_DIFF: usize = 20_000;
+pub(crate) const MAX_DIFF: usize = 20_000;
 
 /// The events that tell the levels of `before` how the C has changed. `reduced` is the new C of
 /// the levels that have one, and `unreached` the lines of the new C that no case runs.
@@ -31,6 +31,9 @@ pub(super) fn events(
     };
     let (old, new) = versions(repo, old_whole, &new_whole.c)?;
     let mut events = Vec::new();
+    if ferry_syntax::c::changes(&old, &new).is_empty() {
+        return Ok(events);
+    }
     if top.work.is_some() && !gained_lines(&old, &new, unreached).is_empty() {
         events.push(Event::CodeGained { level: top.id, before: old_whole.clone() });
     }
@@ -38,19 +41,26 @@ pub(super) fn events(
     // Each changed line goes to the lowest level that holds it and can still change.
     let mut unclaimed = changed_lines(&old, &new);
     for level in before.live().iter().filter(|level| level.work.is_some()) {
-        let (Some(old), Some(new)) = (&level.reduction, reduced.get(&level.id)) else { continue };
-        let (old, new) = versions(repo, &old.c, &new.c)?;
+        let Some(new) = reduced.get(&level.id) else { continue };
+        let (old, new) = match &level.reduction {
+            Some(old) => versions(repo, &old.c, &new.c)?,
+            // The C of a level that came with a baseline is not known, so it hears of all changes.
+            None => versions(repo, old_whole, &new_whole.c)?,
+        };
         let own = changed_lines(&old, &new);
         if !own.is_disjoint(&unclaimed) {
             unclaimed.retain(|line| !own.contains(line));
             let diff = clip(&hunk::unified(&old, &new), MAX_DIFF);
-            let text =
-                format!("The C has changed since this level was translated.\n```diff\n{diff}```");
-            let comments = vec![Comment::new(Author::Ferry, text)];
+            let comments = vec![Comment::new(Author::Ferry, comment(&diff))];
             events.push(Event::Commented { level: level.id, comments });
         }
     }
     Ok(events)
+}
+
+/// The words that tell a translator of `diff`.
+pub(crate) fn comment(diff: &str) -> String {
+    format!("The C has changed since this level was translated.\n```diff\n{diff}```")
 }
 
 /// Those of the `unreached` lines of `new` that are new code. A line that was only moved is not,

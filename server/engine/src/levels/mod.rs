@@ -1,5 +1,6 @@
 //! Planning the levels, and giving each its own C.
 
+pub(crate) mod closed;
 pub(crate) mod drift;
 mod reduce;
 mod reopening;
@@ -23,7 +24,7 @@ use ferry_oracle::c::Rebuilder;
 use ferry_oracle::{Origin, RecordedCase};
 use ferry_store::folder;
 
-pub(crate) use self::reduce::reduce;
+pub(crate) use self::reduce::{journal_basis, reduce};
 use self::shrunk::Shrunk;
 use self::words::Speller;
 use crate::cases::Found;
@@ -84,9 +85,12 @@ pub(crate) fn plan(session: &Session<'_>, _: &RunLock) -> Result<Planned> {
     Ok(planned)
 }
 
-/// Plans, and reduces the levels whose C is out of date.
-pub(crate) fn bring_up_to_date(session: &Session<'_>, lock: &RunLock) -> Result<()> {
-    reduce(session, lock, plan(session, lock)?)
+/// Saves the index of a closed ladder, for this session and for editors.
+pub(crate) fn keep_index(session: &Session<'_>, index: Index) -> Result<Arc<Index>> {
+    index.save(session.project)?;
+    let index = Arc::new(index);
+    *session.index.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&index));
+    Ok(index)
 }
 
 /// The level of each case and each line, for the levels of `state`.
@@ -99,6 +103,9 @@ pub(crate) fn index(session: &Session<'_>, state: &State) -> Result<Arc<Index>> 
         && fits(&index)
     {
         return Ok(index);
+    }
+    if state.is_closed() {
+        return keep_index(session, closed::index(session, state, &survey(session.oracle())?)?);
     }
     tracing::info!("applying the plan again, since no saved index has the journal's levels");
     let not_applied =
@@ -114,6 +121,10 @@ pub(crate) fn cases_up_to<'a>(
     state: &State,
     level: LevelId,
 ) -> Result<Vec<&'a RecordedCase>> {
+    // The saved index of a closed ladder may be from before a case was added.
+    if state.is_closed() && state.is_top(level) {
+        return Ok(session.recording.cases.iter().collect());
+    }
     let reduction = state.level(level)?.reduction.as_ref();
     let simplified = reduction.and_then(|reduction| reduction.simplified.as_ref());
     let is_dropped = |case: &String| simplified.is_some_and(|it| it.dropped.contains(case));

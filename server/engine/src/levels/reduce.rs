@@ -55,12 +55,16 @@ pub(crate) fn reduce(session: &Session<'_>, _: &RunLock, mut planned: Planned) -
 }
 
 /// Notes what the levels were made from, so that any process can tell when that has changed.
-fn journal_basis(session: &Session<'_>) -> Result<()> {
+pub(crate) fn journal_basis(session: &Session<'_>) -> Result<()> {
     let Session { project, events, recording, config, .. } = session;
     let state = events.state()?;
     let Some(top) = state.levels.last().and_then(|top| top.reduction.as_ref()) else {
         return Ok(());
     };
+    let scripts = project.repo.write(&session.oracle().build_scripts())?;
+    if state.scripts_of(&top.c) != Some(&scripts) {
+        events.append(Event::ScriptsKept { c: top.c.clone(), scripts })?;
+    }
     let basis = Basis {
         fingerprint: recording.summary.fingerprint.clone(),
         dependencies: project.journal.put_value(recording.dependencies())?,

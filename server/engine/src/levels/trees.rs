@@ -25,8 +25,12 @@ pub enum Language {
 pub(crate) fn trees(state: &State, language: Language, id: LevelId) -> Result<(TreeId, TreeId)> {
     let id = if language == Language::Rust { state.head(id) } else { id };
     let level = state.level(id)?;
+    if language == Language::C && state.is_closed() && level.reduction.is_none() {
+        let error = Error::refused(format!("{id} came with the baseline, which has no C for it"));
+        return Err(error.hint("only the top level and later updates have their own"));
+    }
     Ok(match (language, level.proposal()) {
-        (Language::C, _) => (state.below(id).map_or(Ok(TreeId::empty()), c_of)?, c_of(level)?),
+        (Language::C, _) => (c_before(state, id)?, c_of(level)?),
         (Language::Rust, Some(proposal)) => (proposal.base.clone(), proposal.result.clone()),
         (Language::Rust, None) => {
             state.work(id).map(|work| (work.base.clone(), work.tree.clone()))?
@@ -47,8 +51,17 @@ pub(crate) fn sides(
 
 /// The C before and after the stride that ends at `head`, which is what its task has to port.
 pub(crate) fn c_to_port(repo: &Repo, state: &State, head: LevelId) -> Result<(Files, Files)> {
-    let before = state.below_stride(head).map_or(Ok(TreeId::empty()), c_of)?;
+    let before = c_before(state, state.stride(head).first().map_or(head, |first| first.id))?;
     Ok((repo.read(&before)?, repo.read(&c_of(state.level(head)?)?)?))
+}
+
+/// The C that the level adds to. Nothing is known of the C below a level that came with a baseline.
+fn c_before(state: &State, id: LevelId) -> Result<TreeId> {
+    match (state.update(id), state.below(id)) {
+        (Some(update), _) => Ok(update.before.clone()),
+        (None, Some(below)) if below.reduction.is_some() || !state.is_inherited(id) => c_of(below),
+        (None, _) => Ok(TreeId::empty()),
+    }
 }
 
 pub(crate) fn c_of(level: &Level) -> Result<TreeId> {

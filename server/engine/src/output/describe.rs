@@ -3,6 +3,7 @@
 use ferry_model::event::{Ending, Event};
 use ferry_model::review::{Author, Comment};
 use ferry_model::text::{clip, count, list};
+use ferry_store::folder::BASELINE;
 
 /// One line for an event.
 pub fn describe(event: &Event) -> String {
@@ -132,6 +133,29 @@ pub fn describe(event: &Event) -> String {
         Event::Requested { task, key } => format!("task {task} is for the request {}", key.short()),
         Event::Withdrawn { id } => format!("escalation {id} needs no answer any more"),
         Event::Checkpointed { .. } => "saved how far the refinement has come".to_owned(),
+        Event::Followed { updates, .. } if updates.is_empty() => {
+            "the C's code is as it was ported, so it needs no new level".to_owned()
+        }
+        Event::Followed { updates, .. } => {
+            let changes = updates.iter().flat_map(|update| &update.changes);
+            let names = list(changes.map(|changed| &changed.difference.name), 5);
+            let levels = list(updates.iter().map(|update| update.rung.id), 5);
+            format!("the C has changed in {names}, which makes {levels}")
+        }
+        Event::Contrasted { level, contrast } => match &contrast.no_search {
+            Some(why) => format!("{level}: the old C no longer builds: {}", first_line(why)),
+            None => {
+                let cases = contrast.witnesses.iter().map(|witness| &witness.case);
+                let cases = if cases.len() == 0 { "no case".to_owned() } else { list(cases, 3) };
+                format!("{level}: the old C and the new differ on {cases}")
+            }
+        },
+        Event::ScriptsKept { .. } => "kept the scripts that build the C".to_owned(),
+        Event::Shared { .. } => format!("wrote rust/{BASELINE}"),
+        Event::Inherited { inheritance, .. } => {
+            let accepted = inheritance.ledger.levels.iter().filter(|it| it.accepted).count();
+            format!("took over {} from rust/{BASELINE}", count(accepted, "accepted level"))
+        }
         Event::Upgraded { .. } => "upgraded the journal from format 1".to_owned(),
     }
 }
@@ -151,6 +175,8 @@ pub fn is_bookkeeping(event: &Event) -> bool {
             | Event::Probed { .. }
             | Event::Requested { .. }
             | Event::Checkpointed { .. }
+            | Event::ScriptsKept { .. }
+            | Event::Shared { .. }
             | Event::Upgraded { .. }
     )
 }

@@ -17,7 +17,9 @@ use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 use crate::checks::{self, Candidate};
 use crate::levels::{self, trees};
 use crate::project::Project;
+use crate::project::observe::Observer;
 use crate::session::Session;
+use crate::status;
 
 /// Writes the crate of the level's stride to `dir`, which must be empty or new.
 pub(crate) fn rust(project: &Project, level: LevelId, dir: &Path) -> Result<()> {
@@ -35,6 +37,7 @@ pub(crate) fn library(session: &Session<'_>, candidate: &Candidate, dir: &Path) 
             "`ferry export rust` writes a program's crate; a library needs a [library] table",
         ));
     }
+    refuse_filled(dir)?;
     let (files, mut requirements) = checks::load(session, candidate)?;
     requirements.policy.allow_unsafe = true;
     let first = |findings: Vec<Finding>| {
@@ -48,6 +51,12 @@ pub(crate) fn library(session: &Session<'_>, candidate: &Candidate, dir: &Path) 
     let findings = wanted.map(|wanted| differences(wanted, &checked.interface)).unwrap_or_default();
     if !findings.is_empty() {
         return Err(first(findings));
+    }
+    let project = session.project;
+    if files == project.rust_files()? && !status::of(project, &*project.state()?)?.done {
+        let warning =
+            Error::usage("the migration is not done, so this library may differ from the C");
+        session.events.warning(&warning.hint("`ferry status` says what is left"));
     }
     require_empty(dir)?;
     session.cargo.install(&files, &requirements.policy, dir)?.map_err(first)
@@ -142,9 +151,14 @@ fn write_case(case: &Case, dir: &Path) -> Result<String> {
 }
 
 pub(crate) fn require_empty(dir: &Path) -> Result<()> {
+    refuse_filled(dir)?;
+    fs::create_dir_all(dir).cannot(format_args!("create {}", dir.display()))
+}
+
+fn refuse_filled(dir: &Path) -> Result<()> {
     if dir.is_file() || fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::usage(format!("{} is not empty", dir.display()))
             .hint("name a new or empty folder"));
     }
-    fs::create_dir_all(dir).cannot(format_args!("create {}", dir.display()))
+    Ok(())
 }

@@ -134,6 +134,14 @@ impl<'a> Oracle<'a> {
         written.map(|source| read(&source.path)).collect()
     }
 
+    /// The makefiles and their like, without which an earlier version of the C may not build.
+    pub(crate) fn build_scripts(&self) -> Files {
+        let read = |path: &str| {
+            Some((path.to_owned(), fs::read(self.recording.source().join(path)).ok()?))
+        };
+        self.recording.dependencies().build_scripts().filter_map(read).collect()
+    }
+
     /// The yacc grammars that cases run by way of `#line`.
     pub(crate) fn grammars(&self) -> Result<Vec<Source>> {
         let summary = &self.recording.summary;

@@ -3,6 +3,7 @@
 //! ```text
 //! ferry.toml, ferry.plan.toml   the user's settings and plan
 //! rust/                         the accepted crate
+//!   ferry-baseline/             what a clone needs to carry on
 //! .ferry/
 //!   # What cannot be made again
 //!   journal.db                  the events, the texts that they name, and a cache of results
@@ -56,6 +57,7 @@ pub(crate) struct RunLock {
 /// Something that only one process may do at a time. The others wait.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Turn {
+    Baseline,
     Build,
     CountingBuild,
     GuidedBuild,
@@ -121,6 +123,10 @@ impl Paths {
 
     pub(crate) fn plan(&self) -> PathBuf {
         self.root.join(plan::FILE)
+    }
+
+    pub(crate) fn baseline(&self) -> PathBuf {
+        self.rust().join(folder::BASELINE)
     }
 
     /// All of `.ferry`.
@@ -243,6 +249,7 @@ impl Paths {
     /// Waits until no other process is doing this.
     pub(crate) fn wait_for(&self, turn: Turn) -> Result<Lock> {
         Lock::wait(&self.own(match turn {
+            Turn::Baseline => "baseline.lock",
             Turn::Build => "build.lock",
             Turn::CountingBuild => "counting.lock",
             Turn::GuidedBuild => "guided.lock",

@@ -1,5 +1,6 @@
 //! A project on disk: where things are, its settings, and its journal.
 
+pub(crate) mod baseline;
 pub(crate) mod basis;
 pub(crate) mod embedded;
 pub(crate) mod events;
@@ -47,6 +48,8 @@ pub struct Project {
     root: File,
     /// The journal's inode when it was opened.
     journal_inode: Option<u64>,
+    /// Why the baseline in `rust/` could not be taken over then.
+    baseline_fault: Option<Error>,
 }
 
 impl Project {
@@ -64,14 +67,18 @@ impl Project {
         }
         let root = File::open(&paths.root).cannot("open the project's folder")?;
         let journal_inode = inode(&paths.journal());
-        let project = Self { paths, host, journal, repo, root, journal_inode };
+        let mut project =
+            Self { paths, host, journal, repo, root, journal_inode, baseline_fault: None };
         upgrade::if_needed(&project)?;
+        project.baseline_fault = baseline::take_over(&project, None).err();
         Ok(project)
     }
 
     /// What a person should hear about how the project was opened.
     pub fn warning(&self) -> Option<Error> {
-        let cause = self.journal.restored_because()?;
+        let Some(cause) = self.journal.restored_because() else {
+            return self.baseline_fault.clone();
+        };
         let warning =
             format!("the journal was lost or damaged ({cause}), and is restored from its copy");
         Some(Error::system(warning).hint("nothing needs doing; `ferry log` shows what it holds"))

@@ -1,5 +1,5 @@
 //! Bringing an earlier journal up to date. Format 1 kept some state in side files and in its cache.
-//! Format 2 only lacks some kinds of event.
+//! Formats 2 and 3 only lack some kinds of event.
 
 use std::fs;
 use std::io::ErrorKind;

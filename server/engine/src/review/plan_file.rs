@@ -14,6 +14,10 @@ pub(crate) fn move_to_level(
     function: &str,
     level: LevelId,
 ) -> Result<()> {
+    if project.state()?.is_closed() {
+        let error = Error::refused("the port is complete, so the plan is no longer applied");
+        return Err(error.hint("from here on, each change of the C makes a level of its own"));
+    }
     let text = read(project)?;
     let edited = plan::move_code(&text, &format!("{file}:{function}"), level)?;
     if edited == text {

@@ -151,6 +151,7 @@ pub(crate) fn rollback(project: &Project, level: LevelId, redo: bool) -> Result<
             return Err(error.hint(hint));
         };
         first = discarded.id;
+        state.check_rollback(first)?;
         // Only what the proposals brought is taken out, the newest first, so a person's edits stay.
         let (before, tree) = match state.landings_from(first) {
             [] => {

@@ -30,16 +30,28 @@ const MAX_LISTED: usize = 300;
 pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Result<Prompt> {
     let oracle = session.oracle();
     let corpus = corpus::load(&session.project.journal, state, &session.recording)?;
-    let unreached =
-        levels::index(session, state)?.arriving_in(state.stride(level), &oracle.unreached_lines());
-    let unreached = unreached.without(&oracle.lines_run_by_any(&corpus)?);
+    let stride = state.stride(level);
+    let updates = stride.iter().filter_map(|level| state.update(level.id));
+    let changes: Vec<_> = updates.flat_map(|update| &update.changes).collect();
+    let mut unreached =
+        levels::index(session, state)?.arriving_in(stride, &oracle.unreached_lines());
+    if !changes.is_empty() {
+        let reached = &session.recording.summary.coverage;
+        unreached = Coverage::default();
+        for changed in changes.iter().filter(|changed| !changed.is_run_by(reached)) {
+            unreached.merge(&changed.lines.without(reached));
+        }
+    }
     let requirements = judging::requirements(session, state, Target::Level(level))?;
+    let known = [&corpus[..], &requirements.kept].concat();
+    let unreached = unreached.without(&oracle.lines_run_by_any(&known)?);
     let values = json!({
         "level": { "id": level, "name": state.level(level)?.name },
         "unreached": listing(&unreached, &oracle.written_c()?),
         "unlisted": unreached.len().saturating_sub(MAX_LISTED),
         "example": requirements.cases.last().map(|recorded| &recorded.case.command),
         "most": MAX_INPUTS,
+        "is_update": !changes.is_empty(),
     });
     Ok(Prompt { template: "adversary.md".to_owned(), values })
 }

@@ -34,6 +34,11 @@ const SOURCE: &str = "driver.c";
 /// The folders beside it: the scripts that are cases, the long ones that are timed, and their files.
 const FOLDERS: [&str; 3] = ["scripts/", "bench/", "data/"];
 
+/// Whether the project has a library, and has neither named a driver nor chosen to go without.
+pub(crate) fn is_due(config: &Config) -> bool {
+    config.library.as_ref().is_some_and(|library| library.driver.is_none())
+}
+
 /// Has `agents` write the driver, and adds it to `ferry.toml` once it passes its checks.
 pub(crate) fn run(
     events: &Arc<EventSink<'_>>,
@@ -93,19 +98,25 @@ impl Role for Writer<'_, '_> {
             let error = Error::usage("there is no Rust to compare the C with yet");
             return Err(error.hint("`ferry check` builds your driver and runs its scripts"));
         }
-        Ok(match self.examine(&folder::read(dir)?)? {
-            Ok(account) => Response { text: format!("ok: {account}"), ok: true },
-            Err(findings) => {
-                let findings = findings.into_iter().map(|it| Finding { case: None, ..it });
-                let listed = Checked::of_findings(findings.collect(), Vec::new()).to_string();
-                let (listed, _) = listed.rsplit_once('\n').unwrap_or_default();
-                Response {
-                    text: format!("{listed}\nFAILED: the driver is not sound yet"),
-                    ok: false,
-                }
-            }
-        })
+        check(self.events, self.sandbox, dir)
     }
+}
+
+/// Builds the driver in `dir` and puts it through its checks.
+pub(crate) fn check(
+    events: &Arc<EventSink<'_>>,
+    sandbox: &Sandbox,
+    dir: &Path,
+) -> Result<Response> {
+    Ok(match (Writer { events, sandbox }).examine(&folder::read(dir)?)? {
+        Ok(account) => Response { text: format!("ok: {account}"), ok: true },
+        Err(findings) => {
+            let findings = findings.into_iter().map(|it| Finding { case: None, ..it });
+            let listed = Checked::of_findings(findings.collect(), Vec::new()).to_string();
+            let (listed, _) = listed.rsplit_once('\n').unwrap_or_default();
+            Response { text: format!("{listed}\nFAILED: the driver is not sound yet"), ok: false }
+        }
+    })
 }
 
 impl Writer<'_, '_> {
@@ -156,7 +167,7 @@ fn has_any(files: &Files, folder: &str) -> bool {
 
 /// The user's `ferry.toml`, with the driver in `files` and a table for each folder of its scripts.
 fn with_driver(project: &Project, files: &Files) -> Result<String> {
-    const NOTE: &str = "\n# Model-written. To keep the driver in version control, move its folder and change the paths.\n";
+    const NOTE: &str = "\n# Model-written. Clones get the driver from rust/ferry-baseline.\n";
     let text = project.read_text(config::FILE)?.unwrap_or_default();
     let mut document: DocumentMut = text.parse().cannot("read ferry.toml")?;
     document["library"][DRIVER] = value(format!("{SEEDS}/{SOURCE}"));

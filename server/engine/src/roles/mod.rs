@@ -11,3 +11,4 @@ pub(crate) mod seeds;
 mod simplified;
 pub(crate) mod simplifier;
 pub(crate) mod translator;
+mod update;

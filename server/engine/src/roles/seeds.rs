@@ -11,7 +11,7 @@ use ferry_model::event::Event;
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
 use ferry_model::task::{Stage, Task};
-use ferry_model::text::count;
+use ferry_model::text::{clip, count};
 use ferry_model::{Context, Digest, Error, ErrorKind, Files, LevelId, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::shell::quote;
@@ -26,6 +26,11 @@ use crate::project::events::EventSink;
 use crate::session;
 use crate::tasks::workdir::Workdir;
 use crate::tasks::{Brief, Interrupt, Prompt, Role, Rounds, TaskLoop};
+
+/// Whether the project has a program, and no case for it.
+pub(crate) fn are_due(config: &Config) -> bool {
+    config.tests.is_empty() && config.program.has_first()
+}
 
 /// Has `agents` write cases, and adds those that are worth keeping to `ferry.toml`.
 pub(crate) fn run(
@@ -70,6 +75,9 @@ struct Selection {
     scripts: Files,
     written: usize,
     kept: usize,
+    /// A line for each input on which the C fails, since it may have ended before it was meant to.
+    failures: String,
+    coverage: f64,
 }
 
 impl Selection {
@@ -102,16 +110,29 @@ impl Role for Seeder<'_> {
             let error = Error::usage("there is no Rust to compare the C with yet");
             return Err(error.hint("`ferry check` runs your inputs on the C"));
         }
-        Ok(match self.select(&folder::read(dir)?)? {
-            Ok(Selection { written, kept, .. }) => {
-                let text = format!("ok: {kept} of {} would become cases", count(written, "input"));
-                Response { text, ok: true }
-            }
-            Err(findings) => {
-                Response { text: findings.iter().map(|it| format!("{it}\n")).collect(), ok: false }
-            }
-        })
+        check(self.events, self.config, self.sandbox, dir)
     }
+}
+
+/// Runs the inputs in `dir` on the C, and says which would become cases.
+pub(crate) fn check(
+    events: &EventSink<'_>,
+    config: &Config,
+    sandbox: &Sandbox,
+    dir: &Path,
+) -> Result<Response> {
+    Ok(match (Seeder { events, config, sandbox }).select(&folder::read(dir)?)? {
+        Ok(Selection { written, kept, failures, coverage, .. }) => {
+            let inputs = count(written, "input");
+            let text = format!(
+                "{failures}ok: {kept} of {inputs} would become cases, and run {coverage:.1}% of the C"
+            );
+            Response { text, ok: true }
+        }
+        Err(findings) => {
+            Response { text: findings.iter().map(|it| format!("{it}\n")).collect(), ok: false }
+        }
+    })
 }
 
 impl Seeder<'_> {
@@ -136,10 +157,18 @@ impl Seeder<'_> {
         };
 
         let mut sound = Vec::new();
+        let mut failures = String::new();
         for input in &inputs {
-            if let Some(recorded) = recording.case(&format!("{SEEDS}/{}.sh", stem(input)))
-                && !recorded.exit.crashed()
-            {
+            let Some(recorded) = recording.case(&format!("{SEEDS}/{}.sh", stem(input))) else {
+                failures += &format!("{}: the C varies, hangs or crashes on it\n", input.name);
+                continue;
+            };
+            if !recorded.exit.success() {
+                let stderr = config::decode(&recording.expected(recorded)?.stderr);
+                let complaint = clip(stderr.lines().next().unwrap_or_default(), 100);
+                failures += &format!("{}: {}: {complaint}\n", input.name, recorded.exit);
+            }
+            if !recorded.exit.crashed() {
                 sound.push((recording.coverage(recorded)?, input));
             }
         }
@@ -154,7 +183,8 @@ impl Seeder<'_> {
             return unusable("the C crashes on every input");
         }
         let scripts = scripts(program, sound.iter().map(|(_, input)| *input));
-        Ok(Ok(Selection { scripts, written: inputs.len(), kept: sound.len() }))
+        let coverage = recording.summary.percent();
+        Ok(Ok(Selection { scripts, written: inputs.len(), kept: sound.len(), failures, coverage }))
     }
 }
 
@@ -165,7 +195,7 @@ fn seeded_config(project: &Project) -> Result<String> {
     document.remove("tests");
     Ok(format!(
         "{document}\n\
-         # Model-written. To keep these in version control, move the folder and change both paths.\n\
+         # Model-written. Clones get these from rust/ferry-baseline.\n\
          [[tests]]\nfiles = \"{SEEDS}/*.sh\"\ncwd = \"{SEEDS}\"\n\
          run = \"sh {{file}}\"\nstdin = \"{{stem}}.in\"\n"
     ))

@@ -13,7 +13,7 @@ use ferry_model::text::clip;
 use ferry_model::{Error, Files, Result, hunk};
 use serde_json::{Value, json};
 
-use super::{adversary, materials};
+use super::{adversary, materials, update};
 use crate::checks::{self, Candidate};
 use crate::gates::requirements::Target;
 use crate::judging;
@@ -92,6 +92,7 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "level": { "id": level.id, "name": level.name, "cases": requirements.cases.len() },
         "below": state.below_stride(level.id).map(|below| below.id),
         "stride": state.stride(level.id).iter().map(describe_level).collect::<Vec<_>>(),
+        "update": update::describe(session, state, level.id, files)?,
         "shortened": work.was_shortened,
         "top": state.is_top(level.id),
         "ladder": state.levels.iter().map(describe_level).collect::<Vec<_>>(),
@@ -113,7 +114,11 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "history": recalled.iter().map(Round::to_string).collect::<Vec<_>>(),
         "last": work.rounds.iter().rfind(|round| round.reply.status().is_some()).map(describe_round),
     });
-    Ok(Prompt { template: format!("{}.md", task.stage), values })
+    let template = match task.stage {
+        Stage::Translate if state.update(level.id).is_some() => "update.md".to_owned(),
+        stage => format!("{stage}.md"),
+    };
+    Ok(Prompt { template, values })
 }
 
 fn answer_prompt(brief: &Brief<'_>) -> Result<Prompt> {

@@ -10,10 +10,10 @@ use super::steps;
 use crate::output::suite;
 use crate::project::events::EventSink;
 use crate::project::observe::Observer;
-use crate::project::{Project, basis};
+use crate::project::{Project, baseline, basis};
 use crate::review::{landing, suite_folder};
 use crate::session::Session;
-use crate::{levels, refine, status};
+use crate::{levels, refine, status, upstream};
 
 /// Judges what a decision has altered, and gives a port that it has finished its suite. The decision
 /// stands whatever happens here, so a failure is a warning.
@@ -50,10 +50,11 @@ pub(crate) fn recheck(project: &Project, observer: &dyn Observer) -> Result<bool
     // A verdict names a level's spec, so that has to follow from the project as it is now.
     let is_reduced = state.levels.iter().any(|level| level.reduction.is_some());
     if is_reduced && basis::first_change(project, &state)?.is_some() {
-        levels::bring_up_to_date(&session, &lock)?;
+        upstream::bring_up_to_date(&session, &lock)?;
     }
     let policy = steps::policy(&session.config, state.roles.clone());
     steps::catch_up(&session, &Policy { review: ReviewMode::Later, ..policy })?;
+    baseline::write(project)?;
     Ok(true)
 }
 
@@ -76,13 +77,16 @@ pub(crate) fn refresh_suite(project: &Project, observer: &dyn Observer) {
 pub(crate) fn prepare(project: &Project, observer: &dyn Observer) -> Result<()> {
     let lock = project.paths.run_lock()?;
     let session = Session::with(EventSink::new(project, observer, Some(&lock))?)?;
-    levels::bring_up_to_date(&session, &lock)
+    upstream::bring_up_to_date(&session, &lock)
 }
 
 /// Applies the plan as it is now, and reduces the levels again if they had been reduced.
 pub(crate) fn replan(project: &Project, observer: &dyn Observer) -> Result<()> {
     let Some(lock) = project.paths.try_run_lock()? else { return Ok(()) };
     let session = Session::with(EventSink::new(project, observer, Some(&lock))?)?;
+    if upstream::is_followed(&session)? {
+        return Ok(());
+    }
     let was_reduced = project.state()?.levels.iter().any(|level| level.reduction.is_some());
     let planned = levels::plan(&session, &lock)?;
     if was_reduced { levels::reduce(&session, &lock, planned) } else { Ok(()) }

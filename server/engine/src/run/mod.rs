@@ -14,25 +14,25 @@ use ferry_model::config::Roles;
 use ferry_model::event::Ending;
 use ferry_model::state::{Level, State};
 use ferry_model::task::Role;
-use ferry_model::workflow::Policy;
+use ferry_model::workflow::{Policy, Step};
 use ferry_model::{Error, ErrorKind, LevelState, Result};
 use ferry_sandbox::Sandbox;
 
 pub(crate) use self::options::usable_agents;
 pub use self::options::{RunOptions, Until};
 use self::user_files::UserFiles;
-use crate::levels;
 use crate::orchestrator::Orchestrator;
 use crate::output::suite;
-use crate::project::Project;
 use crate::project::events::EventSink;
 use crate::project::layout::RunLock;
 use crate::project::observe::{Observer, Progress};
+use crate::project::{Project, baseline};
 use crate::review::landing;
 use crate::roles::translator::LevelRoles;
 use crate::roles::{driver, planner, seeds, simplifier};
 use crate::session::Session;
 use crate::tasks::{Interrupt, Next, TaskLoop};
+use crate::{levels, upstream};
 
 /// How often a waiting run looks at the journal.
 const TICK: Duration = Duration::from_millis(100);
@@ -106,19 +106,20 @@ impl Run<'_, '_> {
     fn migrate(&mut self) -> Result<(), Interrupt> {
         let project = self.events.project;
         self.ensure_own_branch()?;
+        baseline::take_over(project, Some(self.lock))?;
         let mut files = UserFiles::settings_now(project);
         let roles = self.options.roles(project, Some(&**self.events))?;
         let config = project.config()?;
         let mut writers =
             [Role::Adversary, Role::Translator].into_iter().map(|role| roles.of(role));
-        if config.library.as_ref().is_some_and(|library| library.driver.is_none())
+        if driver::is_due(&config)
             && let Some(agents) = writers.find(|agents| !agents.is_empty())
         {
             let sandbox = Sandbox::detect(&config.sandbox)?;
             return driver::run(self.events, &config, &sandbox, agents);
         }
         let has_adversary = !roles.of(Role::Adversary).is_empty();
-        if config.tests.is_empty() && has_adversary && config.program.has_first() {
+        if seeds::are_due(&config) && has_adversary {
             let sandbox = Sandbox::detect(&config.sandbox)?;
             return seeds::run(self.events, &config, &sandbox, roles.of(Role::Adversary));
         }
@@ -143,27 +144,47 @@ impl Run<'_, '_> {
         mut files: UserFiles,
     ) -> Result<(), Interrupt> {
         let tasks = TaskLoop::new(&session.events, &session.config, &session.sandbox);
-        planner::run(session, &tasks, roles.of(Role::Planner))?;
-        let planned = levels::plan(session, self.lock)?;
-        files.adopt_new_plan(session.project);
-        if self.options.until == Some(Until::Plan) {
+        if upstream::is_followed(session)? {
+            upstream::follow(session, self.lock)?;
+        } else {
+            self.build_ladder(session, &tasks, &roles, &mut files)?;
+        }
+        baseline::write(session.project)?;
+        if matches!(self.options.until, Some(Until::Plan | Until::Reduce)) {
             return Err(Interrupt::Ends(Ending::Reached));
         }
         let policy = self.policy(session, roles)?;
-        levels::reduce(session, self.lock, planned)?;
-        if !policy.roles.of(Role::Simplifier).is_empty() {
-            simplifier::run(session, &tasks, policy.roles.of(Role::Simplifier))?;
-        }
-        if self.options.until == Some(Until::Reduce) {
-            return Err(Interrupt::Ends(Ending::Reached));
-        }
-        if policy.roles.of(Role::Translator).is_empty() {
+        // A complete port may need no agent: its C was only reformatted, or it is a fresh clone.
+        if policy.roles.of(Role::Translator).is_empty() && !self.events.state()?.is_closed() {
             return Err(no_translator().into());
         }
         session.cargo.toolchain()?;
         self.memory.is_translating = true;
         self.memory.last_warning = None;
         self.translate(session, &tasks, &policy, &files)
+    }
+
+    /// Plans, reduces and simplifies, as far as the run is to go.
+    fn build_ladder(
+        &self,
+        session: &Session<'_>,
+        tasks: &TaskLoop<'_>,
+        roles: &Roles,
+        files: &mut UserFiles,
+    ) -> Result<(), Interrupt> {
+        planner::run(session, tasks, roles.of(Role::Planner))?;
+        let planned = levels::plan(session, self.lock)?;
+        files.adopt_new_plan(session.project);
+        if self.options.until == Some(Until::Plan) {
+            return Ok(());
+        }
+        // A level that `--until` names wrongly is refused before the long part.
+        self.policy(session, roles.clone())?;
+        levels::reduce(session, self.lock, planned)?;
+        if !roles.of(Role::Simplifier).is_empty() {
+            simplifier::run(session, tasks, roles.of(Role::Simplifier))?;
+        }
+        Ok(())
     }
 
     fn translate(
@@ -174,12 +195,12 @@ impl Run<'_, '_> {
         files: &UserFiles,
     ) -> Result<(), Interrupt> {
         let project = session.project;
-        // The first level starts from whatever a person has put in `rust/`, and so does the rework
-        // of a level that is there already: they may have mended it themselves.
+        // The first level starts from whatever a person has put in `rust/`, and so do an update and
+        // the rework of a level that is there already: they may have mended it themselves.
         let state = project.state()?;
         let is_reworked =
             |level: &Level| level.is_in_rust() && state.state_of(level) == LevelState::Translating;
-        if state.levels.iter().all(|level| level.work.is_none())
+        if state.live().iter().all(|level| level.work.is_none())
             || (state.task.is_none() && state.live().first().is_some_and(is_reworked))
         {
             landing::take_in_edits(project)?;
@@ -192,7 +213,15 @@ impl Run<'_, '_> {
             {
                 return Ok(Next::Finished(()));
             }
-            match steps::take(session, state, policy.next(state), policy)? {
+            let step = policy.next(state);
+            if let Step::Open(_) = step
+                && policy.roles.of(Role::Translator).is_empty()
+            {
+                return Err(no_translator());
+            }
+            let next = steps::take(session, state, step, policy)?;
+            baseline::write(project)?;
+            match next {
                 Next::End(Ending::Waiting) if self.options.stay => {
                     if std::mem::take(&mut has_worked) {
                         self.announce_wait();
@@ -220,6 +249,10 @@ impl Run<'_, '_> {
         let project = self.events.project;
         if let Some(change) = files.first_change(project) {
             tracing::info!("starting over, since {change}");
+            return Ok(true);
+        }
+        if baseline::is_foreign(project)? {
+            tracing::info!("starting over, since version control has brought another baseline");
             return Ok(true);
         }
         let branch = user_files::branch(project);

@@ -1,10 +1,13 @@
 //! The steps of a level's workflow that need neither an agent nor a person.
 
+use std::collections::BTreeSet;
+
 use ferry_model::config::{Config, ReviewMode, Roles};
 use ferry_model::event::Event;
 use ferry_model::review::Author;
 use ferry_model::state::State;
 use ferry_model::task::{Status, Task};
+use ferry_model::text::list;
 use ferry_model::workflow::{Policy, Step};
 use ferry_model::{Error, Files, LevelId, Result};
 
@@ -83,6 +86,9 @@ pub(super) fn take(
         }
         Step::Write(event) => {
             events.append((*event).clone())?;
+            if let Event::Spared { level } = *event {
+                note_needless_fixes(session, state, level)?;
+            }
             if let Event::Proposed { level, .. } = *event
                 && policy.review != ReviewMode::None
             {
@@ -119,6 +125,22 @@ pub(super) fn name_levels(session: &Session<'_>, state: &State) -> Result<bool> 
             Ok(false)
         }
     }
+}
+
+/// Records each memory error that a spared update mends, and that the Rust never had.
+fn note_needless_fixes(session: &Session<'_>, state: &State, head: LevelId) -> Result<()> {
+    for level in state.stride(head) {
+        let witnesses = state.contrast(level.id).into_iter().flat_map(|it| &it.witnesses);
+        let errors: BTreeSet<_> = witnesses.filter_map(|it| it.memory_error.as_ref()).collect();
+        if !errors.is_empty() {
+            let what = format!(
+                "it needs no change, since the Rust never had the memory error that it mends: {}",
+                list(errors, 3)
+            );
+            session.events.append(Event::Settled { level: level.id, what })?;
+        }
+    }
+    Ok(())
 }
 
 fn try_claim(session: &Session<'_>, state: &State, level: LevelId) -> Result<()> {

@@ -41,6 +41,7 @@ pub(super) fn render(
         "program": config.program.title(),
         "programs": config.program.ported().iter().map(|it| &it.name).collect::<Vec<_>>(),
         "library": config.library,
+        "kind": if config.library.is_some() { "library" } else { "program" },
         "task": task,
         "dir": Workdir::of(&project.paths, task.stage.role()).folder(),
         "ferry": shlex::try_quote(&ferry).cannot("quote the path of ferry")?,

@@ -27,6 +27,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use ferry_model::upstream::Difference;
 use ferry_model::{Result, TreeId};
 
 pub use cases::{CaseState, CaseStatus};
@@ -43,9 +44,10 @@ pub use source::{Change, Crate, RustFunction, Source};
 pub use trial::{CaseFiles, Cause};
 pub use unsaved::Buffers;
 
-use crate::project::Project;
+use crate::project::{Project, baseline};
 use crate::status;
 pub use crate::text::{LineMap, Text};
+use crate::upstream::behind;
 use evidence::Measurements;
 use rework::Rejections;
 use source::Library;
@@ -76,7 +78,7 @@ struct Memory {
     /// How many trials and measurements there have ever been.
     additions: usize,
     /// What had changed since the verdicts, and when that was last looked at.
-    outdated: Option<(Option<String>, Instant)>,
+    outdated: Option<(Outdated, Instant)>,
 }
 
 /// Changes whenever a snapshot would.
@@ -85,10 +87,13 @@ struct Stamp {
     seq: u64,
     running: bool,
     additions: usize,
-    outdated: Option<String>,
+    outdated: Option<Outdated>,
     program: [FileStamp; 2],
     files: Vec<FileStamp>,
 }
+
+/// The first change in the project, and all that the Rust is behind in.
+type Outdated = (Option<String>, Vec<Difference>);
 
 type FileStamp = Option<(SystemTime, u64, u64)>;
 
@@ -118,6 +123,10 @@ impl Viewer {
             }
             _ => Arc::new(Program::load(project)),
         };
+        // A pull may have brought another baseline. One that is unfit is reported by any command.
+        if let Err(error) = baseline::take_over(project, None) {
+            tracing::warn!("the baseline is not taken over: {error}");
+        }
         let state = project.state()?;
         let status = status::of(project, &state)?;
         let rust = memory.library.of_files(&project.rust_files()?);
@@ -149,7 +158,12 @@ impl Viewer {
         let paths = &project.paths;
         let state = project.state()?;
         if memory.outdated.as_ref().is_none_or(|(_, at)| at.elapsed() > LOOK_AT_THE_C) {
-            memory.outdated = Some((status::outdated(project, &state)?, Instant::now()));
+            let first_change = status::outdated(project, &state)?;
+            let mut differences = Vec::new();
+            if first_change.is_some() || !state.is_done() {
+                differences = behind::differences(project, &state)?;
+            }
+            memory.outdated = Some(((first_change, differences), Instant::now()));
         }
         let rust = walkdir::WalkDir::new(paths.rust()).into_iter();
         let rust = rust.filter_entry(|it| it.depth() != 1 || it.file_name() != "target").flatten();
@@ -160,7 +174,7 @@ impl Viewer {
             seq: state.seq,
             running: project.is_running(),
             additions: memory.additions,
-            outdated: memory.outdated.as_ref().and_then(|(change, _)| change.clone()),
+            outdated: memory.outdated.as_ref().map(|(outdated, _)| outdated.clone()),
             program: [paths.recording(), paths.index()].map(|it| stamp(&it)),
             files: files.map(|path| stamp(&path)).collect(),
         })

@@ -34,6 +34,8 @@ pub(super) fn status(snapshot: &Snapshot) -> String {
         None => level_line(level),
     };
     section(&mut blocks, "Levels", levels.map(|level| plain(&line(level))));
+    let behind = status.behind.iter().map(|behind| plain(&behind.to_string()));
+    section(&mut blocks, "Where the Rust is behind the C", behind);
     let waivers =
         status.waivers.iter().map(|it| format!("At {}: {}", it.level, plain(&it.question)));
     section(&mut blocks, "Waivers", waivers);

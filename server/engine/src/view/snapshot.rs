@@ -309,6 +309,10 @@ impl Snapshot {
         }
         places.extend(self.state.open_escalations().map(|it| Place::Escalation(it.id)));
         places.extend(self.escalated.iter().map(|(_, spot)| spot.place.clone()));
+        for behind in &self.status.behind {
+            places.insert(Place::of(&behind.difference.file));
+            places.extend(behind.rust.iter().map(|rust| Place::Rust(rust.file.clone())));
+        }
         let failing = self.cases.iter().filter(|case| case.state == CaseState::Failing);
         // Every level starts with all its cases failing, and that asks nothing of a person.
         let is_in_hand = self.status.running && self.state.open_escalations().next().is_none();

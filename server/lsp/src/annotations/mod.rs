@@ -1,5 +1,6 @@
 //! All that Ferry has to show in one file, in lines and bytes of the text that the editor has.
 
+mod behind;
 mod c;
 mod cases;
 mod config;
@@ -95,6 +96,9 @@ pub(crate) enum Code {
     Weak {
         case: String,
     },
+    Behind {
+        name: String,
+    },
     Uncovered,
     NotRun,
     LevelInHand {
@@ -181,6 +185,7 @@ impl<'a> Annotator<'a> {
             Place::Draft(_) => this.draft(),
         }
         this.conversation();
+        this.behind();
         if matches!(place, Place::Other(_) | Place::Rust(_) | Place::Result(..)) {
             for (escalation, spot) in snapshot.escalated.iter().filter(|(_, it)| it.place == *place)
             {

@@ -91,6 +91,10 @@ pub(super) fn run_up_to(status: &Status, level: &LevelStatus) -> Option<Action> 
     is_ahead.then(|| Command::start(Some(level.id)).titled(format!("Run up to {}", level.id)))
 }
 
+pub(super) fn follow_the_c(status: &Status) -> Option<Action> {
+    (!status.running).then(|| Command::start(None).titled("Bring the Rust up to date"))
+}
+
 /// All that can be done with a level, other than deciding its proposal.
 pub(super) fn level(snapshot: &Snapshot, level: &LevelStatus) -> Vec<Action> {
     let id = level.id;

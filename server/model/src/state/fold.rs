@@ -136,6 +136,7 @@ impl State {
                 if let Some((head, work)) = remainder {
                     self.replace_work(head, Some(work));
                 }
+                self.reopen_ladder(level);
                 self.adopt(Some(tree).filter(|tree| *tree != TreeId::empty()));
             }
             Event::Undone { .. } => self.undo(),
@@ -167,6 +168,24 @@ impl State {
                 self.requests.insert(task, key);
             }
             Event::Checkpointed { checkpoint } => self.checkpoint = Some(checkpoint),
+            Event::Followed { updates, cases, reductions } => {
+                self.follow(updates, cases);
+                for (level, reduction) in reductions {
+                    self.edit_level(level, |level| level.reduction = Some(reduction));
+                }
+            }
+            Event::Contrasted { level, contrast } => {
+                self.contrasts.insert(level, Arc::new(contrast));
+                self.edit(level, |work| work.verdict = None);
+            }
+            Event::ScriptsKept { c, scripts } => {
+                self.scripts.insert(c, scripts);
+            }
+            Event::Shared { baseline } => self.baseline = Some(baseline),
+            Event::Inherited { baseline, inheritance } => {
+                self.baseline = Some(baseline);
+                self.inherit_baseline(*inheritance);
+            }
             Event::Upgraded { imported } => self.import(*imported),
         }
     }
@@ -202,9 +221,7 @@ impl State {
 
     fn code_gained(&mut self, level: LevelId, before: TreeId) {
         self.c_before_gains.get_or_insert(before);
-        let waives = |it: &&Escalation| it.level == level && it.subject == Subject::Unverified;
-        let waivers: Vec<u32> = self.granted().filter(waives).map(|waiver| waiver.id).collect();
-        self.lapsed.extend(waivers);
+        self.lapse_unverified(level);
     }
 
     fn import(&mut self, imported: Imported) {
@@ -216,7 +233,7 @@ impl State {
     }
 
     /// Takes in a person's edits. What agents have changed since the level landed is merged next.
-    fn edited(&mut self, tree: TreeId) {
+    pub(super) fn edited(&mut self, tree: TreeId) {
         let rework = self.live().first().and_then(|level| {
             let work = level.work.as_ref()?;
             let base = work.landed.clone().filter(|old| *old != tree && *old != work.tree)?;

@@ -17,6 +17,9 @@ impl State {
                 let ready = self.can_start(first.id, *level);
                 require(ready && self.floor(first).as_ref() == Some(base), "start", *level)
             }
+            Event::Planned { .. } if self.is_closed() => {
+                Err(Error::refused("the ladder is closed, so the plan is no longer applied"))
+            }
             Event::Shortened { level, to } => self.check_shortening(*level, *to),
             Event::Spared { level } => {
                 self.idle(*level)?;
@@ -62,7 +65,14 @@ impl State {
             Event::Accepted { level, proposal, .. } => {
                 self.acceptable(*level, Some(proposal)).map(drop)
             }
-            Event::RolledBack { level, .. } => self.work(self.head(*level)).map(drop),
+            Event::RolledBack { level, .. } => self.check_rollback(*level),
+            Event::Followed { .. } => match self.ported() {
+                Some(_) => Ok(()),
+                None => Err(Error::refused("the port is not complete, so it has no updates")),
+            },
+            Event::Contrasted { level, .. } => {
+                require(self.update(*level).is_some(), "be compared with the old C", *level)
+            }
             Event::Undone { decision } => match self.decisions.last() {
                 Some(last) if last.seq == *decision => Ok(()),
                 _ => Err(Error::refused("that is no longer the last decision")),
@@ -91,6 +101,9 @@ impl State {
             | Event::WaiverLapsed { .. }
             | Event::Requested { .. }
             | Event::Checkpointed { .. }
+            | Event::ScriptsKept { .. }
+            | Event::Shared { .. }
+            | Event::Inherited { .. }
             | Event::Upgraded { .. } => Ok(()),
         }
     }

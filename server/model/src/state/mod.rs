@@ -4,18 +4,20 @@ mod cases;
 mod fold;
 mod guard;
 mod hunks;
+mod inheriting;
 mod inquiry;
 mod names;
 mod replan;
 mod strides;
 mod undo;
+mod updates;
 mod waivers;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use inquiry::{Inquiry, Outcome};
 pub use undo::Decision;
@@ -29,6 +31,7 @@ use crate::gate::Verdict;
 use crate::review::{Author, Comment, Proposal};
 use crate::task::{Role, Spend, Stage, Task};
 use crate::text::list;
+use crate::upstream::{Contrast, Update};
 use crate::{Digest, Error, LevelId, LevelState, Result, TreeId};
 
 /// Everything that the journal says, up to one event.
@@ -99,6 +102,15 @@ pub struct State {
     drafted_names: BTreeMap<LevelId, String>,
     /// The id of the last task before that draft.
     drafted_at: u32,
+    /// The plan is no longer applied, and the ladder grows only by updates.
+    closed: bool,
+    updates: BTreeMap<LevelId, Arc<Update>>,
+    contrasts: BTreeMap<LevelId, Arc<Contrast>>,
+    /// The build scripts of each whole C that the levels have been made from.
+    scripts: BTreeMap<TreeId, TreeId>,
+    baseline: Option<Digest>,
+    /// The levels that came with a baseline, each with the lines of its C.
+    inherited: BTreeMap<LevelId, usize>,
 }
 
 /// What accepting a proposal did to `rust/`. A person's own edits are in both trees.
@@ -201,7 +213,7 @@ impl Charge {
 }
 
 /// An escalation, and its answer once it has one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     /// The escalation.
     #[serde(flatten)]
@@ -253,7 +265,11 @@ impl State {
     }
 
     /// The levels that can still change: the highest that is in `rust/`, and those above it.
+    /// While there are updates to port, only those can.
     pub fn live(&self) -> &[Level] {
+        if !self.pending_updates().is_empty() {
+            return self.pending_updates();
+        }
         let highest = self.levels.iter().rposition(|level| level.landed().is_some());
         &self.levels[highest.unwrap_or(0)..]
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::{Level, State, Work};
 use crate::review::{Author, Comment};
+use crate::upstream::Update;
 use crate::{Error, LevelId, LevelState, Result};
 
 impl State {
@@ -45,9 +46,14 @@ impl State {
         }
     }
 
-    /// How many lines of C `levels`, which follow one another, add to the level below them.
+    /// How many lines of C `levels`, which follow one another, add to the level below them, or
+    /// change if they are updates.
     pub(crate) fn lines_added(&self, levels: &[Level]) -> usize {
-        let lines = |level: &Level| level.reduction.as_ref().map_or(0, |it| it.c_lines);
+        let updates: Vec<_> = levels.iter().filter_map(|level| self.update(level.id)).collect();
+        if !updates.is_empty() {
+            return updates.into_iter().map(Update::size).sum();
+        }
+        let lines = |level: &Level| self.c_lines(level);
         let below = levels.first().and_then(|first| self.below(first.id));
         levels.last().map_or(0, lines).saturating_sub(below.map_or(0, lines))
     }

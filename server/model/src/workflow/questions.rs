@@ -124,7 +124,8 @@ pub(super) fn bad_test(
 
 /// "This code is untested." `functions` hold it.
 pub(super) fn unverified(state: &State, level: &Level, functions: &[String]) -> Escalation {
-    let mut question = format!("Nothing tests the code that {} adds", title(state, level));
+    let verb = if state.update(level.id).is_some() { "changes" } else { "adds" };
+    let mut question = format!("Nothing tests the code that {} {verb}", title(state, level));
     if !functions.is_empty() {
         question += &format!(" in {}", list(functions, 5));
     }

@@ -41,7 +41,8 @@ impl Translation<'_> {
         let Self { state, level, work, .. } = *self;
         let Some(verdict) = level.verdict() else { return Step::Judge(level.id) };
         let has_below = state.below_stride(level.id).is_some();
-        if self.policy.stride != Stride::SINGLE && has_below && level.has_nothing_to_port() {
+        let may_be_spared = self.policy.stride != Stride::SINGLE || self.is_update();
+        if may_be_spared && has_below && level.has_nothing_to_port() {
             return Step::write(Event::Spared { level: level.id });
         }
         let last = work.recent().last();
@@ -133,7 +134,7 @@ impl Translation<'_> {
         let slow = |verdict: &Verdict| verdict.speed.clone().filter(|speed| speed.slow);
         let inherited =
             state.below_stride(level.id).and_then(Level::verdict).and_then(slow).is_some()
-                && !state.is_top(level.id);
+                && (!state.is_top(level.id) || self.is_update());
         if inherited || work.told_it_is_slow || work.proposal.is_some() || work.landed.is_some() {
             return None;
         }
@@ -289,6 +290,10 @@ impl Translation<'_> {
     /// The recent rounds of `stage` that brought something.
     fn reports(&self, stage: Stage) -> impl DoubleEndedIterator<Item = &Round> {
         self.work.recent().iter().filter(move |r| r.task.stage == stage && unusable(r).is_none())
+    }
+
+    fn is_update(&self) -> bool {
+        self.state.update(self.level.id).is_some()
     }
 
     fn has(&self, role: Role) -> bool {

@@ -9,6 +9,7 @@ mod kinds;
 mod learn;
 mod logs;
 mod makefiles;
+mod manifest;
 mod mentions;
 mod stored_path;
 
@@ -20,6 +21,7 @@ use ferry_model::{Digest, Result};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use learn::Snapshot;
+pub use manifest::{Manifest, c_files};
 
 use self::inventory::Inventory;
 use crate::tree;

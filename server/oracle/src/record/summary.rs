@@ -190,7 +190,7 @@ impl Summary {
                     count(self.uncompiled.len(), "#if block")
                 ),
                 details: self.uncompiled.iter().map(branch).collect(),
-                hint: "they will not be in the Rust; to keep one, have program.build define its macro",
+                hint: "they will not be in the Rust; to keep one, have `build` define its macro",
             },
         ];
         doubts.chain(warnings.into_iter().filter(|warning| !warning.details.is_empty())).collect()

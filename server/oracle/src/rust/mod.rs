@@ -146,6 +146,8 @@ struct CargoBuild<'a> {
     capi: Option<Capi>,
     /// The crate has the word that it would need for `allow(warnings)`.
     may_silence_warnings: bool,
+    /// The result is for users, so it gets the crate's own profile and not one that builds quickly.
+    is_shipped: bool,
     _lock: File,
 }
 
@@ -179,7 +181,16 @@ impl<'a> CargoBuild<'a> {
             tree::apply(&overlay.collect(), &root.join("crate"))?;
         }
         let capi = manifest.capi;
-        Ok(Ok(Self { sandbox, toolchain, krate, root, capi, may_silence_warnings, _lock }))
+        Ok(Ok(Self {
+            sandbox,
+            toolchain,
+            krate,
+            root,
+            capi,
+            may_silence_warnings,
+            is_shipped: false,
+            _lock,
+        }))
     }
 
     /// Builds or checks the programs, and then the library.
@@ -241,8 +252,13 @@ impl<'a> CargoBuild<'a> {
 
     fn cargo(&self) -> Cargo<'_> {
         let Self { toolchain, root, krate: Crate { policy, .. }, .. } = self;
-        Cargo::new(self.sandbox, toolchain, &root.join("crate"), &root.join("crates/vendor"), root)
-            .env("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" })
+        let vendor = root.join("crates/vendor");
+        let cargo = Cargo::new(self.sandbox, toolchain, &root.join("crate"), &vendor, root)
+            .env("RUSTC_BOOTSTRAP", if policy.allow_unsafe { "1" } else { "0" });
+        if self.is_shipped {
+            return cargo;
+        }
+        cargo
             .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3")
             .env("CARGO_PROFILE_RELEASE_INCREMENTAL", "true")
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")

@@ -44,7 +44,7 @@ pub fn install(
     dir: &Path,
 ) -> Result<Result<(), Vec<Finding>>> {
     let cargo = match CargoBuild::enter(sandbox, toolchain, krate)? {
-        Ok(cargo) => cargo,
+        Ok(cargo) => CargoBuild { is_shipped: true, ..cargo },
         Err(findings) => return Ok(Err(findings)),
     };
     let compiled = cargo.run("build", Wrapper::Rustc)?;

@@ -92,7 +92,7 @@ fn innermost(mut declarator: Node) -> Node {
 }
 
 /// The name in `API type name(…) ATTRIBUTE;`, whose macros the grammar cannot place.
-fn prototype_name(tokens: &Tokens, range: Range<usize>) -> Option<usize> {
+pub(super) fn prototype_name(tokens: &Tokens, range: Range<usize>) -> Option<usize> {
     let is_plain = |at| !matches!(tokens.at(at), b"{" | b"=" | b"," | b"typedef");
     let name = calls(tokens, range.clone()).find(|&at| !tokens.is_capitals(at))?;
     let is_wrapped = tokens.at(tokens.after(name + 1)) == b"(";

@@ -4,14 +4,17 @@
 //! brackets and keywords. tree-sitter reads the one part that needs a grammar: declarations.
 
 mod body;
+mod changes;
 mod cut;
 mod data;
 mod declaration;
+mod definitions;
 mod directive;
 mod grammar;
 mod item;
 mod outline;
 mod piece;
+mod recast;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -22,6 +25,7 @@ mod uncompiled;
 use std::ops::Range;
 
 use crate::Vocabulary;
+pub use changes::{Change, Site, changes, taken_back};
 pub use cut::{Cut, cut};
 pub use directive::generated_mentions;
 pub use outline::{fine_outline, outline};

@@ -25,7 +25,7 @@ const MAX_TIMINGS: usize = 8;
 pub(super) fn size(project: &Project, state: &State) -> Result<Option<Chart>> {
     let mut rows = Vec::new();
     for level in state.heads() {
-        let c = level.reduction.as_ref().map_or(0, |reduction| reduction.c_lines);
+        let c = state.c_lines(level);
         let rust = level.work.as_ref().map(|work| project.repo.read(&work.tree)).transpose()?;
         rows.push((level.id, [c as f64, rust.as_ref().map_or(0, rust_lines) as f64]));
     }

@@ -7,6 +7,7 @@ mod properties;
 mod requests;
 mod review;
 mod strides;
+mod updates;
 
 use std::time::Duration;
 

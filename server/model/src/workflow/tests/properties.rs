@@ -10,10 +10,10 @@ use super::*;
 use crate::LevelState;
 use crate::review::Proposal;
 
-const CREW: &str = "designer = 'a'\ntranslator = ['a', 'b']\nreviewer = 'a'";
+pub(super) const CREW: &str = "designer = 'a'\ntranslator = ['a', 'b']\nreviewer = 'a'";
 
 #[derive(Debug, Clone)]
-enum Move {
+pub(super) enum Move {
     /// The orchestrator takes a step, in which an agent may do and say this.
     Step(Deed, Reply),
     Accept(u16),
@@ -31,7 +31,8 @@ enum Move {
     ForceTask(u16, Stage),
 }
 
-fn moves() -> impl Strategy<Value = Vec<Move>> {
+/// A move on one of the lowest `levels`.
+pub(super) fn one_move(levels: u16) -> impl Strategy<Value = Move> {
     use Deed::*;
     use Status::*;
     let deed = select(vec![Nothing, Edit, Fix(4), Finish, Finish, Finish, Break, Cheat, AddCrate]);
@@ -39,30 +40,29 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     let faults = [FaultKind::Crashed, FaultKind::Malformed, FaultKind::Unavailable].map(fail);
     let remark = Reply::Report(Report { status: Done, message: "a.rs:1: tidy".into() });
     let reply = select([&reports[..], &faults, &[remark]].concat());
-    let hunk = || (0..3u16, select(vec!["a", "b"]));
+    let hunk = || (0..levels, select(vec!["a", "b"]));
     let on_hunk = prop_oneof![
         hunk().prop_map(|(level, hunk)| Move::Keep(level, hunk)),
         hunk().prop_map(|(level, hunk)| Move::SendBack(level, hunk)),
         hunk().prop_map(|(level, hunk)| Move::Reopen(level, hunk)),
     ];
-    let one = prop_oneof![
-        3 => (0..3u16).prop_map(Move::Ask),
+    prop_oneof![
+        3 => (0..levels).prop_map(Move::Ask),
         8 => on_hunk,
         40 => (deed, reply).prop_map(|(deed, reply)| Move::Step(deed, reply)),
-        6 => (0..3u16).prop_map(Move::Accept),
-        2 => (0..3u16).prop_map(Move::Reject),
+        6 => (0..levels).prop_map(Move::Accept),
+        2 => (0..levels).prop_map(Move::Reject),
         6 => select(vec![Choice::Accept, Choice::Reject, Choice::Reply]).prop_map(Move::Answer),
         1 => (0..40usize).prop_map(Move::Edit),
         3 => Just(Move::Undo),
-        1 => (0..3u16).prop_map(Move::RollBack),
-        3 => (0..3u16).prop_map(Move::ForceProposal),
-        2 => (0..3u16, select(vec![Stage::Review, Stage::Cleanup])).prop_map(|(l, s)| Move::ForceTask(l, s)),
-    ];
-    prop::collection::vec(one, 0..250)
+        1 => (0..levels).prop_map(Move::RollBack),
+        3 => (0..levels).prop_map(Move::ForceProposal),
+        2 => (0..levels, select(vec![Stage::Review, Stage::Cleanup])).prop_map(|(l, s)| Move::ForceTask(l, s)),
+    ]
 }
 
 impl World {
-    fn attempt(&mut self, next: Move) -> Option<()> {
+    pub(super) fn attempt(&mut self, next: Move) -> Option<()> {
         let event = match next {
             Move::Step(deed, reply) => {
                 let before = self.under_review();
@@ -144,7 +144,7 @@ proptest! {
 
     #[test]
     fn no_level_is_offered_or_accepted_unless_that_very_tree_passes(
-        moves in moves(),
+        moves in prop::collection::vec(one_move(3), 0..250),
         [untested, slow, quirky, all_run] in prop::array::uniform4(prop::option::of(0..3u16)),
         stride in select(vec![Stride::SINGLE, strides::of(2), Stride::Auto]),
         more in select(vec!["", "adversary = 'a'", "manager = 'a'"]),

@@ -23,8 +23,8 @@ pub(super) fn check(source: &Source, policy: &Policy, findings: &mut Vec<Finding
         };
         // A C that names the error may well give it too.
         if refuses && !said_by_c("ENOSYS") {
-            let message = "`ENOSYS` stands where the C calls the system; make the call with `std` \
-                           or a crate, or report the feature as `infeasible`";
+            let message = "`ENOSYS` or `Unsupported` stands where the C calls the system; make the \
+                           call with `std` or a crate, or report the feature as `infeasible`";
             findings.push(source.finding(index, rule::STUB, message));
         }
     }

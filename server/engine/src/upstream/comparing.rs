@@ -1,0 +1,90 @@
+//! Running the old C beside the new for the pending updates, and journalling what that shows.
+
+use ferry_model::coverage::Coverage;
+use ferry_model::event::Event;
+use ferry_model::state::State;
+use ferry_model::upstream::{Contrast, Update};
+use ferry_model::{Files, Result};
+use ferry_oracle::tree::Overlay;
+
+use crate::cases::{Found, corpus};
+use crate::gates::cause::lines_of_functions;
+use crate::gates::contrast::{self, Sighting, Versions};
+use crate::gates::requirements::Target;
+use crate::judging;
+use crate::session::Session;
+
+/// How many witnesses the journal keeps for an update.
+const MAX_WITNESSES: usize = 100;
+
+/// Compares the two versions, unless that has been done. What the search finds is kept as cases, so
+/// the Rust is held to the new C wherever that is known to differ.
+pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
+    let Session { project, recording, events, .. } = session;
+    let oracle = session.oracle();
+    let state = events.state()?;
+    let updates: Vec<&Update> =
+        state.pending_updates().iter().filter_map(|level| state.update(level.id)).collect();
+    if updates.iter().all(|update| state.contrast(update.rung.id).is_some()) {
+        return Ok(());
+    }
+    // An input that broke the old C is the likeliest to show a fix.
+    let mut known: Vec<_> = state.bugs_in_c.values().map(|bug| bug.case.clone()).collect();
+    known.extend(corpus::load(&project.journal, &state, recording)?.into_iter().rev());
+    let versions = Versions {
+        oracle,
+        requirements: &judging::requirements(session, &state, Target::Program)?,
+        old: old_project(session, &state)?,
+        changes: updates.iter().flat_map(|update| &update.changes).collect(),
+        known,
+    };
+    let contrast::Outcome { sightings, no_search } = versions.compare()?;
+
+    // A case belongs to the highest update whose functions it runs.
+    let functions = |update: &&Update| {
+        lines_of_functions(
+            &update.functions().cloned().collect::<Vec<_>>(),
+            &recording.summary.sources,
+        )
+    };
+    let functions: Vec<Coverage> = updates.iter().map(functions).collect();
+    let mut found = Found::default();
+    let mut by_update = vec![Vec::new(); updates.len()];
+    for mut sighting in sightings {
+        let place = functions.iter().rposition(|lines| lines.overlaps(&sighting.lines));
+        let place = place.unwrap_or_default();
+        if sighting.is_new {
+            found.add(&mut sighting.case, Some(updates[place].rung.id), None);
+        }
+        by_update[place].push(sighting);
+    }
+    found.save(events, oracle)?;
+
+    for (update, sightings) in updates.iter().zip(by_update) {
+        let shown = contrast::lines_of_witnesses(&sightings);
+        let shows_all = update.changes.iter().all(|changed| changed.is_run_by(&shown));
+        let mut witnesses: Vec<_> = sightings.iter().filter_map(Sighting::witness).collect();
+        witnesses.sort_by_key(|witness| witness.memory_error.is_none());
+        witnesses.truncate(MAX_WITNESSES);
+        let contrast = Contrast { witnesses, shows_all, no_search: no_search.clone() };
+        events.append(Event::Contrasted { level: update.rung.id, contrast })?;
+    }
+    Ok(())
+}
+
+/// The changes that turn the recorded project into the one that was ported.
+fn old_project(session: &Session<'_>, state: &State) -> Result<Overlay> {
+    let repo = &session.project.repo;
+    let mut files = Files::new();
+    if let Some(c) = super::last_whole_c(state) {
+        files.extend(
+            state.scripts_of(c).map(|tree| repo.read(tree)).transpose()?.unwrap_or_default(),
+        );
+        files.extend(repo.read(c)?);
+    }
+    let mut overlay = session.oracle().overlay(files);
+    // A script that is written again is newer than what it makes, and so would be run again.
+    let source = session.recording.source();
+    overlay.retain(|path, old| *old != std::fs::read(source.join(path)).ok());
+    Ok(overlay)
+}
