@@ -326,7 +326,8 @@ impl Game {
     fn script(&self, translator: Translator) {
         let mut rules = Vec::new();
         let mut highest = 0;
-        for level in self.order {
+        // Each edit of the C after the port is complete adds an update, and a game has two edits.
+        for level in self.order.into_iter().chain([3, 4]) {
             highest = highest.max(level);
             let mut main = port(highest);
             if self.has_unit {

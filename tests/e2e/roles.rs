@@ -155,7 +155,12 @@ fn outage_and_key(role: Role) {
 }
 
 fn budget(role: Role) {
-    let project = role.project(&[role.plays(&json!([{ "cost": 3.0 }, { "hang": true }]))]);
+    // The adversary comes after a translation, and an agent that counts nothing is refused.
+    let acts =
+        json!([{ "cost": 0.5 }, { "write": { "src/main.rs": port(0) } }, { "report": "done" }]);
+    let translates = json!({ "stage": "translate", "level": "FL0", "acts": acts });
+    let overspends = role.plays(&json!([{ "cost": 3.0 }, { "hang": true }]));
+    let project = role.project(&[translates, overspends]);
     project.append("ferry.toml", "[budget.task]\nusd = 2\n");
     role.run(&project, 3);
     assert_asked(&project, "budget");

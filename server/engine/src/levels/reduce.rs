@@ -147,7 +147,10 @@ fn trial(
     let program = match oracle.build_c(changes, Flavor::Quick)? {
         Ok(program) => program,
         Err(failure) if failure.transient => return Err(failure.error),
-        Err(failure) => return Ok(Trial::BuildFailed(failure.log)),
+        Err(failure) => {
+            tracing::debug!("these cuts do not build: {}", text::tail(&failure.log, 10));
+            return Ok(Trial::BuildFailed(failure.log));
+        }
     };
     let mut failed = failures(oracle, &program, cases)?;
     // A few failures at no stub may come from a busy machine, and are no reason to undo a cut.

@@ -117,6 +117,8 @@ pub(super) fn uncompiled(file: &str, text: &[u8], kept: &BTreeSet<u32>) -> Vec<B
                 };
                 open.push(Open { line: number, directive, condition });
             }
+            // The compiler then reports other numbers than the file's own, so nothing is known.
+            b"line" => return Vec::new(),
             b"error" | b"warning" | b"pragma" | b"undef" => {}
             _ => last_code = number,
         }
@@ -139,4 +141,16 @@ fn without_comments(text: &[u8]) -> Vec<u8> {
     }
     bare.extend_from_slice(&text[end..]);
     bare
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_renumbers_its_lines_has_no_branch_that_is_known_to_be_left_out() {
+        let branch = "#ifdef A\nint a;\n#endif\n";
+        let count = |text: &str| uncompiled("a.c", text.as_bytes(), &BTreeSet::new()).len();
+        assert_eq!([count(branch), count(&format!("#line 9 \"a.y\"\n{branch}"))], [1, 0]);
+    }
 }
