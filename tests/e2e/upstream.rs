@@ -226,3 +226,21 @@ fn an_old_c_that_no_longer_builds_is_an_omission() {
     project.migrate(0, "none");
     assert_has(&omissions(&project.json(&["status"]), "not-measured"), &["no longer builds"]);
 }
+
+#[test]
+fn the_old_c_is_built_with_the_files_that_the_new_one_has_dropped() {
+    let project = Project::scripted(&[]);
+    project.write("Makefile", "words: src/words.c notes.txt\n\tcc -o words src/words.c\n");
+    project.write("notes.txt", "");
+    project.replace("ferry.toml", "cc -o words src/words.c", "make");
+    project.migrate(0, "none");
+    project.git(&["init", "--quiet"]);
+    project.commit("Port words");
+
+    add_unit(&project);
+    project.replace("Makefile", " notes.txt", "");
+    project.remove("notes.txt");
+    project.exits(0, &["run", "--until", "reduce"]);
+    let contrast = &project.events("contrasted")[0]["contrast"];
+    assert_eq!(contrast["witnesses"][0]["case"], "tests/count/one.txt");
+}

@@ -240,10 +240,12 @@ fn of_library(library: &RecordedLibrary) -> Vec<Omission> {
     omissions.into_iter().filter_map(omission).collect()
 }
 
-/// The same from the journal's figures, for when the recording has been deleted.
+/// The same from the journal's figures, for a clone, or once the recording has been deleted.
 fn by_figures(state: &State) -> Vec<Omission> {
     let mut omissions = Vec::new();
     let Some(record) = &state.record else { return omissions };
+    let summary = "whatever else a recording of the C shows; `ferry check` makes one";
+    omissions.push(Omission::new(OmissionKind::NotMeasured, summary));
     if record.flaky > 0 {
         omissions.push(Omission::new(OmissionKind::SetAside, set_aside_summary(record.flaky)));
     }

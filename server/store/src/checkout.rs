@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use git2::{Commit, ObjectType, Oid, Repository, Sort};
+use git2::{Commit, FileMode, ObjectType, Oid, Repository, Sort};
 
 /// How far back a history is searched.
 const MAX_COMMITS: usize = 5_000;
@@ -12,6 +12,15 @@ pub struct Checkout {
     git: Repository,
     /// The top of its working tree.
     top: PathBuf,
+}
+
+/// What has happened since a commit.
+#[derive(Debug, Default)]
+pub struct History {
+    /// The messages of the commits that have changed the files in question, oldest first.
+    pub messages: Vec<String>,
+    /// Every file of that commit that is now gone or different, with its [`blob_id`] then.
+    pub replaced: Vec<(PathBuf, String)>,
 }
 
 impl Checkout {
@@ -34,9 +43,8 @@ impl Checkout {
         Some(self.git.find_blob(id.parse().ok()?).ok()?.content().to_vec())
     }
 
-    /// The messages of the commits that have changed some files since they had the given contents,
-    /// oldest first. There are none if no commit has those contents.
-    pub fn messages_since(&self, files: &[(PathBuf, Option<&[u8]>)]) -> Vec<String> {
+    /// The history since the last commit in which some files had the given contents, if there is one.
+    pub fn since(&self, files: &[(PathBuf, Option<&[u8]>)]) -> Option<History> {
         let inside = files.iter().filter_map(|(file, bytes)| {
             Some((file.strip_prefix(&self.top).ok()?, bytes.map(blob_id)))
         });
@@ -45,26 +53,30 @@ impl Checkout {
             let tree = commit.tree().ok()?;
             Some(paths.iter().map(|it| Some(tree.get_path(it).ok()?.id().to_string())).collect())
         };
-        let search = || {
-            let mut walk = self.git.revwalk().ok()?;
-            walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME).ok()?;
-            walk.push_head().ok()?;
-            let mut messages = Vec::new();
-            for id in walk.take(MAX_COMMITS) {
-                let commit = self.git.find_commit(id.ok()?).ok()?;
-                let ids = ids_at(&commit)?;
-                if ids == wanted {
-                    messages.reverse();
-                    return Some(messages);
-                }
-                if commit.parents().all(|parent| ids_at(&parent).as_ref() != Some(&ids)) {
-                    messages
-                        .push(String::from_utf8_lossy(commit.message_bytes()).trim().to_owned());
-                }
+        let mut walk = self.git.revwalk().ok()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME).ok()?;
+        walk.push_head().ok()?;
+        let mut messages = Vec::new();
+        for id in walk.take(MAX_COMMITS) {
+            let commit = self.git.find_commit(id.ok()?).ok()?;
+            let ids = ids_at(&commit)?;
+            if ids == wanted {
+                messages.reverse();
+                return Some(History { messages, replaced: self.replaced_since(&commit)? });
             }
-            None
-        };
-        search().unwrap_or_default()
+            if commit.parents().all(|parent| ids_at(&parent).as_ref() != Some(&ids)) {
+                messages.push(String::from_utf8_lossy(commit.message_bytes()).trim().to_owned());
+            }
+        }
+        None
+    }
+
+    fn replaced_since(&self, commit: &Commit<'_>) -> Option<Vec<(PathBuf, String)>> {
+        let diff = self.git.diff_tree_to_workdir(Some(&commit.tree().ok()?), None).ok()?;
+        let files = diff.deltas().map(|delta| delta.old_file());
+        let regular =
+            files.filter(|it| matches!(it.mode(), FileMode::Blob | FileMode::BlobExecutable));
+        regular.map(|it| Some((self.top.join(it.path()?), it.id().to_string()))).collect()
     }
 }
 

@@ -9,7 +9,7 @@ mod lock;
 mod merge;
 mod repo;
 
-pub use checkout::{Checkout, blob_id, checked_out, checked_out_branch};
+pub use checkout::{Checkout, History, blob_id, checked_out, checked_out_branch};
 pub use database::damaged;
 pub use journal::Journal;
 pub use lock::Lock;

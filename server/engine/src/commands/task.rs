@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use ferry_agents::EXTERNAL;
+use ferry_model::event::Ending;
 use ferry_model::state::OpenTask;
 use ferry_model::task::{Report, Role, Stage};
 use ferry_model::{Error, LevelId, Result};
@@ -55,6 +56,9 @@ pub(crate) fn why_none(project: &Project) -> Result<String> {
         _ if status.done => "the migration is done".to_owned(),
         (Some(open), _) => format!("escalation {} waits for a person", open.escalation.id),
         (None, Some(progress)) => progress.step,
+        (None, None) if let Some(Ending::Failed { message, .. }) = &status.ending => {
+            format!("the run failed: {message}")
+        }
         (None, None) => {
             "no run is going on; `ferry run --agent external --detach` starts one".to_owned()
         }

@@ -9,7 +9,7 @@ use ferry_fuzz::{Findings, Sample, Search, input_digest, patient, size};
 use ferry_model::case::Case;
 use ferry_model::coverage::Coverage;
 use ferry_model::upstream::{Changed, Witness};
-use ferry_model::{Files, Result};
+use ferry_model::{Error, Files, Result};
 use ferry_oracle::c::Flavor;
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, compare};
@@ -34,13 +34,6 @@ pub(crate) struct Versions<'a> {
     pub changes: Vec<&'a Changed>,
     /// Inputs from earlier searches, the most promising first.
     pub known: Vec<Case>,
-}
-
-/// What comparing the two has shown.
-pub(crate) struct Outcome {
-    pub sightings: Vec<Sighting>,
-    /// Why there was no search, if there was none.
-    pub no_search: Option<String>,
 }
 
 /// A case on which the two differ, or the first to run some changed line.
@@ -76,7 +69,8 @@ pub(crate) fn lines_of_witnesses(sightings: &[Sighting]) -> Coverage {
 }
 
 impl Versions<'_> {
-    pub(crate) fn compare(&self) -> Result<Outcome> {
+    /// What the two do differently. The inner error is why the old C does not build.
+    pub(crate) fn compare(&self) -> Result<Result<Vec<Sighting>, Error>> {
         let oracle = self.oracle;
         let searches = self.requirements.allowances.settings.count != Some(0);
         let (plain, sanitized) = ferry_pool::join(
@@ -85,9 +79,7 @@ impl Versions<'_> {
         );
         let (plain, sanitized) = match (plain?, sanitized?.transpose()) {
             (Ok(plain), Ok(sanitized)) => (plain, sanitized),
-            (Err(why), _) | (_, Err(why)) => {
-                return Ok(Outcome { sightings: Vec::new(), no_search: Some(why) });
-            }
+            (Err(why), _) | (_, Err(why)) => return Ok(Err(why)),
         };
         oracle.observer.step("running the cases on the old C");
         let mut sightings = self.on_given_cases(&plain, sanitized.as_ref())?;
@@ -95,14 +87,16 @@ impl Versions<'_> {
             oracle.observer.step("searching for inputs on which the old C and the new differ");
             self.search(&plain, sanitized, &mut sightings)?;
         }
-        Ok(Outcome { sightings, no_search: None })
+        Ok(Ok(sightings))
     }
 
     /// The old C, or why it does not build.
-    fn build(&self, flavor: Flavor) -> Result<Result<Artifacts, String>> {
+    fn build(&self, flavor: Flavor) -> Result<Result<Artifacts, Error>> {
         match self.oracle.try_build_once(&self.old, flavor)? {
             Err(failure) if failure.transient => Err(failure.error),
-            built => Ok(built.map_err(|failure| failure.error.message)),
+            // The build may have failed only at its documents or its tests.
+            Err(failure) => Ok(failure.binary.ok_or(failure.error)),
+            Ok(built) => Ok(Ok(built)),
         }
     }
 

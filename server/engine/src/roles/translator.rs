@@ -166,6 +166,7 @@ fn describe_verdict(verdict: &Verdict) -> Value {
         "passes": verdict.pass().is_some(),
         "findings": verdict.findings,
         "faults": verdict.faults,
+        "tolerated": verdict.tolerated,
         "refused_calls": verdict.refused_calls,
         "unmet_needs": verdict.unmet_needs,
     })

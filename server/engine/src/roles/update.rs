@@ -7,7 +7,7 @@ use ferry_model::{Files, LevelId, Result};
 use serde_json::{Value, json};
 
 use crate::session::Session;
-use crate::upstream::{self, behind};
+use crate::upstream::{behind, past};
 
 /// How many commits a prompt quotes, and how many characters of each.
 const MAX_COMMITS: usize = 60;
@@ -33,7 +33,7 @@ pub(super) fn describe(
     let contrasts = stride.iter().filter_map(|level| state.contrast(level.id));
     let witnesses: Vec<_> = contrasts.flat_map(|contrast| &contrast.witnesses).collect();
     let (described, named) = witnesses.split_at(witnesses.len().min(MAX_WITNESSES));
-    let commits = upstream::commit_messages(session, state)?;
+    let commits = past::commit_messages(session, state)?;
     let latest = &commits[commits.len().saturating_sub(MAX_COMMITS)..];
     Ok(json!({
         "changes": changes,

@@ -1,7 +1,9 @@
 //! Where the Rust is behind the C. This takes no build and no recording.
 
+use std::path::Path;
 use std::{fmt, fs};
 
+use ferry_boundary::CAPI;
 use ferry_model::config::decode;
 use ferry_model::gate::Finding;
 use ferry_model::state::State;
@@ -115,10 +117,13 @@ pub(crate) fn with_rust(differences: Vec<Difference>, rust: &Files) -> Vec<Behin
         let declared =
             functions.iter().filter(|(_, aliases, _)| aliases.contains(&difference.name));
         let mut rust: Vec<Porting> = declared.map(|(porting, ..)| porting.clone()).collect();
-        if rust.is_empty() && difference.is_function {
+        // A library's export is a namesake in `capi/`, and the core has the function behind it.
+        if difference.is_function {
             let namesakes = functions
                 .iter()
                 .filter(|(_, aliases, guesses)| aliases.is_empty() && guesses.contains(&spelling));
+            let namesakes =
+                namesakes.filter(|it| rust.is_empty() || Path::new(&it.0.file).starts_with(CAPI));
             let nearest = namesakes.min_by_key(|it| !in_like_files(&difference.file, &it.0.file));
             rust.extend(nearest.map(|(porting, ..)| porting.clone()));
         }

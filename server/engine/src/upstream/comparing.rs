@@ -2,16 +2,15 @@
 
 use ferry_model::coverage::Coverage;
 use ferry_model::event::Event;
-use ferry_model::state::State;
 use ferry_model::upstream::{Contrast, Update};
-use ferry_model::{Files, Result};
-use ferry_oracle::tree::Overlay;
+use ferry_model::{Error, Result};
 
 use crate::cases::{Found, corpus};
 use crate::gates::cause::lines_of_functions;
 use crate::gates::contrast::{self, Sighting, Versions};
 use crate::gates::requirements::Target;
 use crate::judging;
+use crate::project::observe::Observer;
 use crate::session::Session;
 
 /// How many witnesses the journal keeps for an update.
@@ -25,7 +24,9 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
     let state = events.state()?;
     let updates: Vec<&Update> =
         state.pending_updates().iter().filter_map(|level| state.update(level.id)).collect();
-    if updates.iter().all(|update| state.contrast(update.rung.id).is_some()) {
+    let is_compared =
+        |it: &&Update| state.contrast(it.rung.id).is_some_and(|it| it.no_search.is_none());
+    if updates.iter().all(is_compared) {
         return Ok(());
     }
     // An input that broke the old C is the likeliest to show a fix.
@@ -34,11 +35,20 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
     let versions = Versions {
         oracle,
         requirements: &judging::requirements(session, &state, Target::Program)?,
-        old: old_project(session, &state)?,
+        old: super::past::project(session, &state)?,
         changes: updates.iter().flat_map(|update| &update.changes).collect(),
         known,
     };
-    let contrast::Outcome { sightings, no_search } = versions.compare()?;
+    let mut no_search = None;
+    let sightings = versions.compare()?.unwrap_or_else(|failure| {
+        let warning = Error::usage(format!("the old C cannot be compared with the new: {failure}"));
+        events.warning(&warning.hint(
+            "the Rust is still held to the new C; if you mend `build` so that it serves both \
+             versions, the next run compares them",
+        ));
+        no_search = Some(failure.message);
+        Vec::new()
+    });
 
     // A case belongs to the highest update whose functions it runs.
     let functions = |update: &&Update| {
@@ -67,24 +77,9 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
         witnesses.sort_by_key(|witness| witness.memory_error.is_none());
         witnesses.truncate(MAX_WITNESSES);
         let contrast = Contrast { witnesses, shows_all, no_search: no_search.clone() };
-        events.append(Event::Contrasted { level: update.rung.id, contrast })?;
+        if state.contrast(update.rung.id) != Some(&contrast) {
+            events.append(Event::Contrasted { level: update.rung.id, contrast })?;
+        }
     }
     Ok(())
-}
-
-/// The changes that turn the recorded project into the one that was ported.
-fn old_project(session: &Session<'_>, state: &State) -> Result<Overlay> {
-    let repo = &session.project.repo;
-    let mut files = Files::new();
-    if let Some(c) = super::last_whole_c(state) {
-        files.extend(
-            state.scripts_of(c).map(|tree| repo.read(tree)).transpose()?.unwrap_or_default(),
-        );
-        files.extend(repo.read(c)?);
-    }
-    let mut overlay = session.oracle().overlay(files);
-    // A script that is written again is newer than what it makes, and so would be run again.
-    let source = session.recording.source();
-    overlay.retain(|path, old| *old != std::fs::read(source.join(path)).ok());
-    Ok(overlay)
 }

@@ -2,16 +2,14 @@
 
 pub(crate) mod behind;
 mod comparing;
+pub(crate) mod past;
 mod split;
-
-use std::path::PathBuf;
 
 use ferry_model::event::{Event, Reduction};
 use ferry_model::review::{Author, Comment};
 use ferry_model::state::{Level, State};
 use ferry_model::text::clip;
-use ferry_model::{Digest, Files, LevelId, Result, TreeId, hunk};
-use ferry_store::Checkout;
+use ferry_model::{Digest, Files, LevelId, Result, hunk};
 use ferry_syntax::c;
 
 use crate::cases::index::Index;
@@ -83,30 +81,6 @@ pub(crate) fn follow(session: &Session<'_>, _: &RunLock) -> Result<()> {
     levels::keep_index(session, index)?;
     comparing::old_with_new(session)?;
     levels::journal_basis(session)
-}
-
-/// The messages of the commits that have changed the C since it was ported, oldest first.
-pub(crate) fn commit_messages(session: &Session<'_>, state: &State) -> Result<Vec<String>> {
-    let project = session.project;
-    let Some(tree) = last_whole_c(state) else { return Ok(Vec::new()) };
-    let old = project.repo.read(tree)?;
-    let new = whole_c(session, &old)?;
-    let sharing = Sharing::of(project);
-    let paths = new.keys().chain(old.keys().filter(|path| !new.contains_key(*path)));
-    let changed = paths.filter(|path| old.get(*path) != new.get(*path) && !sharing.ignores(path));
-    let earlier = |path: &String| (project.paths.root.join(path), old.get(path).map(Vec::as_slice));
-    let files: Vec<(PathBuf, _)> = changed.map(earlier).collect();
-    let checkout = files.first().and_then(|(file, _)| Checkout::around(file));
-    Ok(checkout.map(|checkout| checkout.messages_since(&files)).unwrap_or_default())
-}
-
-/// The latest C in `rust/` that the project really had. An update below the top of a large change
-/// has a mixture of two versions, which need not build.
-fn last_whole_c(state: &State) -> Option<&TreeId> {
-    let ported = state.position(state.ported()?.id)?;
-    let reductions = state.levels[..=ported].iter().rev().filter_map(|it| it.reduction.as_ref());
-    let mut trees = reductions.map(|reduction| &reduction.c);
-    trees.clone().find(|tree| state.scripts_of(tree).is_some()).or_else(|| trees.next())
 }
 
 /// The recorded C, with the grammars that the C which was `ported` has too.

@@ -30,7 +30,7 @@ pub(super) fn failed_build(exit: Exit, log: &str) -> Error {
         ),
         None if exit == Exit::MemoryLimit => "raise sandbox.memory_mib in ferry.toml".to_owned(),
         None if exit == Exit::ProcessLimit => "raise sandbox.processes in ferry.toml".to_owned(),
-        None => "check program.build in ferry.toml: it runs in a copy of the project, without the \
+        None => "check `build` in ferry.toml: it runs in a copy of the project, without the \
                  network, your environment or your home folder"
             .to_owned(),
     };
@@ -95,7 +95,7 @@ pub(super) fn binary(project: &Path, name: &str, made: &[PathBuf]) -> Result<Vec
         } else if made.iter().any(|path| is_library(path)) {
             format!("it built only a library; {NAME_THE_LIBRARY}")
         } else {
-            "it built no program at all; check program.build".to_owned()
+            "it built no program at all; check `build`".to_owned()
         };
         return Err(Error::usage(format!("the build made no {name}")).hint(hint));
     };

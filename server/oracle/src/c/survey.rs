@@ -145,10 +145,11 @@ pub(super) fn notes(build_dir: &BuildDir<'_>, binary: &Artifacts) -> Result<Note
     if found.is_empty() {
         let program = build_dir.program;
         let binary = program.library.as_ref().map_or(&program.binary, |it| &it.file).as_str();
-        return Err(Error::usage(format!("{binary} was built without Ferry's instrumentation")).hint(
-            "have program.build compile it from source, calling cc, gcc or clang by name and not \
+        return Err(Error::usage(format!("{binary} was built without Ferry's instrumentation"))
+            .hint(
+                "have `build` compile it from source, calling cc, gcc or clang by name and not \
              by an absolute path, as in `make CC=cc`",
-        ));
+            ));
     }
     Ok(notes)
 }

@@ -18,7 +18,7 @@ fn built_by(command: &str, binary: &str) -> String {
 fn a_build_that_gives_no_program_says_what_to_do() {
     let project = Project::new(&[("main.c", ECHO)]);
     for (command, binary, message, hint) in [
-        ("cc missing.c", "p", "missing.c: No such file", "check program.build"),
+        ("cc missing.c", "p", "missing.c: No such file", "check `build`"),
         ("zigcc main.c", "p", "exit status 127", "install zigcc"),
         ("cc main.c -o other", "p", "the build made no p", "it built other; set program.binary"),
         ("cc -c main.c && ar rc libx.a main.o", "p", "made no p", "write a small main.c"),

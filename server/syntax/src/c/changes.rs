@@ -221,6 +221,11 @@ mod tests {
         let all = changes(&old, &new);
         let expected = "int f(int a)\n{\n  return a+ 1;\n}\nint g() { return 3; }\n";
         assert_eq!(taken_back(&old, &new, &all[..1]), files(expected));
+
+        let old = files("void f() {\n  if (a) b();\n  else c();\n  d(1);\n}\n");
+        let braced = "void f() {\n\tif (a) {\n\t\tb();\n\t} else {\n\t\tc();\n\t}\n\td(2);\n}\n";
+        let new = files(braced);
+        assert_eq!(taken_back(&old, &new, &changes(&old, &new)), files(&braced.replace('2', "1")));
     }
 
     fn program() -> impl Strategy<Value = String> {
@@ -228,6 +233,8 @@ mod tests {
             "a = b;",
             "a=-1; // note\n",
             "if (a) b++;",
+            "if (a) { b++; }",
+            "if (a) { b++; a = b; }",
             "if (a) { puts(\"x\" \"y\"); } else return;",
             "\n#if X\nchar *p;\n#endif\n",
             "int  p /* ; */ ;",

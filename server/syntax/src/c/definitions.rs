@@ -112,12 +112,7 @@ fn names(tokens: &Tokens, item: &Item, declarations: &mut Declarations) -> Optio
 
 impl<'a> Definition<'a> {
     fn push_item(&mut self, tokens: &Tokens<'a>, item: &Item) {
-        let mut bare = Vec::new();
-        if let Shape::Function { body, .. } = item.shape
-            && tokens.sound
-        {
-            bare_branches(&statement::block(tokens, body), &mut bare);
-        }
+        let bare = bare_branches(tokens, item);
         // A definition that moves to another file often gains or loses these.
         let is_linkage = |at: &usize| matches!(tokens.at(*at), b"static" | b"inline");
         for at in item.tokens.clone().skip_while(is_linkage) {
@@ -175,12 +170,18 @@ fn would_extend_escape(before: &[u8], after: &[u8]) -> bool {
     last_escape.is_some_and(is_numeric) && after.first().is_some_and(u8::is_ascii_hexdigit)
 }
 
-/// Collects the branches and loop bodies in `block` that have no braces. A formatter may add them.
-fn bare_branches(block: &Block, found: &mut Vec<Range<usize>>) {
-    for inner in block.statements.iter().flat_map(|statement| &statement.blocks) {
-        if inner.whole == inner.tokens && !inner.whole.is_empty() {
-            found.push(inner.whole.clone());
+/// The branches and loop bodies in `item` that have no braces. A formatter may add them.
+pub(super) fn bare_branches(tokens: &Tokens, item: &Item) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut pending: Vec<Block> = match item.shape {
+        Shape::Function { body, .. } if tokens.sound => vec![statement::block(tokens, body)],
+        _ => Vec::new(),
+    };
+    while let Some(block) = pending.pop() {
+        if block.whole == block.tokens && !block.whole.is_empty() {
+            found.push(block.whole);
         }
-        bare_branches(inner, found);
+        pending.extend(block.statements.into_iter().flat_map(|statement| statement.blocks));
     }
+    found
 }
