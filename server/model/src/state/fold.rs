@@ -162,7 +162,9 @@ impl State {
             Event::Probed { level, .. } => self.edit(level, |work| {
                 work.probed = true;
                 // The corpus has grown, and may now reach code that nothing tested.
-                work.void_pass();
+                if work.verdict.as_ref().is_some_and(|verdict| verdict.unverified) {
+                    work.void_pass();
+                }
             }),
             Event::Requested { task, key } => {
                 self.requests.insert(task, key);

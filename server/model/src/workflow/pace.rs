@@ -4,7 +4,7 @@ use super::Policy;
 use crate::config::Stride;
 use crate::gate::Score;
 use crate::state::{Level, Round, State, Work};
-use crate::task::Stage;
+use crate::task::{Stage, Status};
 use crate::{LevelId, LevelState};
 
 /// The most lines of C in the first stride, unless its first level alone has more.
@@ -43,12 +43,16 @@ fn pace(state: &State, next: LevelId) -> usize {
     let mut setbacks = 0;
     let mut easy_ones_owed = 0;
     for head in state.heads().take_while(|level| level.id != next) {
-        let Some(work) = &head.work else { continue };
+        let Some(work) = head.work.as_ref().filter(|_| !state.is_inherited(head.id)) else {
+            continue;
+        };
         let own = state.lines_added(state.stride(head.id));
         if work.was_shortened {
             lines = own;
             easy_ones_owed = 2_usize.saturating_pow(setbacks);
             setbacks += 1;
+        } else if setbacks == 0 && 2 * own >= lines && was_ported_ahead(work) {
+            lines = usize::MAX;
         } else if was_easy(work) {
             easy_ones_owed = easy_ones_owed.saturating_sub(1);
             if easy_ones_owed == 0 {
@@ -57,6 +61,13 @@ fn pace(state: &State, next: LevelId) -> usize {
         }
     }
     lines
+}
+
+/// Whether the stride found its Rust written already. The levels above may well be too, and then one
+/// verdict and one review serve for all of them.
+fn was_ported_ahead(work: &Work) -> bool {
+    let first = work.rounds.iter().find(|round| round.task.stage == Stage::Translate);
+    first.is_none_or(|round| !round.changed && round.reply.status() == Some(Status::Done))
 }
 
 /// Whether every round that the translator reported on passed the gates or came nearer to it.

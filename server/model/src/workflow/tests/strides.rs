@@ -104,6 +104,18 @@ fn a_stride_doubles_only_after_one_that_had_no_stall() {
 }
 
 #[test]
+fn once_a_whole_stride_turns_out_to_be_ported_the_next_takes_all_that_is_left() {
+    let mut world = World::sized((1..=30).map(|level| level * 1_000));
+    world.policy.until = Some(FL(2));
+    world.play([]);
+    let all_ported = Port { passes: 30 * CASES, ..Port::default() };
+    world.write(Event::Edited { tree: all_ported.tree() });
+    world.policy.until = None;
+    world.play([(Nothing, say(Done))]);
+    assert_eq!(world.strides(), "FL0 to FL2, FL3 to FL8, FL9 to FL29");
+}
+
+#[test]
 fn the_half_that_passes_already_is_proposed_with_no_further_task() {
     let mut world = World::sized([100, 200, 300, 400]);
     world.play([(Fix(25), say(MoreWork)), (Nothing, say(Blocked)), (Nothing, say(Blocked))]);
