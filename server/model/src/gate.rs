@@ -119,6 +119,9 @@ pub struct Verdict {
     /// The C functions that hold that code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untested: Vec<String>,
+    /// The first of its lines, as `path:line`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested_lines: Vec<String>,
     /// It passes, but no new cases were generated and no speed was measured, since the translator
     /// had not started. It counts only until then.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -166,6 +169,7 @@ impl Verdict {
             unmet_needs: Vec::new(),
             unverified: false,
             untested: Vec::new(),
+            untested_lines: Vec::new(),
             preliminary: false,
             runs_all_that_is_added: false,
             tolerated: Vec::new(),
@@ -210,11 +214,7 @@ impl fmt::Display for Verdict {
                         write!(f, " ({:.2} on {})", outlier.rust / outlier.c, outlier.case)?;
                     }
                 }
-                f.write_str(if self.unverified {
-                    ", but they miss most of what it adds"
-                } else {
-                    ""
-                })
+                f.write_str(if self.unverified { ", but they miss some of its C" } else { "" })
             }
             Some(Gate::Cases) => {
                 write!(f, "passes {} of {}", self.passed, count(self.passed + self.faults, "case"))

@@ -29,6 +29,9 @@ pub(crate) const TIMEOUT: Duration = Duration::from_millis(250);
 /// How many causes one draw reveals.
 pub(crate) const MAX_SHOWN: usize = 6;
 
+/// How many untested lines a verdict names.
+const MAX_UNTESTED_LINES: usize = 40;
+
 /// How many given cases a draw may start from at least. Each has to be traced first.
 pub(super) const MIN_PARENTS: usize = 200;
 
@@ -123,6 +126,10 @@ impl Generated<'_> {
         let untested: Vec<_> = self.untested.iter().filter(|it| !half_run(it, reached)).collect();
         let holding = |lines: &Coverage| functions_holding(&lines.without(reached), sources);
         judgement.unverified = !untested.is_empty();
+        let lines = untested.iter().flat_map(|lines| lines.without(reached).0);
+        let places =
+            lines.flat_map(|(file, own)| own.into_iter().map(move |it| format!("{file}:{it}")));
+        judgement.untested_lines = places.take(MAX_UNTESTED_LINES).collect();
         judgement.untested = untested.into_iter().flat_map(holding).collect();
         judgement.untested.dedup();
     }

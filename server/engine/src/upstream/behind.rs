@@ -22,11 +22,11 @@ pub struct Behind {
     /// The definition.
     #[serde(flatten)]
     pub difference: Difference,
-    /// The Rust functions that port it, going by their aliases and their names.
+    /// The Rust that ports it, going by aliases and names.
     pub rust: Vec<Porting>,
 }
 
-/// A Rust function that ports a C function.
+/// An item of the crate that ports a definition of the C.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Porting {
     /// Its name; `Type::name` for a method.
@@ -100,36 +100,62 @@ pub(crate) fn differences(project: &Project, state: &State) -> Result<Vec<Differ
     Ok(changes.iter().map(difference).collect())
 }
 
-/// Each of `differences` with the functions of the crate that port it.
+/// Each of `differences` with what ports it in the crate `rust`.
 pub(crate) fn with_rust(differences: Vec<Difference>, rust: &Files) -> Vec<Behind> {
-    let mut functions = Vec::new();
-    for (file, text) in rust.iter().filter(|(file, _)| file.ends_with(".rs")) {
-        let own = ferry_syntax::rust::functions(&decode(text)).into_iter();
-        functions.extend(own.map(|function| {
-            let name = function.qualified_name();
-            let guesses: Vec<String> = name_guesses(&name).collect();
-            let porting = Porting { name, file: file.clone(), line: function.first_line };
-            (porting, function.aliases, guesses)
-        }));
-    }
+    let sources = rust.iter().filter(|(file, _)| file.ends_with(".rs"));
+    let all: Vec<Candidate> = sources.flat_map(|(file, text)| candidates(file, text)).collect();
     let behind = |difference: Difference| {
+        let mut ports: Vec<_> =
+            all.iter().filter(|it| it.aliases.contains(&difference.name)).collect();
         let spelling = one_spelling(&difference.name);
-        let declared =
-            functions.iter().filter(|(_, aliases, _)| aliases.contains(&difference.name));
-        let mut rust: Vec<Porting> = declared.map(|(porting, ..)| porting.clone()).collect();
-        // A library's export is a namesake in `capi/`, and the core has the function behind it.
-        if difference.is_function {
-            let namesakes = functions
-                .iter()
-                .filter(|(_, aliases, guesses)| aliases.is_empty() && guesses.contains(&spelling));
-            let namesakes =
-                namesakes.filter(|it| rust.is_empty() || Path::new(&it.0.file).starts_with(CAPI));
-            let nearest = namesakes.min_by_key(|it| !in_like_files(&difference.file, &it.0.file));
-            rust.extend(nearest.map(|(porting, ..)| porting.clone()));
-        }
-        Behind { difference, rust }
+        let is_namesake = |it: &&Candidate| {
+            it.is_function == difference.is_function
+                && it.aliases.is_empty()
+                && it.spellings.contains(&spelling)
+                // A library's export is a namesake in `capi/`, beside the core's function.
+                && (ports.is_empty() || Path::new(&it.porting.file).starts_with(CAPI))
+        };
+        let is_far = |it: &&Candidate| !in_like_files(&difference.file, &it.porting.file);
+        let namesake = all.iter().filter(is_namesake).min_by_key(is_far);
+        ports.extend(namesake);
+        Behind { difference, rust: ports.into_iter().map(|it| it.porting.clone()).collect() }
     };
     differences.into_iter().map(behind).collect()
+}
+
+/// An item of the crate, and the names that its C may have.
+struct Candidate {
+    porting: Porting,
+    is_function: bool,
+    aliases: Vec<String>,
+    spellings: Vec<String>,
+}
+
+fn candidates(file: &str, text: &[u8]) -> Vec<Candidate> {
+    let (items, functions) = ferry_syntax::rust::items_and_functions(&decode(text));
+    let candidate = |name: &str, line, is_function, aliases| Candidate {
+        porting: Porting { name: name.to_owned(), file: file.to_owned(), line },
+        is_function,
+        aliases,
+        spellings: name_guesses(name).collect(),
+    };
+    let mut found = Vec::new();
+    for function in functions {
+        found.push(candidate(
+            &function.qualified_name(),
+            function.first_line,
+            true,
+            function.aliases,
+        ));
+    }
+    for item in items {
+        if let Some(("const" | "static" | "struct" | "enum" | "type", name)) =
+            item.title.split_once(' ')
+        {
+            found.push(candidate(name, item.lines.start as u32 + 1, false, Vec::new()));
+        }
+    }
+    found
 }
 
 pub(super) fn difference(change: &Change) -> Difference {
@@ -144,5 +170,26 @@ pub(super) fn difference(change: &Change) -> Difference {
         change: fate,
         file: site.as_ref().map(|site| site.file.clone()).unwrap_or_default(),
         line: site.as_ref().map_or(1, |site| site.line),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rust_is_found_by_its_alias_or_else_by_its_name() {
+        let core = "const MAX_SIZE: u8 = 1;\n#[doc(alias = \"gif_open\")]\nfn open() {}\nfn gif_open() {}\n";
+        let files = [("src/lib.rs", core), ("capi/src/lib.rs", "fn gif_open() {}")];
+        let rust = Files::from(files.map(|(path, text)| (path.to_owned(), text.into())));
+        let places = |name: &str, is_function| -> Vec<String> {
+            let (name, file) = (name.to_owned(), "gif.c".to_owned());
+            let difference = Difference { name, is_function, change: Fate::Changed, file, line: 1 };
+            let found = with_rust(vec![difference], &rust).remove(0).rust;
+            found.iter().map(|it| format!("{}:{}", it.file, it.line)).collect()
+        };
+        assert_eq!(places("gif_open", true), ["src/lib.rs:3", "capi/src/lib.rs:1"]);
+        assert_eq!(places("MAX_SIZE", false), ["src/lib.rs:1"]);
+        assert_eq!(places("max_size", true), [""; 0]);
     }
 }

@@ -3,6 +3,7 @@
 use crate::LevelId;
 use crate::budget::Scope;
 use crate::escalation::{Cause, Choice, Escalation, Subject};
+use crate::gate::Verdict;
 use crate::state::{Attempt, Level, Round, State};
 use crate::task::{Fault, Stage, Task};
 use crate::text::{clip, count, list};
@@ -122,18 +123,26 @@ pub(super) fn bad_test(
     Escalation { covers: round.cause.clone(), ..asked }
 }
 
-/// "This code is untested." `functions` hold it.
-pub(super) fn unverified(state: &State, level: &Level, functions: &[String]) -> Escalation {
-    let verb = if state.update(level.id).is_some() { "changes" } else { "adds" };
-    let mut question = format!("Nothing tests the code that {} {verb}", title(state, level));
-    if !functions.is_empty() {
-        question += &format!(" in {}", list(functions, 5));
+/// "This code is untested."
+pub(super) fn unverified(state: &State, level: &Level, verdict: &Verdict) -> Escalation {
+    let title = title(state, level);
+    let mut question = match state.update(level.id) {
+        Some(_) => format!("Nothing runs some lines that {title} changes"),
+        None => format!("Nothing tests the code that {title} adds"),
+    };
+    if !verdict.untested.is_empty() {
+        question += &format!(" in {}", list(&verdict.untested, 5));
     }
     question += ". Go on without?";
-    let happened = "The Rust passes its cases, but they miss C that this level adds or has gained, \
-                    and so do the generated ones. Cases that were set aside count for nothing. To \
-                    have it tested, add or mend a case and run again.";
-    ask(state, level.id, Subject::Unverified, question, happened, Choice::Reject)
+    let mut happened = "The Rust passes its cases, but they miss C that this level adds or has \
+                        gained, and so do the generated ones. Cases that were set aside count for \
+                        nothing. To have it tested, add or mend a case and run again. Accept if no \
+                        input can come there, as when it takes a failing `malloc`."
+        .to_owned();
+    if !verdict.untested_lines.is_empty() {
+        happened += &format!("\nThese lines are among it: {}.", verdict.untested_lines.join(", "));
+    }
+    ask(state, level.id, Subject::Unverified, question, &happened, Choice::Reject)
 }
 
 pub(super) fn quirks(state: &State, level: &Level, quirks: &[String]) -> Escalation {

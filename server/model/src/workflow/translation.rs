@@ -110,7 +110,7 @@ impl Translation<'_> {
             return Step::write(Event::Commented { level: level.id, comments: vec![comment] });
         }
         if !state.clears(level.id, verdict) {
-            return questions::unverified(state, level, &verdict.untested).into();
+            return questions::unverified(state, level, verdict).into();
         }
         let reviews = self.reports(Stage::Review).count();
         let last = work.recent().last().map(|round| round.task.stage);
