@@ -38,8 +38,6 @@ pub struct Dictionary {
     pub(crate) variables: Vec<String>,
     /// It asks whether a stream is a terminal.
     pub(crate) asks_for_terminal: bool,
-    /// It has a library read its lines from a terminal.
-    pub(crate) edits_lines: bool,
     /// It may make files or folders, whose modes depend on the umask.
     pub(crate) makes_files: bool,
     /// It reads a variable whose name is not a literal there.
@@ -129,7 +127,6 @@ impl Dictionary {
                 _ => self.computes_variables |= name != b"var",
             },
             b"isatty" | b"is_terminal" | b"ioctl" | b"tcgetattr" => self.asks_for_terminal = true,
-            b"readline" | b"el_gets" => self.edits_lines = true,
             b"open" | b"openat" | b"creat" | b"fopen" | b"mkdir" | b"mkdirat" | b"mkfifo"
             | b"mkstemp" | b"umask" => self.makes_files = true,
             _ => {}

@@ -152,17 +152,6 @@ fn a_failed_comparison_gets_its_value_in_whatever_form_the_input_has() {
 }
 
 #[test]
-fn a_line_editor_gets_plain_typing_and_no_keys() {
-    let is_spared = |c: &str, typed: &str| {
-        let mut case = Case { stdin: Bytes(typed.into()), ..case("sum", &[]) };
-        case.caller.terminal = true;
-        Mutator::new(names(), Dictionary::new([c]), &[]).tests_line_editor(&case)
-    };
-    assert!(is_spared("readline(prompt);", "a\x0c"));
-    assert!(!is_spared("readline(prompt);", "1 + 2\n") && !is_spared("getchar();", "a\x0c"));
-}
-
-#[test]
 fn everything_that_a_caller_controls_is_generated() {
     let parents =
         [Case { stdin: Bytes("a 1\nb 2\n".into()), ..case("sum --all in", &[("t/in", "c")]) }];

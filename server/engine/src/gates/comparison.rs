@@ -55,9 +55,15 @@ impl<'a> Comparison<'a> {
             requirements,
             pair: Pair::new(oracle, requirements.reduced_c(), rust)?,
             popularity: popularity(oracle, &requirements.cases)?,
-            random_lines: random_lines(&whole),
+            random_lines: lines_calling(&whole, &["rand", "random", "drand48"]),
             waived_lines: waived_lines(oracle, &requirements.allowances)?,
         };
+        let sources = &oracle.recording.summary.sources;
+        let is_own =
+            |name: &&str| sources.iter().flat_map(|it| &it.functions).any(|it| it.name == *name);
+        let editors: Vec<_> =
+            ["readline", "el_gets"].into_iter().filter(|it| !is_own(it)).collect();
+        comparison.pair.line_editing = lines_calling(&whole, &editors);
         for cause in &requirements.allowances.causes {
             comparison.waive(cause, &whole)?;
         }
@@ -278,17 +284,17 @@ fn waived_lines(oracle: Oracle<'_>, allowances: &Allowances<'_>) -> Result<Cover
     Ok(waived)
 }
 
-/// The lines that ask libc for a random number.
-fn random_lines(c: &Files) -> Coverage {
-    let draws = |line: &[u8]| {
+/// The lines that call one of `functions`.
+fn lines_calling(c: &Files, functions: &[&str]) -> Coverage {
+    let is_wanted = |name: &[u8]| functions.iter().any(|function| function.as_bytes() == name);
+    let calls = |line: &[u8]| {
         let mut names = line.split_str("(").map(|before| {
             before.trim_end().rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next()
         });
-        line.contains(&b'(')
-            && names.any(|name| matches!(name, Some(b"rand" | b"random" | b"drand48")))
+        line.contains(&b'(') && names.any(|name| name.is_some_and(is_wanted))
     };
     let lines = |text: &[u8]| {
-        text.lines().zip(1..).filter(|(line, _)| draws(line)).map(|(_, number)| number).collect()
+        text.lines().zip(1..).filter(|(line, _)| calls(line)).map(|(_, number)| number).collect()
     };
     Coverage(c.iter().map(|(path, text)| (path.clone(), lines(text))).collect())
 }

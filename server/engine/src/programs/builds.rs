@@ -150,6 +150,8 @@ pub(crate) struct Pair<'a> {
     pub guides: Option<Guides<'a>>,
     /// For each waived condition, a build of the C that crashes where it holds.
     pub trapped: Vec<Artifacts>,
+    /// The lines of the C that have a library read a line, with all its keys for editing.
+    pub line_editing: Coverage,
     /// A library's port as it is [watched](Oracle::watched) for memory errors.
     pub watched: Option<Artifacts>,
     /// The smallest input for each harmless report.
@@ -180,6 +182,7 @@ impl<'a> Pair<'a> {
             deadline: None,
             guides: None,
             trapped: Vec::new(),
+            line_editing: Coverage::default(),
             watched: None,
             harmless: Mutex::default(),
         })
@@ -263,6 +266,12 @@ impl Programs for Pair<'_> {
     }
 
     fn meets_waived_condition(&self, case: &Case, seen: &Outcome) -> Result<bool> {
+        if !self.line_editing.is_empty()
+            && is_more_than_typing(case)
+            && self.line_editing.overlaps(&self.oracle.lines_run_by(case)?)
+        {
+            return Ok(true);
+        }
         for trapped in &self.trapped {
             let outcome = self.oracle.runner_of(Build::Level).run(trapped, case)?.outcome;
             if !outcome.exit.stopped() && compare(case, seen, &outcome).is_some() {
@@ -271,4 +280,12 @@ impl Programs for Pair<'_> {
         }
         Ok(false)
     }
+}
+
+/// Whether `case` would test a line editor's keys or its knowledge of terminals. Those belong to a
+/// library that is not being ported.
+fn is_more_than_typing(case: &Case) -> bool {
+    let is_typed = |byte: &u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n');
+    let sets_terminal = case.env.contains_key("TERM") || case.caller.unset.contains("TERM");
+    sets_terminal || !case.stdin.0.iter().all(is_typed)
 }

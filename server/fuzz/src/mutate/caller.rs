@@ -4,7 +4,7 @@
 use bstr::ByteSlice;
 use ferry_model::case::{Bytes, Case};
 
-use super::{Dice, Mutator, Way};
+use super::{Dice, Way};
 use crate::part::{Part, Role, resolve};
 
 /// None takes a bit from the owner, or coverage and sanitizers could not write what they see.
@@ -17,18 +17,6 @@ const TIMES: [i64; 3] = [0, 951_782_400, 1 << 31];
 const ODD_NAMES: [&str; 5] = ["a b", "-n", "é", ".hidden", "a'b"];
 const ZONES: [&str; 4] = ["EST5EDT", "UTC-14", "Asia/Kolkata", "nowhere"];
 const LOCALES: [&str; 3] = ["C.UTF-8", "POSIX", "xx_XX"];
-
-impl Mutator {
-    /// Whether `case` would test a line editor's keys or its knowledge of terminals. Those belong to
-    /// a library that is not being ported.
-    pub(crate) fn tests_line_editor(&self, case: &Case) -> bool {
-        let is_typed = |byte: &u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n');
-        let sets_terminal = case.env.contains_key("TERM") || case.caller.unset.contains("TERM");
-        self.dictionary.edits_lines
-            && case.caller.terminal
-            && (sets_terminal || !case.stdin.0.iter().all(is_typed))
-    }
-}
 
 impl Dice<'_> {
     pub(super) fn change_caller(&mut self, case: &Case) -> Option<Case> {

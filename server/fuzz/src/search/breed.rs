@@ -78,7 +78,6 @@ impl Search<'_> {
             let case = self.mutator.change(&cases[parent], change, donors, seed);
             Ok(Child { parent: Some(parent), case })
         })?);
-        children.retain(|child| !self.mutator.tests_line_editor(&child.case));
         self.rng.shuffle(&mut children);
         Ok(children)
     }
