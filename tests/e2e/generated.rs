@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, SAY, assert_has, items, once, port, text, writes};
+use crate::project::{Project, SAY, assert_has, items, once, port, text, wait_until, writes};
 
 /// Answers the lowest level's cases by their names, in a way that the audit cannot see.
 const BY_HEART: &str = r#"fn main() {
@@ -221,4 +221,36 @@ fn nothing_is_drawn_before_a_levels_first_task_nor_accepted_without_a_draw() {
     assert_eq!(verdicts[early]["unseen"], Value::Null);
     assert_eq!(verdicts[early + 1]["tree"], verdicts[early]["tree"]);
     assert_eq!(verdicts[early + 1]["stopped_at"], "generated");
+}
+
+#[test]
+fn the_keys_of_a_line_editor_are_excused_and_plain_typing_is_not() {
+    let project = Project::empty();
+    let c = "#include <stdio.h>\nint readline(void);\nint first(void) { return getchar(); }\n\
+             int main(void) {\n    printf(\"%d\\n\", readline());\n}\n";
+    project.write("first.c", c);
+    project.write("a.txt", "a line\n");
+    // The linker stands in for the library.
+    project.write(
+        "ferry.toml",
+        "[program]\nname = 'words'\nbinary = 'words'\n\
+         build = 'cc -o words first.c -Wl,--defsym=readline=first'\n\
+         [[tests]]\nfiles = 'a.txt'\nrun = '{bin}'\nstdin = '{file}'\n",
+    );
+    let wrong_on = |bytes: &str| {
+        format!(
+            "use std::io::{{Read, Write}};\n\nfn main() {{\n\
+             let first = std::io::stdin().lock().bytes().next().and_then(Result::ok);\n\
+             let number = match first {{ Some({bytes}) => 7_000, other => other.map_or(-1, i32::from) }};\n\
+             let _ = writeln!(std::io::stdout(), \"{{number}}\");\n}}\n"
+        )
+    };
+    project.write_crate("rust", &wrong_on("0..10 | 128.."));
+    wait_until("an input with a key", || {
+        let fuzzed = project.json(&["fuzz", "--seconds", "2"]);
+        assert_eq!(fuzzed["divergences"], json!([]));
+        fuzzed["waived"] != 0
+    });
+    project.write_crate("rust", &wrong_on("b'b'..=b'z'"));
+    project.exits(1, &["fuzz", "--first", "--seconds", "100"]);
 }

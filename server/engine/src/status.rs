@@ -202,7 +202,11 @@ pub(crate) struct Omissions {
 impl Omissions {
     pub(crate) fn load(project: &Project, state: &State) -> Self {
         let config = project.config().ok();
-        let summary = Summary::load(&project.paths.recording()).ok().flatten();
+        // After a pull, the recording on disk is of the project as it was.
+        let is_latest = |it: &Summary| {
+            state.record.as_ref().is_none_or(|record| record.fingerprint == it.fingerprint)
+        };
+        let summary = Summary::load(&project.paths.recording()).ok().flatten().filter(is_latest);
         Self { of_project: omissions::of_project(state, config.as_ref(), summary.as_ref()), config }
     }
 

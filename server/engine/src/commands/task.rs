@@ -59,6 +59,9 @@ pub(crate) fn why_none(project: &Project) -> Result<String> {
         (None, None) if let Some(Ending::Failed { message, .. }) = &status.ending => {
             format!("the run failed: {message}")
         }
+        (None, None) if status.levels.iter().any(|level| level.proposal.is_some()) => {
+            "no run is going on, and a proposal waits for a person's review".to_owned()
+        }
         (None, None) => {
             "no run is going on; `ferry run --agent external --detach` starts one".to_owned()
         }

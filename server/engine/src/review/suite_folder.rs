@@ -9,7 +9,7 @@ use ferry_store::folder::{self, PACKAGE, SUITE};
 use crate::project::Paths;
 
 /// The first file to be written in each. It tells Ferry's folder from a person's of the same name.
-const MARK: (&str, &str) = (".gitattributes", "# Written by Ferry.\n*.pack -text\n");
+const MARK: (&str, &str) = (".gitattributes", "# Written by Ferry.\n*.pack -text -diff\n");
 
 /// Whether the folder of cases is there, and Ferry wrote it.
 pub(crate) fn exists(paths: &Paths) -> bool {

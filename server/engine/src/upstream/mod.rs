@@ -68,7 +68,10 @@ pub(crate) fn follow(session: &Session<'_>, _: &RunLock) -> Result<()> {
     let index = levels::closed::index(session, &followed, &survey)?;
     let mut reductions = Vec::new();
     for (level, c) in &live {
-        reductions.push((*level, reduction(session, &followed, &index, *level, c)?));
+        // The ladder counts only what it can cut, so an update goes by the difference.
+        let c_lines = (state.c_lines(ported) + lines_of(c)).saturating_sub(lines_of(&old));
+        let reduction = Reduction { c_lines, ..reduction(session, &followed, &index, *level, c)? };
+        reductions.push((*level, reduction));
     }
     let is_known = |(id, new): &(_, Reduction)| {
         state.level(*id).is_ok_and(|level| level.reduction.as_ref() == Some(new))
@@ -133,6 +136,9 @@ fn reduction(
     let key = Digest::of_all(parts);
     let fuzzed = state.kept.iter().filter(|(_, kept)| kept.level.is_none()).map(|(name, _)| name);
     let spec = basis::spec(&key, &session.config, fuzzed);
-    let c_lines = c.iter().map(|(path, text)| ferry_ladder::c_lines(path, text)).sum();
-    Ok(Reduction { c: tree, c_lines, key, spec, seconds: 0.0, simplified: None })
+    Ok(Reduction { c: tree, c_lines: lines_of(c), key, spec, seconds: 0.0, simplified: None })
+}
+
+fn lines_of(c: &Files) -> usize {
+    c.iter().map(|(path, text)| ferry_ladder::c_lines(path, text)).sum()
 }

@@ -185,6 +185,7 @@ mod tests {
         check("void f() { if (a) b(); c(); }", "void f() { if (a) { b(); c(); } }", &["~f 1"]);
         let inner_else = "void f() { if (a) if (b) x(); else y(); }";
         check(inner_else, "void f() { if (a) { if (b) x(); } else y(); }", &["~f 1"]);
+        check("#pragma once\n", "#pragma pack(1)\n", &["+#pragma pack 1"]);
         check("#if A\nint x = 1;\n#endif\n", "#if B\nint x = 1;\n#endif\n", &["~x 2"]);
         check("#ifndef N\n#define N 1\n#endif\n", "#ifndef N\n#define N 2\n#endif\n", &["~N 2"]);
     }

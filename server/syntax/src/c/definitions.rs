@@ -93,6 +93,11 @@ fn names(tokens: &Tokens, item: &Item, declarations: &mut Declarations) -> Optio
     let mut names = match (item.shape, tokens.directives(range.clone())) {
         (Shape::Function { name, .. }, _) => vec![tokens.name(name)],
         (Shape::Directive, [(_, Directive::Define)]) => vec![Macro::of(first)?.name],
+        (Shape::Directive, _)
+            if directive::words(first).starts_with(&["pragma".into(), "pack".into()]) =>
+        {
+            vec!["#pragma pack".to_owned()]
+        }
         (Shape::Directive, _) => return None,
         (Shape::Declaration, _) => {
             let has_value = tokens.outer(range.clone()).any(|at| tokens.at(at) == b"=");

@@ -77,11 +77,13 @@ pub(crate) fn write(project: &Project) -> Result<()> {
         // `rust/` goes too, unless a person has files there.
         let _ = fs::remove_dir(project.paths.rust());
     }
-    let Some(mut baseline) = of_state(project, &state)? else { return Ok(()) };
-    if let Ok(earlier) = Baseline::parse(&on_disk) {
-        keep_measurements(&mut baseline, earlier, &state);
+    let Some(baseline) = of_state(project, &state)? else { return Ok(()) };
+    let mut files = baseline.files()?;
+    if Baseline::parse(&on_disk)
+        .is_ok_and(|earlier| is_only_remeasured(&baseline, &earlier, &state))
+    {
+        files.insert(format::SUMMARY.to_owned(), on_disk[format::SUMMARY].clone());
     }
-    let files = baseline.files()?;
     if files != on_disk {
         // A kill after this leaves a baseline with the journal's own levels, which does no harm.
         folder::write(&dir.join(format::SUMMARY), &files[format::SUMMARY])?;
@@ -147,16 +149,14 @@ fn of_state(project: &Project, state: &State) -> Result<Option<Baseline>> {
 
 /// Timings and draws differ from one verdict to the next. So that they cause no churn, the earlier
 /// figures stay for as long as all that they are about does, unless the Rust now fails.
-fn keep_measurements(baseline: &mut Baseline, earlier: Baseline, state: &State) {
+fn is_only_remeasured(baseline: &Baseline, earlier: &Baseline, state: &State) -> bool {
     let verdict = state.live().first().filter(|it| it.is_in_rust()).and_then(|it| it.verdict());
     let fails = verdict.is_some() && baseline.summary.ledger.verdict.is_none();
     let mut same = baseline.summary.clone();
     same.ledger.verdict.clone_from(&earlier.summary.ledger.verdict);
     same.ledger.record.clone_from(&earlier.summary.ledger.record);
     let had_passed = same.ledger.verdict.is_some();
-    if had_passed && !fails && same == earlier.summary && baseline.kept == earlier.kept {
-        baseline.summary = same;
-    }
+    had_passed && !fails && same == earlier.summary && baseline.kept == earlier.kept
 }
 
 /// Stores the baseline's files where the journal can name them.
