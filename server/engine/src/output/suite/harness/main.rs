@@ -17,9 +17,11 @@ use workspace::Workspace;
 fn the_program_does_what_the_c_did() {
     let (cases, project) = (pack::load("cases.pack"), pack::load("project.pack"));
     let read = |file| std::fs::read(file).expect("cargo has built the program");
-    let mut built: Vec<_> = program::BUILT.iter().map(|&(place, file)| (place, read(file))).collect();
+    let mut built: Vec<_> =
+        program::BUILT.iter().map(|&(place, file)| (place, read(file))).collect();
     if let Some(script) = program::PREPARE {
-        built.extend(Workspace::new(usize::MAX, &project, &[]).prepare(script).expect("the library builds"));
+        let workspace = Workspace::new(usize::MAX, &project, &[]);
+        built.extend(workspace.prepare(script).expect("the library builds"));
     }
     let wanted = env::var("CASE").unwrap_or_default();
     let mut cases = Case::read_all(&cases);
