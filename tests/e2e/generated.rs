@@ -84,6 +84,33 @@ fn an_adversarys_input_sends_a_level_back() {
 }
 
 #[test]
+fn an_adversarys_input_for_a_later_level_is_compared_there() {
+    let counts = SAY.replace(
+        "    std::io::stdout()",
+        r#"    if let Some(rest) = line[..line.len() - 1].strip_prefix(b"count ") {
+        let words = rest.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
+        return println!("{}", words.count());
+    }
+    std::io::stdout()"#,
+    );
+    let fussy = counts.replace(
+        "text.is_empty()",
+        "text.iter().map(|&it| u64::from(it)).sum::<u64>() % 93_825 == 0",
+    );
+    let long = format!("count {}", "x".repeat(777));
+    let inputs = json!({ "inputs/a/args": "long", "inputs/a/long": long });
+    let probe = json!({ "stage": "probe", "acts": [{ "write": inputs }, { "report": "done" }] });
+    let idle = json!({ "stage": "probe", "acts": [{ "report": "done" }] });
+    let ports =
+        [writes(0, SAY, "done"), once(writes(1, &fussy, "done")), writes(1, &counts, "done")];
+    let rules = [&[once(probe), idle], &ports[..]].concat();
+    let project = generating(&rules, "[roles]\nadversary = \"fake\"\n");
+    project.exits(0, &["run", "--agent", "fake", "--review", "none", "--until", "FL1"]);
+    assert_has(&project.exits(0, &["log"]).stdout, &["kept 1 for a later level"]);
+    assert_eq!(project.read("rust/src/main.rs"), counts);
+}
+
+#[test]
 fn silent_assertions_gain_cases_that_a_do_nothing_program_fails() {
     let project = Project::empty();
     let c = r#"#include <stdio.h>

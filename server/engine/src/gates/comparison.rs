@@ -207,12 +207,20 @@ pub(crate) fn finding(found: &Divergence) -> Finding {
     for (name, Bytes(bytes)) in files.chain(stdin) {
         let is_clipped = bytes.len() > MAX_QUOTED;
         let length = if is_clipped { format!(" ({} bytes)", bytes.len()) } else { String::new() };
-        let _ = writeln!(detail, "--- {name}{length}\n{}", quoted(bytes).trim_end_matches('\n'));
+        let _ = writeln!(detail, "--- {name}{length}\n{}", with_its_end(bytes));
     }
     let _ =
         write!(detail, "--- {}It runs the C functions {}.", difference.diff, list(functions, 5));
     let finding = Finding::new("divergence", format!("{}: {}", case.name, difference.summary));
     Finding { case: Some(case.name.clone()), ..finding.detail(detail) }
+}
+
+/// A file's lines, shown so that a reader can tell how many newlines it ends in.
+fn with_its_end(bytes: &[u8]) -> String {
+    match bytes.strip_suffix(b"\n") {
+        Some(lines) => quoted(lines),
+        None => quoted(bytes) + "\n(no newline at the end)",
+    }
 }
 
 /// Text with every byte visible. An escape with a backslash would read as part of a script.
@@ -301,7 +309,14 @@ fn lines_calling(c: &Files, functions: &[&str]) -> Coverage {
 
 #[cfg(test)]
 mod tests {
-    use super::quoted;
+    use super::{quoted, with_its_end};
+
+    #[test]
+    fn inputs_that_differ_in_their_last_newlines_look_different() {
+        assert_eq!(with_its_end(b"a"), "a\n(no newline at the end)");
+        assert_eq!(with_its_end(b"a\n"), "a");
+        assert_eq!(with_its_end(b"a\n\n"), "a\n");
+    }
 
     #[test]
     fn an_odd_byte_is_not_shown_as_an_escape() {

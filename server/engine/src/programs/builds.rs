@@ -287,5 +287,25 @@ impl Programs for Pair<'_> {
 fn is_more_than_typing(case: &Case) -> bool {
     let is_typed = |byte: &u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n');
     let sets_terminal = case.env.contains_key("TERM") || case.caller.unset.contains("TERM");
-    sets_terminal || !case.stdin.0.iter().all(is_typed)
+    case.caller.terminal || sets_terminal || !case.stdin.0.iter().all(is_typed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_text_through_a_pipe_is_no_test_of_a_line_editor() {
+        let is_more = |change: fn(&mut Case)| {
+            let mut case = Case::new("typed", "./shell");
+            case.stdin.0 = b"print(1 + 2)\n".to_vec();
+            change(&mut case);
+            is_more_than_typing(&case)
+        };
+        assert!(!is_more(|_| ()));
+        assert!(is_more(|case| case.stdin.0.push(0x1b)));
+        assert!(is_more(|case| case.stdin.0.push(0xe9)));
+        assert!(is_more(|case| case.caller.terminal = true));
+        assert!(is_more(|case| case.env.extend([("TERM".into(), "vt100".into())])));
+    }
 }

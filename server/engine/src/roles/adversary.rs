@@ -1,9 +1,10 @@
 //! The adversary: an agent that proposes inputs for the C that nothing reaches.
 //!
-//! Nothing that it says counts. Its inputs are run, and only those that add coverage or diverge
-//! are kept.
+//! Nothing that it says counts. Its inputs are run, and only those that add coverage, diverge or
+//! need a later level are kept.
 
 use std::fmt::Write;
+use std::slice;
 
 use ferry_fuzz::{Findings, Search};
 use ferry_model::config::decode;
@@ -69,6 +70,7 @@ pub(crate) fn run_inputs(
     let inputs = Input::all(oracle.program, &written).map(|input| input.case(oracle.program));
     let inputs: Vec<_> = inputs.collect();
     let mut tally = ProbeTally { written: inputs.len(), ..ProbeTally::default() };
+    let mut for_later = Vec::new();
 
     // The crate that is judged is the level's, whatever the adversary did to its copy.
     let requirements = judging::requirements(session, state, Target::Level(level))?;
@@ -83,12 +85,18 @@ pub(crate) fn run_inputs(
         let known = search.kept().len();
         let compared_before = search.findings.compared();
         let diverged_before = search.findings.diverged;
-        search.offer(&inputs)?;
+        for input in inputs {
+            let waiting_before = search.findings.waiting;
+            search.offer(slice::from_ref(&input))?;
+            if search.findings.waiting > waiting_before {
+                for_later.push(input);
+            }
+        }
         tally.compared = search.findings.compared() - compared_before;
         tally.added_coverage = search.kept().len() - known;
         tally.diverged = search.findings.diverged - diverged_before;
 
-        corpus::grow(events, recording, &search.kept()[known..])?;
+        corpus::grow(events, recording, &[&search.kept()[known..], &for_later].concat())?;
         let mut found = Found::default();
         found.add_bugs_in_c(&search.findings, comparison.harmless_reports());
         for (mut divergence, _) in search.findings.divergences {
@@ -97,13 +105,16 @@ pub(crate) fn run_inputs(
         found.save(events, oracle)?;
     }
     events.append(Event::Probed { level, tally })?;
-    let what = format!(
+    let mut what = format!(
         "of the adversary's {}, {} could be compared, {} added coverage and {} diverged",
         count(tally.written, "input"),
         tally.compared,
         tally.added_coverage,
         tally.diverged
     );
+    if !for_later.is_empty() {
+        let _ = write!(what, "; kept {} for a later level", for_later.len());
+    }
     events.append(Event::Settled { level, what }).map(drop)
 }
 
