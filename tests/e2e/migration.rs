@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::project::{Project, assert_has, items, once, port, text};
+use crate::project::{Project, assert_has, items, once, port, text, writes};
 
 #[test]
 fn an_acp_agent_takes_a_program_through_every_stage() {
@@ -136,4 +136,20 @@ fn a_change_to_the_c_redoes_only_the_level_that_holds_it() {
     assert_eq!(prompts.len(), 4);
     assert_has(&prompts[3], &["FL1", "+    printf(\"%zu words"]);
     assert_eq!(project.read("rust/src/main.rs"), port(2).replace("\"{}\"", "\"{} words\""));
+}
+
+#[test]
+fn a_second_review_is_shown_what_changed_since_the_first() {
+    let refusal = json!({ "stage": "review", "acts": [{ "report": "more-work", "message": "src/main.rs:1: sign it" }] });
+    let signed = format!("{}// Signed.\n", port(0));
+    let rules = [once(refusal), once(writes(0, &port(0), "done")), writes(0, &signed, "done")];
+    let project = Project::scripted(&rules);
+    project.exits(0, &["run", "--agent", "fake", "--review", "none", "--until", "FL0"]);
+
+    let prompts = project.prompts("reviewer");
+    assert!(!prompts[0].contains("since the last review"), "{}", prompts[0]);
+    let (_, section) = prompts[1].split_once("since the last review").unwrap();
+    let (diff, _) = section.split_once("## What the level adds").unwrap();
+    let added: Vec<_> = diff.lines().filter(|line| line.starts_with('+')).collect();
+    assert_eq!(added, ["+++ b/src/main.rs", "+// Signed."]);
 }

@@ -118,17 +118,35 @@ pub(crate) fn run_inputs(
     events.append(Event::Settled { level, what }).map(drop)
 }
 
-/// Each line as `path:line: text`.
+/// Each line as `path:line: text`. The files share the room, so that one full of code that nothing
+/// can reach does not crowd out the others.
 fn listing(lines: &Coverage, sources: &Files) -> String {
+    let listed = |most: usize| lines.0.values().map(|file| file.len().min(most)).sum::<usize>();
+    let per_file = (1..MAX_LISTED).find(|&most| listed(most) >= MAX_LISTED).unwrap_or(MAX_LISTED);
     let mut listing = String::new();
     let mut left = MAX_LISTED;
     for (path, numbers) in &lines.0 {
         let text = decode(sources.get(path).map_or(&[], Vec::as_slice));
         let wanted = text.lines().zip(1..).filter(|(_, number)| numbers.contains(number));
-        for (line, number) in wanted.take(left) {
+        for (line, number) in wanted.take(left.min(per_file)) {
             let _ = writeln!(listing, "{path}:{number}: {}", line.trim());
             left -= 1;
         }
     }
     listing
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_file_leaves_room_for_those_after_it() {
+        let files = [("dump.c", 1000), ("run.c", 20)];
+        let lines = files.map(|(path, count)| (path.to_owned(), (1..=count).collect()));
+        let sources = files.map(|(path, _)| (path.to_owned(), "x;\n".repeat(1000).into_bytes()));
+        let listing = listing(&Coverage(lines.into()), &sources.into());
+        assert_eq!(listing.matches("run.c:").count(), 20);
+        assert_eq!(listing.lines().count(), MAX_LISTED);
+    }
 }

@@ -87,6 +87,8 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
     };
     let diff = hunk::unified(&old, &new);
     let changed: Vec<_> = new.keys().filter(|path| old.get(*path) != new.get(*path)).collect();
+    let reviewed = work.reviewed.as_ref().map(|tree| repo.read(tree)).transpose()?;
+    let since_review = reviewed.map(|reviewed| hunk::unified(&reviewed, files));
     let recalled = &work.rounds[work.rounds.len().saturating_sub(RECALLED)..];
     let values = json!({
         "level": { "id": level.id, "name": level.name, "cases": requirements.cases.len() },
@@ -103,6 +105,7 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
         "diff": (diff.len() <= MAX_DIFF).then_some(&diff),
         "diff_lines": diff.lines().count(),
         "changed": changed,
+        "since_review": since_review.filter(|diff| diff.len() <= MAX_DIFF),
         "speed": session.config.speed.warn.0,
         "verdict": level.verdict().map(describe_verdict),
         "waived": requirements.waived,

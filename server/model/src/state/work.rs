@@ -26,6 +26,8 @@ pub struct Work {
     pub comments: Vec<Comment>,
     /// The tree that the reviewer approved, unless the translator has changed it since.
     pub approved: Option<TreeId>,
+    /// The tree on which the reviewer last reported, whatever it said.
+    pub reviewed: Option<TreeId>,
     /// The latest proposal, until it is accepted.
     pub proposal: Option<Proposal>,
     /// The hunks that a person has decided, by id: kept, or not.
@@ -149,6 +151,7 @@ impl Work {
             due: true,
             comments: Vec::new(),
             approved: None,
+            reviewed: None,
             proposal: None,
             hunks: BTreeMap::new(),
             sent_back: BTreeSet::new(),
@@ -220,6 +223,9 @@ impl Work {
         let changed = task.stage.writes() && tree != self.tree;
         if changed {
             self.tree = tree;
+        }
+        if task.stage == Stage::Review && reply.status().is_some() {
+            self.reviewed = Some(self.tree.clone());
         }
         match (task.stage, reply.status()) {
             (Stage::Review, Some(Status::Done)) => self.approved = Some(self.tree.clone()),
