@@ -153,3 +153,13 @@ fn a_second_review_is_shown_what_changed_since_the_first() {
     let added: Vec<_> = diff.lines().filter(|line| line.starts_with('+')).collect();
     assert_eq!(added, ["+++ b/src/main.rs", "+// Signed."]);
 }
+
+#[test]
+fn an_agents_folder_still_means_its_crate_when_the_task_has_ended() {
+    let project = Project::scripted(&[]);
+    project.exits(0, &["run", "--agent", "fake", "--review", "none", "--until", "FL0"]);
+    project.write(".ferry/work/translator/rust/src/main.rs", &port(2));
+    project.exits(1, &["check"]);
+    let folder = project.root.join(".ferry/work/translator/rust");
+    assert_has(&project.run_in(&folder, &["check"]).stdout, &["ok: 5 of 5"]);
+}

@@ -125,7 +125,7 @@ impl Project {
         refine::searches(self)
     }
 
-    /// The crate that a command given in `cwd` means: the open task's if `cwd` is in its working
+    /// The crate that a command given in `cwd` means: an agent's if `cwd` is in its working
     /// directory, and otherwise `rust/`.
     pub fn candidate(&self, cwd: &Path) -> Result<Candidate> {
         check::candidate(self, cwd)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ferry_agents::{Request, Response};
 use ferry_model::Result;
-use ferry_model::task::{Stage, Task};
+use ferry_model::task::{Role, Stage, Task};
 use ferry_sandbox::Sandbox;
 
 use crate::checks::{self, Candidate, Checked};
@@ -16,16 +16,15 @@ use crate::roles::{driver, planner, seeds, simplifier};
 use crate::session::Session;
 use crate::tasks::workdir::Workdir;
 
-/// The crate that a command given in `cwd` means: the open task's if `cwd` is in its working
-/// directory, and otherwise `rust/`.
+/// The crate that a command given in `cwd` means: an agent's if `cwd` is in its working directory,
+/// also once its task has ended, and otherwise `rust/`.
 pub(crate) fn candidate(project: &Project, cwd: &Path) -> Result<Candidate> {
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
-    Ok(match task_in(project, &cwd)? {
-        Some(task) => {
-            let dir = Workdir::of(&project.paths, task.stage.role()).folder();
-            Candidate { dir, level: Some(task.level) }
-        }
-        None => Candidate { dir: project.paths.rust(), level: None },
+    let workdirs = Role::ALL.map(|role| Workdir::of(&project.paths, role));
+    let workdir = workdirs.iter().find(|workdir| cwd.starts_with(workdir.root()));
+    Ok(Candidate {
+        dir: workdir.map_or_else(|| project.paths.rust(), Workdir::folder),
+        level: task_in(project, &cwd)?.map(|task| task.level),
     })
 }
 

@@ -52,6 +52,7 @@ pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Re
         "unlisted": unreached.len().saturating_sub(MAX_LISTED),
         "example": requirements.cases.last().map(|recorded| &recorded.case.command),
         "most": MAX_INPUTS,
+        "comments": state.work(level)?.comments,
         "is_update": !changes.is_empty(),
     });
     Ok(Prompt { template: "adversary.md".to_owned(), values })

@@ -9,7 +9,7 @@ use crate::escalation::{Answer, Choice, Escalation, Subject};
 use crate::event::{Basis, Event, Imported};
 use crate::gate::Verdict;
 use crate::review::Proposal;
-use crate::task::{Reply, Spend};
+use crate::task::{Reply, Role, Spend};
 use crate::{LevelId, TreeId};
 
 impl State {
@@ -301,6 +301,7 @@ impl State {
             self.halt = self.halt.max(Some(Halt::Pause));
         }
         let about_the_rust = !matches!(subject, Subject::Key | Subject::Budget { .. });
+        let has_adversary = !self.roles.of(Role::Adversary).is_empty();
         self.edit(escalation.level, |work| {
             if !matches!(subject, Subject::Budget { .. }) {
                 work.renew_patience();
@@ -313,7 +314,13 @@ impl State {
                 Subject::Infeasible { .. } if has_words || choice != Choice::Accept => {
                     work.request([comment]);
                 }
-                Subject::Unverified if choice == Choice::Reply => work.request([comment]),
+                Subject::Unverified if choice == Choice::Reply => {
+                    if has_adversary && work.may_be_probed() {
+                        work.probe_again(comment);
+                    } else {
+                        work.request([comment]);
+                    }
+                }
                 _ if about_the_rust || has_words => work.comments.push(comment),
                 _ => {}
             }

@@ -171,7 +171,7 @@ impl State {
             Stage::Review => self.passes(level) && work.approved.is_none(),
             Stage::Cleanup => {
                 let after_review = reported.is_some_and(|round| round.task.stage == Stage::Review);
-                after_review && work.approved.as_ref() == Some(&work.tree)
+                after_review && work.approved.as_ref() == Some(&work.tree) && self.passes(level)
             }
             _ => true,
         };

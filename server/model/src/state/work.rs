@@ -204,6 +204,18 @@ impl Work {
         !self.is_held && !self.hunks.is_empty()
     }
 
+    /// Whether an adversary may still be asked: a person has not been shown the level.
+    pub(crate) fn may_be_probed(&self) -> bool {
+        self.proposal.is_none() && self.landed.is_none()
+    }
+
+    /// Gives the adversary another task, with a person's words.
+    pub(super) fn probe_again(&mut self, comment: Comment) {
+        self.comments.push(comment);
+        self.probes.clear();
+        self.probed = false;
+    }
+
     pub(super) fn is_described_by(&self, proposal: &Proposal) -> bool {
         proposal.base == *self.against() && proposal.result == self.tree
     }

@@ -240,13 +240,9 @@ impl Translation<'_> {
         Assignment { task, delay: Duration::ZERO, settled: None }
     }
 
-    /// The adversary is asked once at each level, when the Rust first passes.
+    /// The adversary is asked when a level's Rust first passes, and when a person wants more inputs.
     fn needs_probe(&self) -> bool {
-        let work = self.work;
-        self.has(Role::Adversary)
-            && !work.probed
-            && work.proposal.is_none()
-            && work.landed.is_none()
+        self.has(Role::Adversary) && !self.work.probed && self.work.may_be_probed()
     }
 
     fn probe(&self) -> Step {

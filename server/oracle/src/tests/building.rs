@@ -21,8 +21,8 @@ fn a_build_that_gives_no_program_says_what_to_do() {
         ("cc missing.c", "p", "missing.c: No such file", "check `build`"),
         ("zigcc main.c", "p", "exit status 127", "install zigcc"),
         ("cc main.c -o other", "p", "the build made no p", "it built other; set program.binary"),
-        ("cc -c main.c && ar rc libx.a main.o", "p", "made no p", "write a small main.c"),
-        ("cc -shared -fPIC main.c -o libx.so", "libx.so", "is a library", "write a small main.c"),
+        ("cc -c main.c && ar rc libx.a main.o", "p", "made no p", "[library] table"),
+        ("cc -shared -fPIC main.c -o libx.so", "libx.so", "is a library", "[library] table"),
         (
             "cc -shared -fPIC main.c -o libx.so && cc -L. -lx -o p",
             "p",

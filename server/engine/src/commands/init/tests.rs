@@ -134,7 +134,7 @@ fn refusals_write_nothing() {
         format!("{error}; {}", error.hint.as_deref().unwrap())
     };
     let library = [("Makefile", "libx.a: x.o\n\tar rc $@ $^\n"), ("x.c", "int x;")];
-    assert!(refusal(&library).contains("Add a driver"));
+    assert!(refusal(&library).contains("no public header"));
     assert!(refusal(&[("main.c", MAIN), ("ferry.toml", "mine")]).contains("exists already"));
     assert!(refusal(&[("notes.txt", "")]).contains("no C file"));
     assert!(refusal(&[("main.c", "int main(void) { return oops; }")]).contains("oops"));

@@ -104,7 +104,9 @@ impl World {
             Event::Accepted { level, tree, .. } => {
                 assert!(self.judge_tree(*level, tree).pass().is_some())
             }
-            Event::TaskOpened { task, .. } => assert!(self.judge(task.level).pass().is_some()),
+            Event::TaskOpened { task, .. } => {
+                assert!(self.judge(task.level).pass().is_some(), "{task:?} in {:?}", self.trace);
+            }
             _ => {}
         }
         let mut expected = self.under_review();

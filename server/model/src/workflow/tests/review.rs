@@ -180,6 +180,20 @@ fn an_untested_level_is_waived_before_it_is_reviewed() {
 }
 
 #[test]
+fn a_reply_about_untested_code_goes_to_whoever_can_write_inputs() {
+    for (roles, next) in [("adversary = 'a'", "probe:afresh"), ("", "translate")] {
+        let mut world = World::new(1, &format!("translator = 'a'\n{roles}"));
+        world.write(Event::RunStarted { roles: Box::new(world.policy.roles.clone()) });
+        world.oddities.untested = Some(0);
+        world.play([]);
+        world.trace();
+        world.answer(Choice::Reply, false);
+        world.play([]);
+        assert_eq!(world.trace(), format!("{next} ask:unverified"));
+    }
+}
+
+#[test]
 fn undoing_a_hunk_keeps_the_rework_that_came_after_it() {
     let mut world = queued();
     let proposal = world.state.level(FL(0)).unwrap().proposal().unwrap().hash();
