@@ -152,6 +152,7 @@ fn a_second_review_is_shown_what_changed_since_the_first() {
     let (diff, _) = section.split_once("## What the level adds").unwrap();
     let added: Vec<_> = diff.lines().filter(|line| line.starts_with('+')).collect();
     assert_eq!(added, ["+++ b/src/main.rs", "+// Signed."]);
+    assert_has(&project.read(".ferry/work/reviewer/rust.diff"), &["+fn main(", "+// Signed."]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! | `c/` | the project with the level's C, the cases' inputs and generated sources |
 //! | `c.diff` | what that C adds to the level below, or to the one below its stride |
 //! | `c-full/` | the sources of the whole program |
+//! | `rust.diff` | for the reviewer: what the level changes in the crate |
 //! | `levels/` | for the designer: what each level adds to the C, and its cases |
 //! | `expected/` | each visible case's command and results |
 //! | `generated/` | the generated cases that have been shown |
@@ -40,6 +41,11 @@ pub(crate) fn lay_out(
 
     if task.stage == Stage::Design {
         folder::replace(&root.join("levels"), &additions(session, state)?)?;
+    }
+    if task.stage == Stage::Review {
+        let (repo, work) = (&session.project.repo, state.work(task.level)?);
+        let diff = hunk::unified(&repo.read(&work.base)?, &repo.read(&work.tree)?);
+        folder::write(&root.join("rust.diff"), diff.as_bytes())?;
     }
 
     let level = match task.stage {

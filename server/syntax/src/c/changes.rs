@@ -200,6 +200,12 @@ mod tests {
     }
 
     #[test]
+    fn a_table_that_includes_its_rows_has_its_own_name() {
+        let table = "static const char *names[] = {\n#include \"names.h\"\nNULL\n};\n";
+        check(table, "", &["-names"]);
+    }
+
+    #[test]
     fn namesakes_that_swap_their_bodies_have_changed() {
         let program =
             |a, b| format!("static int f() {{ {a}; }}\n//- b.c\nstatic int f() {{ {b}; }}\n");

@@ -110,7 +110,11 @@ fn names(tokens: &Tokens, item: &Item, declarations: &mut Declarations) -> Optio
         (Shape::Unknown, _) => Vec::new(),
     };
     if names.is_empty() {
-        names.push(tokens.name(range.into_iter().find(|at| tokens.is(*at, Class::Word))?));
+        let is_word = |at: &usize| tokens.is(*at, Class::Word);
+        let ends_a_name = |at: &usize| matches!(tokens.at(*at), b"[" | b"=" | b"(" | b"{");
+        let declared =
+            range.clone().find(ends_a_name).and_then(|end| (range.start..end).rfind(is_word));
+        names.push(tokens.name(declared.or_else(|| range.clone().find(is_word))?));
     }
     Some(names)
 }
