@@ -201,6 +201,8 @@ export class Editor {
     const list = this.view(view).locator(".monaco-list");
     const row = this.row(view, text);
     const last = () => this.view(view).locator(".monaco-list-rows").getAttribute("style");
+    // A row that comes under the pointer shows its tooltip, which can cover the wanted one.
+    await this.page.mouse.move(0, 0);
     await list.press("Home");
     await until(`${view} lists ${text}`, async () => {
       if (await row.isVisible()) return true;
