@@ -14,13 +14,14 @@ use ferry_model::task::{Stage, Task};
 use ferry_model::text::count;
 use ferry_model::{Context, Digest, Error, ErrorKind, Files, LevelId, Result};
 use ferry_oracle::c::{self, Flavor};
-use ferry_oracle::tree::{self, Overlay, SEEDS};
+use ferry_oracle::tree::{Overlay, SEEDS};
 use ferry_sandbox::Sandbox;
 use ferry_store::folder;
 use serde_json::json;
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::driver_check;
+use super::materials;
 use crate::checks::Checked;
 use crate::project::Project;
 use crate::project::events::EventSink;
@@ -88,9 +89,7 @@ impl Role for Writer<'_, '_> {
     }
 
     fn prepare(&self, _: &State, _: &Task, workdir: &Workdir) -> Result<()> {
-        let c = workdir.root().join("c");
-        folder::replace(&c, &Files::new())?;
-        tree::copy_project(&self.events.project.paths.root, &c)
+        materials::lay_out_unrecorded(&self.events.project.paths.root, workdir)
     }
 
     fn check(&self, _: &Task, dir: &Path, request: Request) -> Result<Response> {

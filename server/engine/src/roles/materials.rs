@@ -17,7 +17,7 @@ use std::path::Path;
 use ferry_model::state::{Level, State};
 use ferry_model::task::{Stage, Task};
 use ferry_model::{Context, Digest, Files, Result, hunk};
-use ferry_oracle::{RecordedCase, Recording};
+use ferry_oracle::{RecordedCase, Recording, tree};
 use ferry_store::folder;
 
 use crate::cases::folders;
@@ -70,6 +70,13 @@ pub(crate) fn lay_out(
     folder::replace(&root.join("expected"), &expected)?;
     folder::replace(&root.join("kit"), &embedded::kit())?;
     folder::write(&stamp_file, stamp.as_ref())
+}
+
+/// Lays out the project at `root` as it is, for a task that comes before any recording.
+pub(super) fn lay_out_unrecorded(root: &Path, workdir: &Workdir) -> Result<()> {
+    let c = workdir.root().join("c");
+    folder::replace(&c, &Files::new())?;
+    tree::copy_project(root, &c)
 }
 
 /// What each level adds: its C as `FLn.diff`, and the names of its cases as `FLn.cases`.

@@ -15,12 +15,13 @@ use ferry_model::text::{clip, count};
 use ferry_model::{Context, Digest, Error, ErrorKind, Files, LevelId, Result};
 use ferry_oracle::c::{self, Flavor};
 use ferry_oracle::shell::quote;
-use ferry_oracle::tree::{self, Overlay, SEEDS};
+use ferry_oracle::tree::{Overlay, SEEDS};
 use ferry_sandbox::Sandbox;
 use ferry_store::folder;
 use serde_json::json;
 
 use super::inputs::{Input, MAX_INPUTS};
+use super::materials;
 use crate::project::Project;
 use crate::project::events::EventSink;
 use crate::session;
@@ -100,9 +101,7 @@ impl Role for Seeder<'_> {
     }
 
     fn prepare(&self, _: &State, _: &Task, workdir: &Workdir) -> Result<()> {
-        let c = workdir.root().join("c");
-        folder::replace(&c, &Files::new())?;
-        tree::copy_project(&self.events.project.paths.root, &c)
+        materials::lay_out_unrecorded(&self.events.project.paths.root, workdir)
     }
 
     fn check(&self, _: &Task, dir: &Path, request: Request) -> Result<Response> {

@@ -87,7 +87,8 @@ fn round_prompt(session: &Session<'_>, brief: &Brief<'_>) -> Result<Prompt> {
     };
     let diff = hunk::unified(&old, &new);
     let changed: Vec<_> = new.keys().filter(|path| old.get(*path) != new.get(*path)).collect();
-    let reviewed = work.reviewed.as_ref().map(|tree| repo.read(tree)).transpose()?;
+    let reviewed = work.reviewed.as_ref().filter(|_| task.stage == Stage::Review);
+    let reviewed = reviewed.map(|tree| repo.read(tree)).transpose()?;
     let since_review = reviewed.map(|reviewed| hunk::unified(&reviewed, files));
     let recalled = &work.rounds[work.rounds.len().saturating_sub(RECALLED)..];
     let values = json!({
