@@ -221,6 +221,20 @@ export class Editor {
     await action.click();
   }
 
+  /**
+   * Presses a row's Accept Level until `outcome` shows. Ferry refuses a click on a list that has
+   * just changed, and asks for another.
+   */
+  async acceptLevel(row, outcome) {
+    const refusal = this.notification(/changed under the click|changed since you opened it/);
+    await until("Accept Level is not refused", async () => {
+      await this.press(row, "Accept Level");
+      await outcome.or(refusal).first().waitFor();
+      if (await outcome.isVisible()) return true;
+      await this.command("Notifications: Clear All Notifications");
+    });
+  }
+
   lens(text) {
     return this.page.locator(".codelens-decoration a:visible", { hasText: text });
   }
@@ -232,6 +246,13 @@ export class Editor {
 
   notification(text) {
     return this.page.locator(".notification-list-item", { hasText: text });
+  }
+
+  /** The text of each notification that is not dismissed, those that have faded too. */
+  async notificationsSoFar() {
+    await this.page.locator('[id="status.notifications"] a').dispatchEvent("click");
+    await this.page.locator(".notifications-center.visible").waitFor();
+    return this.page.locator(".notification-list-item-message").allTextContents();
   }
 
   get statusBar() {

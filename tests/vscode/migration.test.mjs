@@ -388,15 +388,11 @@ function hasDecoration(words) {
   return spans.evaluateAll(after).then((all) => all.includes(`"${words}"`));
 }
 
-async function acceptLevel(id) {
-  const accepted = editor.row("Ladder", new RegExp(`^${id} .*accepted`));
-  const lost = editor.notification(/changed under the click|changed since you opened it/);
-  await until(`${id} is accepted`, async () => {
-    await editor.press(nextProposal(id), "Accept Level");
-    await accepted.or(lost).first().waitFor();
-    if (await accepted.isVisible()) return true;
-    await editor.command("Notifications: Clear All Notifications");
-  });
+function acceptLevel(id) {
+  return editor.acceptLevel(
+    nextProposal(id),
+    editor.row("Ladder", new RegExp(`^${id} .*accepted`)),
+  );
 }
 
 /** What the agents were told, which the journal keeps among its texts. */

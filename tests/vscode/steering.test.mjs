@@ -129,9 +129,10 @@ step("Drop leaves a file of one hunk out", async () => {
   await (await editor.scrollTo("Proposals", "NOTES.md")).click();
   await editor.lens("Drop").click();
   await editor.row("Proposals", /NOTES\.md.*dropped/).waitFor();
-  await editor.scrollTo("Proposals", "FL0 say");
-  await editor.press(editor.row("Proposals", "FL0 say"), "Accept Level");
-  await editor.row("Ladder", /FL0 say.*accepted/).waitFor();
+  await editor.acceptLevel(
+    await editor.scrollTo("Proposals", "FL0 say"),
+    editor.row("Ladder", /FL0 say.*accepted/),
+  );
   assert.equal(fs.readFileSync(file("rust/src/main.rs"), "utf8"), SAY);
   assert.ok(!fs.existsSync(file("rust/NOTES.md")));
 });
@@ -239,9 +240,14 @@ step("a stride is read and decided level by level", async (page) => {
   await at("fn flip");
   await editor.screenshot("stride");
 
-  await editor.press(await editor.scrollTo("Proposals", "FL0 say"), "Accept Level");
-  await editor.row("Proposals", /FL0 say\D*0 of 3 hunks left/).waitFor();
-  await editor.press(editor.row("Ladder", "FL1 count"), "Accept Level");
+  await editor.acceptLevel(
+    await editor.scrollTo("Proposals", "FL0 say"),
+    editor.row("Proposals", /FL0 say\D*0 of 3 hunks left/),
+  );
+  await editor.acceptLevel(
+    editor.row("Ladder", "FL1 count"),
+    editor.view("Proposals").getByText("1 hunk to review"),
+  );
   await editor.scrollTo("Proposals", /FL0 to FL2.*1 of 6 hunks left/);
   await editor.command("Ferry: Accept Level");
   await editor.pick("the whole stride");

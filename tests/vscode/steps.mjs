@@ -14,7 +14,9 @@ export function steps(editor, describeProject) {
         broken = true;
         await editor.screenshot("ferry-vscode-failure", process.env.SCREENSHOTS ?? os.tmpdir());
         console.error(await describeProject());
-        throw error;
+        const said = await editor.notificationsSoFar().catch(String);
+        const message = `The editor said ${JSON.stringify(said)}\n${error.message}`;
+        throw new Error(message, { cause: error });
       }
     });
 }
