@@ -46,6 +46,7 @@ fn a_port_waits_is_done_with_its_omissions_and_is_outdated_by_an_edit() {
     project.write(MAIN, fl1() + "// An afterthought.\n");
     let outdated = editor.hear(CHANGED, |it| it["outdated"].is_string());
     assert_eq!(outdated["done"], false);
+    assert!(outdated["revision"].as_u64().unwrap() > answered[0]["revision"].as_u64().unwrap());
     assert!(outdated["outdated"].as_str().unwrap().contains("rust/"), "{outdated:#}");
     assert_eq!(editor.request("ferry/status", json!({}))[0]["outdated"], outdated["outdated"]);
 

@@ -200,6 +200,17 @@ t.step('one chosen decision is undone, by a command or by the code action', func
   end
 end)
 
+t.step('a status that a later one has overtaken is dropped', function()
+  local early = editor:eval([[v:lua.require'ferry'.status()]])
+  editor:type(':Ferry review<CR>:Ferry accept<CR>')
+  local left = editor:call(function(status)
+    require('ferry.state').set_project(status, true)
+    return require('ferry').status().proposals[1].pending
+  end, early)
+  t.same(left, early.proposals[1].pending - 1)
+  editor:type(':Ferry undo<CR>')
+end)
+
 t.step(":Ferry reach is about the cursor's line", function()
   editor:type(':Ferry review<CR>3G:Ferry reach 0<CR>')
   await_said('src/main%.rs:3[^\n]*tests/say/')

@@ -101,6 +101,8 @@ export class Projects {
 
   private update(status: Status): void {
     const known = this.get(status.root);
+    // An answer and a notification can overtake each other.
+    if (known && (status.revision ?? 0) < (known.status.revision ?? 0)) return;
     const stale = !known || !isMereProgress(known.status, status);
     const project = known ?? this.add(status);
     project.status = status;

@@ -9,6 +9,8 @@ export type LevelState = "planned" | "reduced" | "translating" | "in-review" | "
 /** Where one migration stands. */
 export interface Status {
   root: string;
+  /** Higher in a later status of the same server. */
+  revision?: number;
   done: boolean;
   /** Why the port is not done although every level is accepted. */
   outdated?: string | null;

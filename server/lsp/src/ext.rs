@@ -159,6 +159,8 @@ impl Serialize for FilePath {
 #[derive(Debug, Serialize)]
 pub(crate) struct ProjectStatus {
     pub root: FilePath,
+    /// Answers and notifications can overtake each other, and this tells which is the later.
+    pub revision: u64,
     pub done: bool,
     /// Why the port is not done although every level is accepted.
     pub outdated: Option<String>,

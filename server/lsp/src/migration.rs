@@ -66,7 +66,7 @@ impl Migration {
     /// Shows `snapshot` from now on, unless a later one is shown already.
     pub(crate) fn set_shown(&self, snapshot: &Arc<Snapshot>) {
         let mut shown = lock(&self.shown);
-        if shown.as_ref().is_none_or(|shown| shown.state.seq <= snapshot.state.seq) {
+        if shown.as_ref().is_none_or(|shown| shown.revision < snapshot.revision) {
             *shown = Some(Arc::clone(snapshot));
         }
     }

@@ -35,6 +35,7 @@ pub(crate) fn status(
     };
     ext::ProjectStatus {
         root: root(migration),
+        revision: snapshot.revision,
         done: status.done,
         outdated: status.outdated,
         behind: status.behind,

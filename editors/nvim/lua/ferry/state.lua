@@ -59,6 +59,10 @@ end
 ---@param is_news? boolean The server sent it unasked, so more may have changed than it shows.
 function M.set_project(project, is_news)
   local old = M.projects[project.root]
+  if old and (project.revision or 0) < (old.revision or 0) then
+    -- A later status has overtaken this one, which may still have been the news of a change.
+    return changed(project.root, is_news == true)
+  end
   -- An older `ferry` program sends none of these.
   project.omissions = project.omissions or {}
   project.failing = project.failing or {}

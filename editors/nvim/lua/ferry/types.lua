@@ -3,6 +3,7 @@
 
 ---@class ferry.Project
 ---@field root string
+---@field revision? integer Higher in a later status of the same server.
 ---@field done boolean
 ---@field outdated? string
 ---@field running boolean

@@ -24,6 +24,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -55,6 +56,9 @@ use trial::Trial;
 
 /// How often the C and the cases are compared with what the verdicts were given for.
 const LOOK_AT_THE_C: Duration = Duration::from_secs(1);
+
+/// Counts the snapshots of all viewers, so that a project that is opened again does not start over.
+static REVISIONS: AtomicU64 = AtomicU64::new(0);
 
 /// Watches a project for an editor, and keeps its view files up to date.
 pub struct Viewer {
@@ -137,8 +141,9 @@ impl Viewer {
         cases.extend(cases::kept(&project.paths, &state));
         let escalated = Vec::new();
         let cause = memory.cause.clone();
+        let revision = REVISIONS.fetch_add(1, Ordering::Relaxed);
         let mut snapshot =
-            Snapshot { state, status, program, rust, crates, cases, escalated, cause };
+            Snapshot { revision, state, status, program, rust, crates, cases, escalated, cause };
         trial::apply(&mut memory.trials, &mut snapshot);
         snapshot.escalated = snapshot.place_escalations();
 

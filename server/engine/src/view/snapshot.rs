@@ -24,6 +24,8 @@ use crate::status::{LevelStatus, Status};
 /// A migration at one moment. Reading it takes no lock and no journal.
 #[derive(Debug)]
 pub struct Snapshot {
+    /// Of two snapshots that one process has made, the later has the higher revision.
+    pub revision: u64,
     /// What the journal says.
     pub state: Arc<State>,
     /// The same, as every client shows it.
