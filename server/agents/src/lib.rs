@@ -12,6 +12,7 @@ mod environment;
 mod external;
 mod faults;
 mod files;
+mod gateway;
 mod interruption;
 mod job;
 mod mailbox;

@@ -8,8 +8,8 @@ use ferry_model::{Error, Result};
 use serde_json::json;
 
 use super::sign_in::{SignIn, Way};
-use crate::Environment;
 use crate::agent_sandbox::AgentSandbox;
+use crate::{Environment, gateway};
 
 /// How long an agent's shell waits for a command. `ferry check` can take many minutes.
 const SHELL_SECONDS: u32 = 20 * 60;
@@ -71,7 +71,7 @@ impl Recipe {
         host: &Environment,
     ) -> Result<Self> {
         match preset {
-            Preset::Claude => Ok(claude(config, sign_in)),
+            Preset::Claude => Ok(claude(config, sign_in, host)),
             Preset::Codex => Ok(codex(config, sign_in)),
             Preset::Gemini => Ok(gemini(config, sign_in)),
             Preset::Opencode => opencode(config, sign_in),
@@ -90,7 +90,7 @@ impl Recipe {
     }
 }
 
-fn claude(config: &AgentConfig, sign_in: &SignIn) -> Recipe {
+fn claude(config: &AgentConfig, sign_in: &SignIn, host: &Environment) -> Recipe {
     let mut env = vec![
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()),
         ("CLAUDE_CODE_MAX_RETRIES", "1".to_owned()),
@@ -108,6 +108,9 @@ fn claude(config: &AgentConfig, sign_in: &SignIn) -> Recipe {
     env.extend(switch.map(|name| (name, "1".to_owned())));
     env.extend(sign_in.url.clone().map(|url| (url_variable, url)));
     env.extend(config.model.clone().map(|model| ("ANTHROPIC_MODEL", model)));
+    // Custom headers often hold a gateway's key.
+    let takes_headers = (sign_in.url.is_some() || switch.is_some())
+        && !gateway::is_another(host, "ANTHROPIC_BASE_URL", sign_in.url.as_deref());
     Recipe {
         env,
         // Gateways and clouds have their own names for the models.
@@ -121,10 +124,10 @@ fn claude(config: &AgentConfig, sign_in: &SignIn) -> Recipe {
             "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
             "CLAUDE_CODE_SKIP_VERTEX_AUTH",
         ],
-        // Such headers often hold a gateway's key.
-        inherited_secrets: match (&sign_in.url, switch) {
-            (None, None) => &["CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"],
-            _ => &["CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "ANTHROPIC_CUSTOM_HEADERS"],
+        inherited_secrets: if takes_headers {
+            &["CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "ANTHROPIC_CUSTOM_HEADERS"]
+        } else {
+            &["CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"]
         },
         inherited_paths: &["CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"],
         policy: Some("/etc/claude-code"),

@@ -5,9 +5,7 @@ use ferry_model::{Error, Result};
 
 use crate::Environment;
 use crate::agent_sandbox::AgentSandbox;
-
-/// Claude Code sends this variable to a gateway as a bearer token.
-const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+use crate::gateway::{self, TOKEN as GATEWAY_TOKEN};
 
 /// The way that an agent signs in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,7 +118,17 @@ impl SignIn {
         names.extend(offer.token);
         let way = |name| if Some(name) == offer.token { Way::Token } else { Way::Key };
 
-        let wanted = config.key_env.as_deref().map_or_else(|| names.clone(), |name| vec![name]);
+        let mut wanted = config.key_env.as_deref().map_or_else(|| names.clone(), |name| vec![name]);
+        // The first key that is exported beside a gateway's address is that gateway's.
+        let other = offer.gateway.filter(|name| gateway::is_another(host, name, url.as_deref()));
+        let mut refusal = None;
+        if let Some(variable) = other
+            && config.key_env.is_none()
+            && let Some(first) = wanted.iter().position(|name| host.var(name).is_some())
+            && way(wanted[first]) == Way::Key
+        {
+            refusal = Some(gateway::wrong_server(wanted.remove(first), variable));
+        }
         if let Some((name, key)) = wanted.iter().find_map(|name| Some((*name, host.var(name)?)))
             && !(is_stray && name == GATEWAY_TOKEN)
         {
@@ -137,6 +145,9 @@ impl SignIn {
         }
         if config.key_env.is_none() && config.pass_env.iter().any(|it| host.var(it).is_some()) {
             return Ok(Self::new(Way::Other, url, "`pass_env`"));
+        }
+        if let Some(refusal) = refusal {
+            return Err(refusal);
         }
         if is_stray {
             return Err(Error::usage(format!("{GATEWAY_TOKEN} is set, but no gateway is named"))

@@ -4,9 +4,7 @@ use ferry_model::config::{AgentConfig, Api};
 use ferry_model::{Error, Result};
 
 use crate::Environment;
-
-/// A gateway for Anthropic's format takes this variable's value as a bearer token.
-const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+use crate::gateway::{self, TOKEN as GATEWAY_TOKEN};
 
 pub(super) struct Access {
     pub(super) url: String,
@@ -35,12 +33,20 @@ impl Access {
             let url = host.var(variable)?.trim_end_matches('/');
             Some(format!("{}{path}", url.strip_suffix(path).unwrap_or(url)))
         });
-        let gateway = config.url.clone().or(exported);
+        let named = config.url.clone().or(exported);
         let has_token =
-            api == Api::Anthropic && gateway.is_some() && host.var(GATEWAY_TOKEN).is_some();
-        let usual_key =
-            if has_token { Some(GATEWAY_TOKEN) } else { vendor.as_ref().map(|it| it.key) };
-        let url = gateway.or(vendor.map(|it| it.url.to_owned())).ok_or_else(|| {
+            api == Api::Anthropic && named.is_some() && host.var(GATEWAY_TOKEN).is_some();
+        let own_key = vendor.as_ref().map(|it| it.key);
+        let mut usual_key = if has_token { Some(GATEWAY_TOKEN) } else { own_key };
+        if let Some(Vendor { gateway: (variable, _), .. }) = vendor
+            && let Some(key) = usual_key.filter(|key| host.var(key).is_some())
+            && config.key_env.is_none()
+            && gateway::is_another(host, variable, named.as_deref())
+        {
+            let second = own_key.filter(|own| has_token && host.var(own).is_some());
+            usual_key = Some(second.ok_or_else(|| gateway::wrong_server(key, variable))?);
+        }
+        let url = named.or(vendor.map(|it| it.url.to_owned())).ok_or_else(|| {
             Error::usage("the key `url` is missing")
                 .hint("give the server's base URL, such as \"http://localhost:8080/v1\"")
         })?;
@@ -74,5 +80,26 @@ fn vendor(api: Api) -> Option<Vendor> {
             gateway: ("GOOGLE_GEMINI_BASE_URL", "/v1beta"),
         }),
         Api::OpenaiCompatible => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_server_gets_the_second_key_and_not_the_gateways() {
+        let vars = [
+            ("ANTHROPIC_BASE_URL", "http://gw.test"),
+            ("ANTHROPIC_AUTH_TOKEN", "of-gateway"),
+            ("ANTHROPIC_API_KEY", "of-vendor"),
+        ];
+        let vars = vars.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let host = Environment { vars, ..Environment::default() };
+        for (url, key) in [("http://gw.test/v1", "of-gateway"), ("http://other.test", "of-vendor")]
+        {
+            let config = AgentConfig { url: Some(url.to_owned()), ..AgentConfig::default() };
+            assert_eq!(Access::find(Api::Anthropic, &config, &host).unwrap().key, key);
+        }
     }
 }

@@ -79,6 +79,34 @@ fn a_gateways_key_goes_only_to_the_gateway() {
 }
 
 #[test]
+fn a_key_that_is_exported_beside_a_gateway_goes_to_no_other_server() {
+    let mut project = project(&[
+        ("ANTHROPIC_BASE_URL", "http://gw.test"),
+        ("ANTHROPIC_AUTH_TOKEN", "of-gateway"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "x-key: of-gateway"),
+        ("OPENAI_BASE_URL", "http://gw.test/v1"),
+        ("OPENAI_API_KEY", "of-gateway"),
+    ]);
+    let other = "url = 'http://other.test'\nmodel = 'm'";
+    let built_in = |api| format!("api = '{api}'\n{other}");
+    for (name, table) in [
+        ("claude", other.to_owned()),
+        ("codex", other.to_owned()),
+        ("qwen", other.to_owned()),
+        ("it", built_in("anthropic")),
+        ("it", built_in("openai")),
+    ] {
+        refused(&project, name, &table, "but `url` names another server");
+    }
+    sees(&project, "claude", "cloud = 'bedrock'", &[], &["of-gateway"]);
+    sees(&project, "claude", "url = 'http://gw.test/eu'", &["TOKEN=of-gateway", "x-key"], &[]);
+    sees(&project, "codex", &format!("{other}\nkey_env = 'OPENAI_API_KEY'"), &["of-gateway"], &[]);
+
+    project.export("ANTHROPIC_API_KEY", "of-vendor");
+    sees(&project, "claude", other, &["of-vendor"], &["of-gateway"]);
+}
+
+#[test]
 fn qwen_needs_a_model_and_a_server() {
     let project = project(&[("OPENAI_API_KEY", "k")]);
     refused(&project, "qwen", "", "`model` is missing");
