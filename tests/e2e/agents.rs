@@ -140,6 +140,17 @@ fn a_new_crate_and_a_spent_budget_are_questions() {
 }
 
 #[test]
+fn one_agents_dollars_do_not_hide_that_another_counts_none() {
+    let designs = json!({ "stage": "design", "acts": [{ "cost": 1.0 }, { "report": "done" }] });
+    let project = Project::scripted(&[]);
+    project.add_agent("priced", &[designs]);
+    project.append("ferry.toml", "[roles]\ndesigner = 'priced'\ntranslator = 'fake'\n");
+    project.append("ferry.toml", "[budget.total]\nusd = 300\n");
+    let said = project.exits(2, &["run"]);
+    assert_has(&said.stderr, &["the agent `fake` did task 2 and counted no dollars"]);
+}
+
+#[test]
 fn a_limit_that_cannot_be_kept_is_refused_before_any_task() {
     let project = Project::scripted(&[]);
     let agent =

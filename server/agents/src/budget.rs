@@ -63,8 +63,8 @@ pub fn check_budget(config: &Config, roles: &Roles, at_work: &[Role]) -> Result<
     Ok(line)
 }
 
-/// The same for what only work can show: `task` has been reported, and `spent` is all that the
-/// migration has cost.
+/// The same for what only work can show: `task` has been reported, and `spent` is all that its
+/// agent has cost.
 pub fn check_reported(config: &Config, task: &Task, spent: Spend) -> Result<()> {
     let name = &task.agent;
     let (in_dollars, in_tokens) = limited(&config.budget, task.stage.role());

@@ -86,6 +86,11 @@ impl State {
         charges.map(|charge| charge.spend).sum()
     }
 
+    /// What the tasks of the agent with this name have cost.
+    pub fn spent_by(&self, agent: &str) -> Spend {
+        self.spent_by_agent.get(agent).copied().unwrap_or_default()
+    }
+
     fn is_in(&self, scope: Scope, charge: &Charge) -> bool {
         match scope {
             Scope::Total => true,

@@ -16,7 +16,6 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use ferry_agents::{Agent, Finished, Job, Request, Response};
-use ferry_model::budget::Scope;
 use ferry_model::config::Config;
 use ferry_model::event::{Ending, Event};
 use ferry_model::gate::Finding;
@@ -235,7 +234,7 @@ impl<'a> TaskLoop<'a> {
                 let has_reported = reply.status().is_some();
                 self.end(task, reply, spend)?;
                 if has_reported {
-                    let spent = self.events.state()?.spent(Scope::Total);
+                    let spent = self.events.state()?.spent_by(&task.agent);
                     ferry_agents::check_reported(self.config, task, spent)?;
                 }
                 Ok(())

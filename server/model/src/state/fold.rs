@@ -9,7 +9,7 @@ use crate::escalation::{Answer, Choice, Escalation, Subject};
 use crate::event::{Basis, Event, Imported};
 use crate::gate::Verdict;
 use crate::review::Proposal;
-use crate::task::{Reply, Role, Spend};
+use crate::task::{Reply, Role, Spend, Task};
 use crate::{LevelId, TreeId};
 
 impl State {
@@ -62,7 +62,9 @@ impl State {
                 self.task = Some(OpenTask { task, prompt });
             }
             Event::Spent { spend, .. } => {
-                self.charges.extend(self.task.as_ref().map(|open| Charge::new(&open.task, spend)));
+                if let Some(open) = self.task.clone() {
+                    self.charge(&open.task, spend);
+                }
             }
             Event::TaskEnded { reply, spend, tree, .. } => self.end_task(reply, spend, tree),
             Event::Judged { level, verdict } => {
@@ -192,9 +194,14 @@ impl State {
         }
     }
 
+    fn charge(&mut self, task: &Task, spend: Spend) {
+        self.charges.push(Charge::new(task, spend));
+        *self.spent_by_agent.entry(task.agent.clone()).or_default() += spend;
+    }
+
     fn end_task(&mut self, reply: Reply, spend: Spend, tree: TreeId) {
         let Some(OpenTask { task, .. }) = self.task.take() else { return };
-        self.charges.push(Charge::new(&task, spend));
+        self.charge(&task, spend);
         if task.stage.is_round() {
             self.edit(task.level, |work| work.end_round(task, reply, tree));
         } else if self.is_probe(&task) {

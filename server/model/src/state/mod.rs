@@ -61,6 +61,8 @@ pub struct State {
     pub tasks: u32,
     /// What each task cost.
     pub charges: Vec<Charge>,
+    /// What each agent's tasks cost together, by its name.
+    pub(crate) spent_by_agent: BTreeMap<String, Spend>,
     /// Every escalation that was not withdrawn, oldest first.
     pub questions: Vec<Question>,
     /// How many escalations there have been.
