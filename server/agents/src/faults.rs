@@ -145,6 +145,9 @@ const WORDING: &[(Cause, &[&str])] = &[
     ),
 ];
 
+const TRUST_THE_PROXY: &str =
+    "Behind a proxy, name its certificates in SSL_CERT_FILE and NODE_EXTRA_CA_CERTS.";
+
 /// The words after which agents quote an HTTP status.
 const BEFORE_STATUS: [&str; 3] = ["api error: ", "last status: ", "unexpected status "];
 
@@ -155,13 +158,16 @@ impl Cause {
             Self::Key => ("its key or login was rejected", "Set a valid key, or log in again."),
             Self::Account => ("its account cannot be used", "Look at its credit and its standing."),
             Self::Model => ("its server has no such model", "Correct `model` or `url`."),
-            Self::Certificate => (
-                "its server's certificate is not trusted",
-                "Behind a proxy, name its certificates in SSL_CERT_FILE and NODE_EXTRA_CA_CERTS.",
-            ),
+            Self::Certificate => ("its server's certificate is not trusted", TRUST_THE_PROXY),
             Self::Outage => {
                 let retry_after = reset::seconds_in(text, SystemTime::now());
-                return Fault { retry_after, ..Fault::new(FaultKind::Unavailable, text) };
+                let mut message = text.to_owned();
+                // Gemini CLI drops the reason why a request failed.
+                if text.contains("fetch failed") {
+                    message += "\nAn untrusted certificate looks the same. ";
+                    message += TRUST_THE_PROXY;
+                }
+                return Fault { retry_after, ..Fault::new(FaultKind::Unavailable, message) };
             }
         };
         Fault::new(FaultKind::Unauthorized, format!("{what}\n{remedy}\n\n{text}"))
@@ -234,6 +240,12 @@ mod tests {
         ] {
             assert_eq!(Cause::of(&[kind], None, text), Some(cause), "{text}");
         }
+    }
+
+    #[test]
+    fn a_failed_request_with_no_reason_mentions_certificates() {
+        assert!(Outage.fault("fetch failed sending request").message.contains("SSL_CERT_FILE"));
+        assert_eq!(Outage.fault("overloaded").message, "overloaded");
     }
 
     #[test]
