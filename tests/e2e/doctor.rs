@@ -1,6 +1,7 @@
 //! `ferry doctor`, and the same trials before a run, on machines with something wrong.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -62,6 +63,17 @@ fn where_bubblewrap_is_blocked_it_says_why_and_an_agent_still_has_cargo() {
     assert_has(&said(&report, "live task", "ok"), &["$0.25"]);
     assert_eq!(report["spend"]["usd"], 0.25);
     assert!(project.tasks().is_empty() && !project.root.join(".ferry/homes/doctor").exists());
+}
+
+#[test]
+fn a_hidden_link_to_another_compiler_is_a_warning() {
+    let project = Project::new();
+    let bin = project.outside("bin");
+    fs::create_dir(&bin).unwrap();
+    symlink("/usr/bin/clang", bin.join("gcc")).unwrap();
+    symlink("/usr/bin/cc", bin.join("cc")).unwrap();
+    let (_, report) = ferry(&project, &["doctor"]);
+    assert_has(&said(&report, "C compiler", "warning"), &["builds do not use your gcc"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What a live agent's processes can see and do.
 
 use std::collections::BTreeMap;
-use std::env::join_paths;
+use std::env::{join_paths, split_paths};
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -10,7 +10,7 @@ use std::process::Command;
 
 use ferry_model::config::{AgentConfig, SandboxConfig, SandboxKind};
 use ferry_model::{Context, Error, Result};
-use ferry_sandbox::{Confinement, Sandbox, Toolchain};
+use ferry_sandbox::{Confinement, Sandbox, Toolchain, system_path};
 
 use crate::environment::{self, Environment};
 use crate::secrets::Secrets;
@@ -189,11 +189,13 @@ impl AgentSandbox {
         let dirs = [&own].into_iter().chain(&self.path);
         let path = join_paths(dirs.filter(|dir| join_paths([dir]).is_ok())).unwrap_or_default();
         let path = format!("{}:{}", path.display(), self.sandbox.search_path());
+        let mut shells = split_paths(system_path()).map(|folder| folder.join("bash"));
+        let shell = shells.find(|bash| bash.is_file()).unwrap_or_else(|| "/bin/sh".into());
         let standard = [
             ("PATH", path.clone()),
             ("FERRY_PATH", path),
             ("HOME", job.home.display().to_string()),
-            ("SHELL", "/bin/bash".to_owned()),
+            ("SHELL", shell.display().to_string()),
             ("LANG", "C.UTF-8".to_owned()),
             ("CARGO_TARGET_DIR", job.home.join("target").display().to_string()),
             (Mailbox::VARIABLE, job.mailbox.path().display().to_string()),

@@ -128,15 +128,26 @@ impl Sandbox {
     /// A `PATH` with the system's programs, and after them those of the user's that can be read, such
     /// as a compiler in `sandbox.read`.
     pub fn search_path(&self) -> String {
-        let users = std::env::var("PATH").unwrap_or_default();
-        let mut folders: Vec<&str> = system_path().split(':').collect();
-        for folder in users.split(':') {
-            if folder.starts_with('/') && self.shows(folder.as_ref()) && !folders.contains(&folder)
-            {
+        let mut folders: Vec<String> = system_path().split(':').map(str::to_owned).collect();
+        for folder in self.shown_folders(&std::env::var("PATH").unwrap_or_default()) {
+            if !folders.contains(&folder) {
                 folders.push(folder);
             }
         }
         folders.join(":")
+    }
+
+    /// The folders of a `PATH` that confined processes can read. A hidden link to one, such as a Nix
+    /// profile, is replaced by its target.
+    pub fn shown_folders(&self, path: &str) -> Vec<String> {
+        let shown = |folder: &str| {
+            if self.shows(folder.as_ref()) {
+                return Some(folder.to_owned());
+            }
+            let target = std::fs::canonicalize(folder).ok().filter(|target| self.shows(target))?;
+            target.into_os_string().into_string().ok()
+        };
+        path.split(':').filter(|folder| folder.starts_with('/')).filter_map(shown).collect()
     }
 
     /// Where a confined process finds its [`Confinement::workspace`].

@@ -29,6 +29,16 @@ fn says(sandbox: &Sandbox, confinement: &Confinement, script: &str) -> String {
 }
 
 #[test]
+fn a_hidden_link_on_the_path_is_replaced_by_the_folder_that_is_shown() {
+    let home = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/usr", home.path().join("profile")).unwrap();
+    let path = format!("{0}:bin:{0}/profile/bin:/bin", home.path().display());
+    for sandbox in sandboxes() {
+        assert_eq!(sandbox.shown_folders(&path), ["/usr/bin", "/bin"]);
+    }
+}
+
+#[test]
 fn only_what_is_listed_can_be_read_or_written() {
     for sandbox in sandboxes() {
         let root = tempfile::tempdir().unwrap();

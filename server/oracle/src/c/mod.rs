@@ -6,7 +6,7 @@ mod diagnose;
 pub(crate) mod library;
 pub(crate) mod objects;
 mod rebuild;
-mod shims;
+pub(crate) mod shims;
 mod steps;
 mod survey;
 

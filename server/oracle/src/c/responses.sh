@@ -36,8 +36,15 @@ for _ in 1 2 3; do
     case " $*" in *" @"*) ;; *) break ;; esac
     for word; do
         shift
-        if [ "@${word#@}" = "$word" ] && [ -f "${word#@}" ] && words=$(words_of "${word#@}"); then
+        if [ "@${word#@}" != "$word" ] || [ ! -f "${word#@}" ]; then
+            set -- "$@" "$word"
+        elif words=$(words_of "${word#@}"); then
             eval "set -- \"\$@\" $words"
+        elif grep -Eq "\.c[\"']?([[:space:]]|\$)" <"${word#@}"; then
+            # That C would be in the program, and in no level.
+            echo "ferry: error: cannot read the names of the C files in $word" >&2
+            echo "ferry: that takes awk, and a response file of at most 200 kB" >&2
+            exit 1
         else
             set -- "$@" "$word"
         fi

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use ferry_model::{Context, Error, Result};
-use ferry_sandbox::{SYSTEM_PATH, Sandbox};
+use ferry_sandbox::{Sandbox, system_path};
 use regex::Regex;
 
 use super::Flavor;
@@ -18,15 +18,22 @@ use crate::{debug, files, guide};
 /// went into it.
 const MARK: &str = "ferry-call-";
 
-/// The lines of a shim for a call in which warnings are errors. It may be a probe, so it has to fail
-/// where the compiler alone would, but not for a warning that only Ferry's flags bring about.
-const STRICT_CALLS: &str = r#"case " $* " in
-*" - "*) ;;
-*" -Werror"* | *" -pedantic-errors "*)
+/// The lines of a shim for a call in which warnings are errors. It may be a probe, so it must not fail
+/// for a warning that only Ferry's flags bring about. Source on stdin is saved for each attempt.
+const STRICT_CALLS: &str = r#"case " $* " in *" -Werror"* | *" -pedantic-errors "*)
+    saved= before=
+    for word; do
+        [ "$word" = - ] && [ "$before" != -o ] && saved=$workspace/calls/$call.stdin
+        before=$word
+    done
+    [ -z "$saved" ] || cat >"$saved"
+    rewind() { [ -z "$saved" ] || exec <"$saved"; }
+    rewind
     (with_flags "$@") 2>/dev/null && exit
+    rewind
     "$real" "$@" || exit
+    rewind
     set -- "$@" -w
-    ;;
 esac
 "#;
 
@@ -68,12 +75,7 @@ pub(super) fn install(
     flavor: Flavor,
     more_flags: &str,
 ) -> Result<String> {
-    let users = std::env::var("PATH").unwrap_or_default();
-    let mut folders: Vec<&str> = users.split(':').chain(SYSTEM_PATH.split(':')).collect();
-    // A compiler cache has nothing to add, and would hide which compiler it stands for.
-    folders.retain(|folder| {
-        folder.starts_with('/') && sandbox.shows(Path::new(folder)) && !folder.contains("ccache")
-    });
+    let folders = folders(sandbox);
     let compilers = compilers(&folders);
     if compilers.is_empty() {
         return Err(Error::usage("there is no C compiler").hint(
@@ -96,6 +98,15 @@ pub(super) fn install(
     };
     write().cannot("write the compiler shims")?;
     Ok(format!("{inside}/shims:{}", folders.join(":")))
+}
+
+/// The folders in which a build finds its programs, in the order of the user's `PATH`.
+pub(crate) fn folders(sandbox: &Sandbox) -> Vec<String> {
+    let users = std::env::var("PATH").unwrap_or_default();
+    let mut folders = sandbox.shown_folders(&format!("{users}:{}", system_path()));
+    // A compiler cache has nothing to add, and would hide which compiler it stands for.
+    folders.retain(|folder| !folder.contains("ccache"));
+    folders
 }
 
 /// Whether the workspace still has what a build needs beside the project.
@@ -127,7 +138,7 @@ fn read_calls(workspace: &Path, numbers: BTreeSet<u64>) -> Vec<Call> {
     numbers.into_iter().filter_map(read).collect()
 }
 
-fn compilers(folders: &[&str]) -> BTreeMap<String, PathBuf> {
+fn compilers(folders: &[impl AsRef<Path>]) -> BTreeMap<String, PathBuf> {
     let names = Regex::new(r"(?-u)^([\w-]+-)?(cc|gcc|clang|c\+\+|g\+\+|clang\+\+)(-[\d.]+)?$")
         .expect("the pattern is valid");
     let mut found = BTreeMap::new();
@@ -195,7 +206,7 @@ for word; do
     # A configure step's probes must get the same answers in every flavor.
     case $word in conftest* | *cmTC_* | */meson-private/*) exec {real} "$@" ;; esac
 done
-[ $# -lt 2 ] && [ ! -f "$1" ] && exec {real} "$@"
+[ $# -lt 2 ] && [ ! -f "${{1#@}}" ] && exec {real} "$@"
 call=$$
 while [ -e {workspace}/calls/$call ]; do call=${{call}}0; done
 printf '%s\0' {real} "$PWD" "$@" >{workspace}/calls/$call

@@ -11,7 +11,7 @@ use ferry_sandbox::{Sandbox, Toolchain};
 
 pub use super::network::shared_file_system;
 pub use super::passes::Passes;
-use crate::c::{self, Flavor};
+use crate::c::{self, Flavor, shims};
 use crate::rust::{self, Crate, Policy};
 use crate::scratch::Scratch;
 use crate::tree::{self, Overlay};
@@ -76,10 +76,12 @@ pub fn rust(sandbox: &Sandbox, toolchain: &Toolchain) -> Result<Passed> {
 /// A warning, if the user's shell finds a compiler that builds do not.
 pub fn hidden_compiler(sandbox: &Sandbox) -> Option<Error> {
     let users = std::env::var_os("PATH")?;
+    let of_builds = shims::folders(sandbox).join(":");
     COMPILERS.into_iter().find_map(|name| {
         let (folder, real) = find(name, &users)?;
-        // A compiler cache, or a link to what the sandbox shows, is no other compiler.
-        if sandbox.shows(&folder) || sandbox.shows(&real) || real.ends_with("ccache") {
+        let is_used = find(name, of_builds.as_ref()).is_some_and(|(_, used)| used == real);
+        // A compiler cache is no other compiler.
+        if is_used || sandbox.shows(&folder) || real.ends_with("ccache") {
             return None;
         }
         let folder = folder.display();

@@ -185,6 +185,25 @@ fn a_probe_gets_the_compilers_own_answer_and_ferrys_flags_fail_no_build() {
 }
 
 #[test]
+fn ferrys_flags_fail_no_probe_that_is_piped_in() {
+    let probe = "#ifndef __OPTIMIZE__\n#warning slow\n#endif\nint main(void) { return 0; }\n";
+    let project = Project::new(&[("main.c", NAMES_ITSELF), ("try.c", probe)]);
+    let command = r#"if cat try.c | cc -O1 -Werror -x c - -o try; then word=yes; else word=no; fi
+        cc -DWORD="\" $word\"" main.c -o p"#;
+    assert_eq!(covered(&project, command), (vec!["main.c".into()], "main.c yes".into()));
+}
+
+#[test]
+fn a_response_file_too_long_to_read_may_link_and_may_not_compile() {
+    let padded = |words: &str| words.to_owned() + &" ".repeat(200_000);
+    let (link, compile) = (padded("main.o -o p"), padded(r#"-DWORD='""' "main.c" -o p"#));
+    let project = Project::new(&[("main.c", NAMES_ITSELF), ("link", &link), ("compile", &compile)]);
+    assert_eq!(covered(&project, r#"cc -DWORD='""' -c main.c; cc @link"#).0, ["main.c"]);
+    let refusal = project.record(&sandbox(), &built_by("cc @compile", "p")).err().unwrap();
+    assert!(refusal.message.contains("the C files in @compile"), "{refusal:?}");
+}
+
+#[test]
 fn a_variant_is_built_from_its_overlay_alone() {
     let project = Project::new(&[("main.c", ECHO), ("broken.c", "?")]);
     let program = config(&built_by("cc *.c -o p", "p")).program;

@@ -19,6 +19,9 @@ use crate::program;
 /// The workspace's path when the C ran.
 const RECORDED_AT: &str = "/ferry";
 
+/// Where NixOS and Guix keep what other systems have in `/usr/bin`.
+const PROFILES: [&str; 2] = ["/run/current-system/sw/bin", "/run/current-system/profile/bin"];
+
 /// How the pack spells `$HOME` and `$TMPDIR`.
 const TEMPORARY: &str = "/tmp";
 
@@ -191,13 +194,15 @@ impl<'a> Workspace<'a> {
         let beside = binary.parent().unwrap_or(&binary).display();
         let moved = |value: &str| value.replace(&format!("{RECORDED_AT}/"), &format!("{root}/"));
         let library = program::PREPARED.first().and_then(|file| Path::new(file).parent());
-        let mut command = Command::new("/usr/bin/timeout");
+        let profile = PROFILES.into_iter().find(|folder| Path::new(folder).is_dir());
+        let more_path = profile.map(|folder| format!(":{folder}")).unwrap_or_default();
+        let mut command = Command::new(Path::new(profile.unwrap_or("/usr/bin")).join("timeout"));
         command
             .args(["-s", "KILL", &(10 * case.seconds.max(1)).to_string(), "/bin/sh", "-c"])
             .arg(format!("{prelude}umask {}; {}", case.umask.unwrap_or("022"), case.command))
             .current_dir(self.place(Path::new(case.cwd)))
             .env_clear()
-            .env("PATH", format!("{root}/bin:{beside}:/usr/local/bin:/usr/bin:/bin"))
+            .env("PATH", format!("{root}/bin:{beside}:/usr/local/bin:/usr/bin:/bin{more_path}"))
             .envs([("HOME", self.root.join("tmp")), ("TMPDIR", self.root.join("tmp"))])
             .envs([("LC_ALL", "C"), ("TZ", "UTC")])
             .envs(library.map(|folder| ("LD_LIBRARY_PATH", self.place(folder))))
