@@ -62,6 +62,24 @@ fn inputs_that_touch_foreign_memory_raise_no_alarm() {
 }
 
 #[test]
+fn try_says_when_a_difference_is_the_fault_of_the_c() {
+    let project = Project::copy_of("poke");
+    project.write_crate("rust", &PORT.replace("wrapping_mul(31)", "wrapping_mul(32)"));
+    project.replace("rust/Cargo.toml", "words", "poke");
+    let tried = |script: &str| {
+        project.write("script", script);
+        let stdin = std::fs::File::open(project.root.join("script")).unwrap();
+        let output = project.command(&project.root, &["try"]).stdin(stdin).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_has(&tried("show 20\n"), &["They differ", "the C is undefined on it", "in show"]);
+    let harmless = tried("hash overflowing\n");
+    assert_has(&harmless, &["They differ"]);
+    assert!(!harmless.contains("let that pass"), "{harmless}");
+}
+
+#[test]
 fn a_harmless_report_excuses_nothing_and_is_listed_once() {
     let panics = PORT.replace("value.wrapping_mul(31)", "value.strict_mul(31)");
     let rules = [once(writes(0, &panics, "done")), writes(0, PORT, "done")];

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ferry_agents::Response;
+use ferry_fuzz::Verdict;
 use ferry_model::case::{Bytes, Outcome};
 use ferry_model::text::clip;
 use ferry_model::{Error, Result};
 use ferry_oracle::{cases, compare};
 
 use super::{Candidate, load};
+use crate::gates::comparison::Comparison;
 use crate::session::Session;
 
 /// The most characters shown of each stream.
@@ -50,11 +52,27 @@ pub(super) fn run(
     };
     text += &describe("Rust", &rust);
     if c.exit.crashed() {
-        text += "== The C crashed. Unless this is one of the cases, the Rust need only not hang.";
-    } else {
-        text += &format!("== They differ: {}\n{}", mismatch.summary, mismatch.diff);
+        text += "== The C crashed. Unless this is one of the cases, the Rust may do anything.";
+        return Ok(Response { text, ok: false });
+    }
+    text += &format!("== They differ: {}\n{}", mismatch.summary, mismatch.diff.trim_end());
+    let verdict = Comparison::new(oracle, &requirements, &program)?.judge().judge(&case)?;
+    if let Some(excuse) = excuse(&verdict) {
+        text += &format!("\n== Unless this is one of the cases, the gates let that pass: {excuse}");
     }
     Ok(Response { text, ok: false })
+}
+
+/// Why a difference with this verdict is not held against the Rust.
+fn excuse(verdict: &Verdict) -> Option<String> {
+    let reason = match verdict {
+        Verdict::Diverges(_) => return None,
+        Verdict::BugInC(report) => return Some(format!("the C is undefined on it: {report}")),
+        Verdict::Waits => "it needs a later level",
+        Verdict::Waived => "it is waived",
+        Verdict::Agrees | Verdict::Unusable => "it does not repeat, or the C is too slow on it",
+    };
+    Some(reason.to_owned())
 }
 
 fn describe(who: &str, outcome: &Outcome) -> String {
@@ -63,12 +81,35 @@ fn describe(who: &str, outcome: &Outcome) -> String {
     let files =
         outcome.files.iter().filter_map(|(path, bytes)| Some((path.as_str(), bytes.as_ref()?)));
     for (name, bytes) in streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()).chain(files) {
-        let shown = clip(&String::from_utf8_lossy(bytes), MAX_STREAM);
-        let end = if shown.ends_with('\n') { "" } else { "\n(no newline at the end)\n" };
-        let _ = write!(text, "-- {name}\n{shown}{end}");
+        let _ = write!(text, "-- {name}\n{}", shown(bytes));
     }
     for line in outcome.effects.describe() {
         let _ = writeln!(text, "-- {line}");
     }
     text
+}
+
+/// A stream as whole lines, which say so if they are not all of it or its end was otherwise.
+fn shown(bytes: &[u8]) -> String {
+    let whole = String::from_utf8_lossy(bytes);
+    let start = clip(&whole, MAX_STREAM);
+    if start != whole {
+        format!("{start}\n(cut short here, of {} bytes)\n", bytes.len())
+    } else if whole.ends_with('\n') {
+        start
+    } else {
+        start + "\n(no newline at the end)\n"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_that_is_cut_short_is_not_said_to_lack_its_newline() {
+        assert_eq!(shown(b"a\n"), "a\n");
+        assert_eq!(shown(b"a"), "a\n(no newline at the end)\n");
+        assert!(shown(&b"ab\n".repeat(3000)).ends_with("ab…\n(cut short here, of 9000 bytes)\n"));
+    }
 }
