@@ -255,7 +255,9 @@ impl Work {
             }
             _ => {}
         }
-        let score = self.verdict.as_ref().filter(|_| !changed).map(Verdict::score);
+        // A preliminary verdict is followed by a full one, even of the same tree.
+        let still_holds = |verdict: &&Verdict| !changed && !verdict.preliminary;
+        let score = self.verdict.as_ref().filter(still_holds).map(Verdict::score);
         self.rounds.push(Round {
             task,
             reply,
@@ -373,28 +375,30 @@ mod tests {
     use super::*;
     use crate::Digest;
 
+    fn end_round(work: &mut Work, id: u32, tree: &TreeId) {
+        let level = LevelId::new(0);
+        let task = Task { id, level, stage: Stage::Translate, agent: "a".into(), fresh: false };
+        work.end_round(task, Reply::Fault(Fault::new(FaultKind::Malformed, "")), tree.clone());
+    }
+
+    fn diverging(tree: TreeId, names: &[&str]) -> Verdict {
+        Verdict {
+            stopped_at: Some(Gate::Generated),
+            faults: names.len(),
+            failing: names.iter().map(ToString::to_string).collect(),
+            ..Verdict::new(tree, Digest::of(""))
+        }
+    }
+
     /// Whether each round was progress, given the generated cases that fail before and after it.
     fn progress(failing: &[&[&str]]) -> Vec<bool> {
         let mut work = Work::new(TreeId::empty(), TreeId::empty());
         for (id, names) in (0..).zip(failing) {
             let tree = TreeId(format!("tree {id}"));
             if id > 0 {
-                let task = Task {
-                    id,
-                    level: LevelId::new(0),
-                    stage: Stage::Translate,
-                    agent: "a".into(),
-                    fresh: false,
-                };
-                let fault = Fault::new(FaultKind::Malformed, "");
-                work.end_round(task, Reply::Fault(fault), tree.clone());
+                end_round(&mut work, id, &tree);
             }
-            work.judge(Verdict {
-                stopped_at: Some(Gate::Generated),
-                faults: names.len(),
-                failing: names.iter().map(ToString::to_string).collect(),
-                ..Verdict::new(tree, Digest::of(""))
-            });
+            work.judge(diverging(tree, names));
         }
         work.rounds.iter().map(|round| round.progressed).collect()
     }
@@ -402,6 +406,19 @@ mod tests {
     #[test]
     fn mending_what_was_shown_is_progress_whatever_the_next_draw_finds() {
         assert_eq!(progress(&[&["a"], &["b", "c"], &["b", "c"]]), [true, false]);
+    }
+
+    #[test]
+    fn a_round_with_no_edit_is_no_stall_if_the_first_draw_comes_after_it() {
+        let tree = TreeId::empty();
+        let mut work = Work::new(tree.clone(), tree.clone());
+        work.judge(Verdict { preliminary: true, ..Verdict::new(tree.clone(), Digest::of("")) });
+        for id in [1, 2] {
+            end_round(&mut work, id, &tree);
+            work.judge(diverging(tree.clone(), &["a"]));
+        }
+        let progress: Vec<bool> = work.rounds.iter().map(|round| round.progressed).collect();
+        assert_eq!(progress, [true, false]);
     }
 
     #[test]
