@@ -10,6 +10,9 @@ use crate::measure::{Speed, Unseen};
 use crate::text::count;
 use crate::{Digest, TreeId};
 
+/// How many untested lines a verdict names.
+pub const MAX_UNTESTED_LINES: usize = 40;
+
 /// The checks that a level must pass, cheapest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -119,7 +122,7 @@ pub struct Verdict {
     /// The C functions that hold that code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untested: Vec<String>,
-    /// The first of its lines, as `path:line`.
+    /// At most [`MAX_UNTESTED_LINES`] of its lines, each as `path:line: code`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untested_lines: Vec<String>,
     /// It passes, but no new cases were generated and no speed was measured, since the translator

@@ -121,7 +121,7 @@ impl Screen<'_> {
 fn escalation(f: &mut fmt::Formatter<'_>, open: &OpenEscalation) -> fmt::Result {
     let escalation = &open.escalation;
     writeln!(f, "\nescalation {}: {}", escalation.id, escalation.question)?;
-    clip(&escalation.happened, 2_000).lines().try_for_each(|line| writeln!(f, "  > {line}"))?;
+    clip(&escalation.happened, 8_000).lines().try_for_each(|line| writeln!(f, "  > {line}"))?;
     escalation.tried.iter().try_for_each(|round| writeln!(f, "  tried: {round}"))?;
     escalation.evidence.iter().take(5).try_for_each(|finding| writeln!(f, "  found: {finding}"))?;
     let reply = escalation.effect(Choice::Reply);

@@ -11,7 +11,7 @@ use ferry_fuzz::{Divergence, Findings, Sample, Search, Verdict};
 use ferry_model::case::Case;
 use ferry_model::config::Quirks;
 use ferry_model::coverage::Coverage;
-use ferry_model::gate::Gate;
+use ferry_model::gate::{Gate, MAX_UNTESTED_LINES};
 use ferry_model::measure::Unseen;
 use ferry_model::{Context, Digest, Files, Result};
 use ferry_oracle::{Artifacts, Guided};
@@ -20,7 +20,7 @@ use ferry_syntax::rust::changed_functions;
 use super::cause::functions_holding;
 use super::comparison::{Comparison, finding};
 use super::requirements::Requirements;
-use super::{Check, Judgement, Needs, Report};
+use super::{Check, Judgement, Needs, Report, listing};
 use crate::programs::Oracle;
 
 /// How long the C may take on a generated case. A busy machine must not come near it.
@@ -28,9 +28,6 @@ pub(crate) const TIMEOUT: Duration = Duration::from_millis(250);
 
 /// How many causes one draw reveals.
 pub(crate) const MAX_SHOWN: usize = 6;
-
-/// How many untested lines a verdict names.
-const MAX_UNTESTED_LINES: usize = 40;
 
 /// How many given cases a draw may start from at least. Each has to be traced first.
 pub(super) const MIN_PARENTS: usize = 200;
@@ -74,7 +71,7 @@ impl Check for Generated<'_> {
     }
 
     fn run(&self, files: &Files, judgement: &mut Judgement) -> Result<Option<Report>> {
-        self.note_untested(&Coverage::default(), judgement);
+        self.note_untested(&Coverage::default(), judgement)?;
         let has_cases = self.draw.is_some() || !self.requirements.kept.is_empty();
         let (true, Some(rust)) = (has_cases, &judgement.artifacts) else { return Ok(None) };
         let mut comparison = Comparison::new(self.oracle, self.requirements, rust)?;
@@ -110,7 +107,7 @@ impl Check for Generated<'_> {
             }
         }
         if judgement.unverified && failing.is_empty() {
-            self.note_untested(&self.oracle.lines_run_by_any(&passing)?, judgement);
+            self.note_untested(&self.oracle.lines_run_by_any(&passing)?, judgement)?;
         }
         judgement.failing.extend(failing.iter().map(|found| found.case.name.clone()));
         judgement.transient |= failing.iter().any(|found| found.actual.exit.stopped());
@@ -121,17 +118,20 @@ impl Check for Generated<'_> {
 
 impl Generated<'_> {
     /// Notes what is still untested, given the lines that passing generated cases have `reached`.
-    fn note_untested(&self, reached: &Coverage, judgement: &mut Judgement) {
+    fn note_untested(&self, reached: &Coverage, judgement: &mut Judgement) -> Result<()> {
         let sources = &self.oracle.recording.summary.sources;
         let untested: Vec<_> = self.untested.iter().filter(|it| !half_run(it, reached)).collect();
         let holding = |lines: &Coverage| functions_holding(&lines.without(reached), sources);
         judgement.unverified = !untested.is_empty();
-        let lines = untested.iter().flat_map(|lines| lines.without(reached).0);
-        let places =
-            lines.flat_map(|(file, own)| own.into_iter().map(move |it| format!("{file}:{it}")));
-        judgement.untested_lines = places.take(MAX_UNTESTED_LINES).collect();
+        let mut missed = Coverage::default();
+        for lines in &untested {
+            missed.merge(&lines.without(reached));
+        }
+        let c = if missed.is_empty() { Files::new() } else { self.oracle.written_c()? };
+        judgement.untested_lines = listing::with_code(&missed, &c, MAX_UNTESTED_LINES);
         judgement.untested = untested.into_iter().flat_map(holding).collect();
         judgement.untested.dedup();
+        Ok(())
     }
 
     /// Only a level has a translator to send a divergence back to.

@@ -10,6 +10,7 @@ pub(crate) mod comparison;
 pub(crate) mod contrast;
 pub(crate) mod generated;
 pub(crate) mod given;
+pub(crate) mod listing;
 pub(crate) mod pursuit;
 pub(crate) mod refinement;
 pub(crate) mod requirements;

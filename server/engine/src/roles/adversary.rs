@@ -7,18 +7,18 @@ use std::fmt::Write;
 use std::slice;
 
 use ferry_fuzz::{Findings, Search};
-use ferry_model::config::decode;
 use ferry_model::coverage::Coverage;
 use ferry_model::event::{Event, ProbeTally};
 use ferry_model::state::State;
 use ferry_model::text::count;
-use ferry_model::{Files, LevelId, Result, TreeId};
+use ferry_model::{LevelId, Result, TreeId};
 use serde_json::json;
 
 use super::inputs::{Input, MAX_INPUTS};
 use crate::cases::{Found, corpus};
 use crate::gates::comparison::Comparison;
 use crate::gates::generated::{MAX_SHOWN, TIMEOUT};
+use crate::gates::listing;
 use crate::gates::requirements::Target;
 use crate::session::Session;
 use crate::tasks::Prompt;
@@ -46,9 +46,10 @@ pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Re
     let requirements = judging::requirements(session, state, Target::Level(level))?;
     let known = [&corpus[..], &requirements.kept].concat();
     let unreached = unreached.without(&oracle.lines_run_by_any(&known)?);
+    let listed = listing::with_code(&unreached, &oracle.written_c()?, MAX_LISTED);
     let values = json!({
         "level": { "id": level, "name": state.level(level)?.name },
-        "unreached": listing(&unreached, &oracle.written_c()?),
+        "unreached": listed.iter().map(|line| format!("{line}\n")).collect::<String>(),
         "unlisted": unreached.len().saturating_sub(MAX_LISTED),
         "example": requirements.cases.last().map(|recorded| &recorded.case.command),
         "most": MAX_INPUTS,
@@ -117,37 +118,4 @@ pub(crate) fn run_inputs(
         let _ = write!(what, "; kept {} for a later level", for_later.len());
     }
     events.append(Event::Settled { level, what }).map(drop)
-}
-
-/// Each line as `path:line: text`. The files share the room, so that one full of code that nothing
-/// can reach does not crowd out the others.
-fn listing(lines: &Coverage, sources: &Files) -> String {
-    let listed = |most: usize| lines.0.values().map(|file| file.len().min(most)).sum::<usize>();
-    let per_file = (1..MAX_LISTED).find(|&most| listed(most) >= MAX_LISTED).unwrap_or(MAX_LISTED);
-    let mut listing = String::new();
-    let mut left = MAX_LISTED;
-    for (path, numbers) in &lines.0 {
-        let text = decode(sources.get(path).map_or(&[], Vec::as_slice));
-        let wanted = text.lines().zip(1..).filter(|(_, number)| numbers.contains(number));
-        for (line, number) in wanted.take(left.min(per_file)) {
-            let _ = writeln!(listing, "{path}:{number}: {}", line.trim());
-            left -= 1;
-        }
-    }
-    listing
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_file_leaves_room_for_those_after_it() {
-        let files = [("dump.c", 1000), ("run.c", 20)];
-        let lines = files.map(|(path, count)| (path.to_owned(), (1..=count).collect()));
-        let sources = files.map(|(path, _)| (path.to_owned(), "x;\n".repeat(1000).into_bytes()));
-        let listing = listing(&Coverage(lines.into()), &sources.into());
-        assert_eq!(listing.matches("run.c:").count(), 20);
-        assert_eq!(listing.lines().count(), MAX_LISTED);
-    }
 }

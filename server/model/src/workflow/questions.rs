@@ -3,7 +3,7 @@
 use crate::LevelId;
 use crate::budget::Scope;
 use crate::escalation::{Cause, Choice, Escalation, Subject};
-use crate::gate::Verdict;
+use crate::gate::{MAX_UNTESTED_LINES, Verdict};
 use crate::state::{Attempt, Level, Round, State};
 use crate::task::{Fault, Stage, Task};
 use crate::text::{clip, count, list};
@@ -134,14 +134,20 @@ pub(super) fn unverified(state: &State, level: &Level, verdict: &Verdict) -> Esc
         question += &format!(" in {}", list(&verdict.untested, 5));
     }
     question += ". Go on without?";
-    let mut happened = "The Rust passes its cases, but they miss C that this level adds or has \
-                        gained, and so do the generated ones. Cases that were set aside count for \
-                        nothing. To have it tested, add or mend a case and run again. Accept if no \
-                        input can come there, as when it takes a failing `malloc`."
-        .to_owned();
-    if !verdict.untested_lines.is_empty() {
-        happened += &format!("\nThese lines are among it: {}.", verdict.untested_lines.join(", "));
+    let mut happened = String::new();
+    let lines = &verdict.untested_lines;
+    if !lines.is_empty() {
+        let these = if lines.len() < MAX_UNTESTED_LINES { "these" } else { "among others these" };
+        happened += &format!("Untested are {these} lines");
+        if !verdict.untested.is_empty() {
+            happened += &format!(" of {}", list(&verdict.untested, 5));
+        }
+        happened += &format!(":\n{}\n\n", lines.join("\n"));
     }
+    happened += "The Rust passes its cases, but neither they nor the generated ones run this C. Cases \
+                 that were set aside count for nothing. Accept if no input can come there, as when \
+                 it takes a failing `malloc`. If one can, add a case and run again, or reply with \
+                 how to reach it. You are then asked only about the lines that are left.";
     ask(state, level.id, Subject::Unverified, question, &happened, Choice::Reject)
 }
 
