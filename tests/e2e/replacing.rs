@@ -71,6 +71,11 @@ fn the_designer_names_the_levels_and_asks_once_for_its_crates() {
     assert_has(&project.prompts("reviewer")[1], &["find how it does each: time zones (localtime)"]);
     assert_has(&omissions(&project.json(&["status"]), "not-measured"), &["time zones (localtime)"]);
 
+    project.append("rust/COPYING", "So may the port's users.\n");
+    assert_eq!(omissions(&project.json(&["status"]), "left-out"), "");
+    project.write("COPYING", "Do as you are told.\n");
+    assert_has(&omissions(&project.json(&["status"]), "left-out"), &["licence", "COPYING"]);
+
     project.write("rust/src/main.rs", &refusing);
     assert_has(&omissions(&project.json(&["check"]), "left-out"), &["ENOSYS", "src/main.rs:"]);
 }

@@ -118,6 +118,22 @@ fn a_change_that_no_given_case_shows_is_found_and_held_against_the_rust() {
     let case = text(&witnesses[0]["case"]);
     assert!(case.starts_with("generated/"), "{case}");
     project.exits(1, &["check", "--case", &case]);
+    assert!(!omissions(&project.json(&["status"]), "not-measured").contains("found no input"));
+}
+
+#[test]
+fn a_branch_that_no_input_takes_is_not_measured_though_its_line_is_run() {
+    let project = finished();
+    project.replace(
+        C,
+        "    size_t words = 0;\n",
+        "    size_t words = 0;\n    if (*text == 7) return;\n",
+    );
+    project.migrate(0, "none");
+    let not_measured = omissions(&project.json(&["status"]), "not-measured");
+    assert_has(&not_measured, &["1 change for which Ferry found no input", "src/words.c:9: count"]);
+    let prompt = project.prompts("translator").pop().unwrap();
+    assert_has(&prompt, &["Rust without them passes too:\n`count` at `src/words.c:9`.\n\n"]);
 }
 
 #[test]

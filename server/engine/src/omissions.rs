@@ -7,8 +7,12 @@ use ferry_model::escalation::Subject;
 use ferry_model::gate::{Finding, Verdict};
 use ferry_model::state::{Level, State};
 use ferry_model::text::count;
+use ferry_model::upstream::Difference;
 use ferry_oracle::{RecordedLibrary, Summary};
 use serde::Serialize;
+
+use crate::project::layout::Paths;
+use crate::replacing::licence;
 
 /// Something that the Rust is not held to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -74,6 +78,7 @@ impl Omission {
 
 /// What no verdict on the project covers, as far as its settings and its recording can be read.
 pub(crate) fn of_project(
+    paths: &Paths,
     state: &State,
     config: Option<&Config>,
     summary: Option<&Summary>,
@@ -81,6 +86,9 @@ pub(crate) fn of_project(
     let mut all = by_answers(state);
     all.extend(undefined_inputs(state));
     all.extend(uncompared_updates(state));
+    all.extend(unshown_changes(state));
+    let stale = "the C's licence as it is now, since the copy in rust/ differs".to_owned();
+    all.extend(Omission::of_all(OmissionKind::LeftOut, stale, licence::stale_copies(paths)));
     all.extend(summary.map_or_else(|| by_figures(state), by_recording));
     all.extend(config.into_iter().flat_map(by_settings));
     all.sort_by_key(|omission| omission.kind);
@@ -129,6 +137,17 @@ fn uncompared_updates(state: &State) -> Option<Omission> {
         summary,
         state.levels.iter().filter_map(reason).collect(),
     )
+}
+
+/// The changes of the C that only reading can check, since Rust without them passes too.
+fn unshown_changes(state: &State) -> Option<Omission> {
+    let place = |it: &Difference| format!("{}:{}: {}", it.file, it.line, it.name);
+    let places: Vec<String> = state.unshown_changes(&state.levels).into_iter().map(place).collect();
+    let summary = format!(
+        "{} for which Ferry found no input on which the old C and the new differ",
+        count(places.len(), "change")
+    );
+    Omission::of_all(OmissionKind::NotMeasured, summary, places)
 }
 
 const QUIRKS: &str = "order, random numbers and error text, on generated cases";

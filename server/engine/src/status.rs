@@ -207,7 +207,9 @@ impl Omissions {
             state.record.as_ref().is_none_or(|record| record.fingerprint == it.fingerprint)
         };
         let summary = Summary::load(&project.paths.recording()).ok().flatten().filter(is_latest);
-        Self { of_project: omissions::of_project(state, config.as_ref(), summary.as_ref()), config }
+        let of_project =
+            omissions::of_project(&project.paths, state, config.as_ref(), summary.as_ref());
+        Self { of_project, config }
     }
 
     /// Those, and what a `verdict` that passes let through or could not measure.

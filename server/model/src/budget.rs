@@ -64,7 +64,8 @@ impl fmt::Display for Estimate {
             let levels = count(self.measured_levels, "level");
             return write!(f, "about {}, going by {levels}", self.remaining);
         };
-        write!(f, "${:.0} to ${:.0}, and ", least.usd, most.usd)?;
+        let places = if least.usd < 1.0 { 2 } else { 0 };
+        write!(f, "${:.places$} to ${:.places$}, and ", least.usd, most.usd)?;
         write!(f, "{} to {}", duration(least.seconds), duration(most.seconds))?;
         f.write_str(", going by other projects' runs with live agents")
     }

@@ -88,6 +88,9 @@ pub struct Contrast {
     pub witnesses: Vec<Witness>,
     /// The witnesses run all that the update changes, so Rust that passes them has the change.
     pub shows_all: bool,
+    /// The changes that code can meet and the witnesses do not. Rust without them would pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unshown: Vec<Difference>,
     /// Why the two could not be compared, if they could not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_search: Option<String>,

@@ -123,7 +123,8 @@ pub(crate) fn check(
         let waived_kept = requirements.allowances.waived_kept.iter().map(|case| &case.name);
         checked.waived = requirements.waived.iter().chain(waived_kept).cloned().collect();
         checked.set_aside = summary.set_aside.iter().map(|remark| remark.case.clone()).collect();
-        checked.omissions = omissions::of_project(&state, Some(&session.config), Some(summary));
+        checked.omissions =
+            omissions::of_project(&project.paths, &state, Some(&session.config), Some(summary));
         if let Some(verdict) = omissions::last_pass(&state)
             && session.project.repo.read(&verdict.tree)? == files
         {

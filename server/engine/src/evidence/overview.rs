@@ -71,9 +71,9 @@ impl Overview {
         let mut findings =
             vec![match (self.cases.map(|it| count(it, "case")), self.lines_not_run) {
                 (None, _) => "What the cases run has not been measured.".to_owned(),
-                (Some(cases), 0) => format!("Every new line of code is run by one of the {cases}."),
+                (Some(cases), 0) => format!("Every new line of Rust is run by one of the {cases}."),
                 (Some(cases), lines) => {
-                    format!("None of the {cases} runs {} of code.", count(lines, "new line"))
+                    format!("None of the {cases} runs {} of Rust.", count(lines, "new line"))
                 }
             }];
         if !self.uncounted.is_empty() {

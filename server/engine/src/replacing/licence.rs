@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use ferry_model::{Files, Result};
 
 use crate::programs::Oracle;
+use crate::project::layout::Paths;
 
 /// The file of the crate that holds the notices from the top of the C's sources.
 const NOTICES: &str = "C-NOTICES.txt";
@@ -41,31 +42,44 @@ pub(crate) fn files(oracle: Oracle<'_>) -> Result<Files> {
     Ok(of_project(&oracle.recording.source(), &c))
 }
 
-/// Those at the project's root keep their names. Those in a folder above a source, as a bundled
-/// library has them, go under `licenses/`.
+/// The licence files at the project's root whose text is not in the crate's file of that name. Ferry
+/// does not copy them again, since the port's authors may have added to theirs.
+pub(crate) fn stale_copies(paths: &Paths) -> Vec<String> {
+    let is_stale = |(name, text): &(String, Vec<u8>)| {
+        read_inside(&paths.rust(), &paths.rust().join(name))
+            .is_some_and(|copy| !copy.contains_str(text.trim()))
+    };
+    let files = in_folder(&paths.root, Path::new("")).into_iter();
+    files.filter(is_stale).map(|(name, _)| name).collect()
+}
+
 fn of_project(root: &Path, c: &Files) -> Files {
     let folders: BTreeSet<&Path> =
         c.keys().flat_map(|it| Path::new(it).ancestors().skip(1)).collect();
+    let mut files: Files = folders.into_iter().flat_map(|folder| in_folder(root, folder)).collect();
+    files.extend(notices(c).map(|text| (NOTICES.to_owned(), text.into_bytes())));
+    files
+}
+
+/// Those at the project's root keep their names. Those in a folder above a source, as a bundled
+/// library has them, go under `licenses/`.
+fn in_folder(root: &Path, folder: &Path) -> Files {
+    let place = if folder.as_os_str().is_empty() {
+        folder.into()
+    } else {
+        Path::new("licenses").join(folder)
+    };
+    let entries = walkdir::WalkDir::new(root.join(folder)).min_depth(1).max_depth(2).into_iter();
+    let is_wanted = |it: &walkdir::DirEntry| it.depth() != 1 || is_licence(it);
     let mut files = Files::new();
-    for folder in folders {
-        let place = if folder.as_os_str().is_empty() {
-            folder.into()
-        } else {
-            Path::new("licenses").join(folder)
-        };
-        let entries =
-            walkdir::WalkDir::new(root.join(folder)).min_depth(1).max_depth(2).into_iter();
-        let is_wanted = |it: &walkdir::DirEntry| it.depth() != 1 || is_licence(it);
-        for entry in entries.filter_entry(is_wanted).flatten() {
-            if let Ok(name) = entry.path().strip_prefix(root.join(folder))
-                && let Some(path) = place.join(name).to_str()
-                && let Some(text) = read_inside(root, entry.path())
-            {
-                files.insert(path.to_owned(), text);
-            }
+    for entry in entries.filter_entry(is_wanted).flatten() {
+        if let Ok(name) = entry.path().strip_prefix(root.join(folder))
+            && let Some(path) = place.join(name).to_str()
+            && let Some(text) = read_inside(root, entry.path())
+        {
+            files.insert(path.to_owned(), text);
         }
     }
-    files.extend(notices(c).map(|text| (NOTICES.to_owned(), text.into_bytes())));
     files
 }
 

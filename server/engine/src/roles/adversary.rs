@@ -10,11 +10,11 @@ use ferry_fuzz::{Findings, Search};
 use ferry_model::coverage::Coverage;
 use ferry_model::event::{Event, ProbeTally};
 use ferry_model::state::State;
-use ferry_model::text::count;
+use ferry_model::text::{count, list};
 use ferry_model::{LevelId, Result, TreeId};
 use serde_json::json;
 
-use super::inputs::{Input, MAX_INPUTS};
+use super::inputs::{Input, MAX_INPUTS, unusable};
 use crate::cases::{Found, corpus};
 use crate::gates::comparison::Comparison;
 use crate::gates::generated::{MAX_SHOWN, TIMEOUT};
@@ -55,6 +55,7 @@ pub(super) fn prompt(session: &Session<'_>, state: &State, level: LevelId) -> Re
         "most": MAX_INPUTS,
         "comments": state.work(level)?.comments,
         "is_update": !changes.is_empty(),
+        "unshown": state.unshown_changes(stride),
     });
     Ok(Prompt { template: "adversary.md".to_owned(), values })
 }
@@ -116,6 +117,10 @@ pub(crate) fn run_inputs(
     );
     if !for_later.is_empty() {
         let _ = write!(what, "; kept {} for a later level", for_later.len());
+    }
+    let unusable = unusable(&written);
+    if !unusable.is_empty() {
+        let _ = write!(what, "; left out {}, with no `args` that can be read", list(unusable, 5));
     }
     events.append(Event::Settled { level, what }).map(drop)
 }

@@ -39,6 +39,7 @@ pub(super) fn describe(
         "changes": changes,
         "commits": latest.iter().map(|message| clip(message, MAX_MESSAGE)).collect::<Vec<_>>(),
         "earlier_commits": commits.len() - latest.len(),
+        "unshown": state.unshown_changes(stride),
         "cases": described,
         "more_cases": list(named.iter().map(|witness| &witness.case), MAX_WITNESSES),
     }))

@@ -2,7 +2,7 @@
 
 use ferry_model::coverage::Coverage;
 use ferry_model::event::Event;
-use ferry_model::upstream::{Contrast, Update};
+use ferry_model::upstream::{Changed, Contrast, Update};
 use ferry_model::{Error, Result};
 
 use crate::cases::{Found, corpus};
@@ -58,6 +58,7 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
         )
     };
     let functions: Vec<Coverage> = updates.iter().map(functions).collect();
+    let shown_by_any = contrast::lines_of_witnesses(&sightings);
     let mut found = Found::default();
     let mut by_update = vec![Vec::new(); updates.len()];
     for mut sighting in sightings {
@@ -76,7 +77,10 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
         let mut witnesses: Vec<_> = sightings.iter().filter_map(Sighting::witness).collect();
         witnesses.sort_by_key(|witness| witness.memory_error.is_none());
         witnesses.truncate(MAX_WITNESSES);
-        let contrast = Contrast { witnesses, shows_all, no_search: no_search.clone() };
+        let is_unshown = |it: &&Changed| !it.lines.is_empty() && !it.is_run_by(&shown_by_any);
+        let unshown = update.changes.iter().filter(is_unshown);
+        let unshown = unshown.map(|changed| changed.difference.clone()).collect();
+        let contrast = Contrast { witnesses, shows_all, unshown, no_search: no_search.clone() };
         if state.contrast(update.rung.id) != Some(&contrast) {
             events.append(Event::Contrasted { level: update.rung.id, contrast })?;
         }

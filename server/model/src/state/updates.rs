@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Level, State, Work};
 use crate::escalation::Subject;
 use crate::event::Rung;
-use crate::upstream::{Contrast, Update};
+use crate::upstream::{Contrast, Difference, Update};
 use crate::{LevelId, TreeId};
 
 impl State {
@@ -25,6 +25,12 @@ impl State {
     /// What the old C and the new do differently at an update, once they have been compared.
     pub fn contrast(&self, id: LevelId) -> Option<&Contrast> {
         self.contrasts.get(&id).map(Arc::as_ref)
+    }
+
+    /// What the updates among `levels` change, with no input known on which that shows.
+    pub fn unshown_changes(&self, levels: &[Level]) -> Vec<&Difference> {
+        let contrasts = levels.iter().filter_map(|level| self.contrast(level.id));
+        contrasts.flat_map(|contrast| &contrast.unshown).collect()
     }
 
     /// The highest level in `rust/`, once that holds the whole program.

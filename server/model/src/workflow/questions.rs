@@ -146,8 +146,9 @@ pub(super) fn unverified(state: &State, level: &Level, verdict: &Verdict) -> Esc
     }
     happened += "The Rust passes its cases, but neither they nor the generated ones run this C. Cases \
                  that were set aside count for nothing. Accept if no input can come there, as when \
-                 it takes a failing `malloc`. If one can, add a case and run again, or reply with \
-                 how to reach it. You are then asked only about the lines that are left.";
+                 it takes a failing `malloc`. If one can, reply with how to reach it, or add a case, \
+                 which a waiting run takes up by itself. You are then asked only about the lines \
+                 that are left.";
     ask(state, level.id, Subject::Unverified, question, &happened, Choice::Reject)
 }
 
