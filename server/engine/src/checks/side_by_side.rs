@@ -56,9 +56,16 @@ pub(super) fn run(
         return Ok(Response { text, ok: false });
     }
     text += &format!("== They differ: {}\n{}", mismatch.summary, mismatch.diff.trim_end());
-    let verdict = Comparison::new(oracle, &requirements, &program)?.judge().judge(&case)?;
-    if let Some(excuse) = excuse(&verdict) {
-        text += &format!("\n== Unless this is one of the cases, the gates let that pass: {excuse}");
+    let verdict = Comparison::new(oracle, &requirements, &program)
+        .and_then(|comparison| comparison.judge().judge(&case));
+    match verdict.map(|verdict| excuse(&verdict)) {
+        Ok(None) => {}
+        Ok(Some(excuse)) => {
+            text += "\n== Unless this is one of the cases, the gates let that pass: ";
+            text += &excuse;
+        }
+        // The two results are worth showing even where the sanitizers do not build.
+        Err(error) => text += &format!("\n== Whether the C is defined here is unknown: {error}"),
     }
     Ok(Response { text, ok: false })
 }
@@ -89,7 +96,7 @@ fn describe(who: &str, outcome: &Outcome) -> String {
     text
 }
 
-/// A stream as whole lines, which say so if they are not all of it or its end was otherwise.
+/// A stream for reading, with a remark if it is cut short or lacks its last newline.
 fn shown(bytes: &[u8]) -> String {
     let whole = String::from_utf8_lossy(bytes);
     let start = clip(&whole, MAX_STREAM);
