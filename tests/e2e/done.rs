@@ -186,7 +186,7 @@ fn code_that_the_c_gains_and_nothing_runs_needs_a_waiver_each_time() {
         let first = project.read(C).lines().position(|it| it.contains(&format!("{word}!")));
         let code = project.read(C).lines().nth(first.unwrap()).unwrap().trim().to_owned();
         let listed = format!("\n{C}:{}: {code}\n", first.unwrap() + 1);
-        assert_has(&text(&escalation["happened"]), &["Untested are these lines of main", &listed]);
+        assert_has(&text(&escalation["happened"]), &["Nothing runs these lines of main:", &listed]);
         project.exits(0, &["answer", &escalation["id"].to_string(), "--accept"]);
         project.migrate(0, "none");
         assert!(project.is_done());

@@ -179,3 +179,18 @@ impl State {
         Estimate { remaining, measured_levels, range }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_that_starts_under_a_dollar_shows_its_cents() {
+        let shown = |dollars: [f64; 2]| {
+            let range = Some(dollars.map(|usd| Spend { usd, ..Spend::default() }));
+            Estimate { remaining: Spend::default(), measured_levels: 0, range }.to_string()
+        };
+        assert!(shown([0.05, 0.11]).starts_with("$0.05 to $0.11,"));
+        assert!(shown([12.2, 26.9]).starts_with("$12 to $27,"));
+    }
+}

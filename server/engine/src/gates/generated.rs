@@ -120,17 +120,18 @@ impl Generated<'_> {
     /// Notes what is still untested, given the lines that passing generated cases have `reached`.
     fn note_untested(&self, reached: &Coverage, judgement: &mut Judgement) -> Result<()> {
         let sources = &self.oracle.recording.summary.sources;
-        let untested: Vec<_> = self.untested.iter().filter(|it| !half_run(it, reached)).collect();
-        let holding = |lines: &Coverage| functions_holding(&lines.without(reached), sources);
-        judgement.unverified = !untested.is_empty();
-        let mut missed = Coverage::default();
-        for lines in &untested {
-            missed.merge(&lines.without(reached));
+        let mut all_missed = Coverage::default();
+        judgement.unverified = false;
+        judgement.untested.clear();
+        for lines in self.untested.iter().filter(|it| !half_run(it, reached)) {
+            let missed = lines.without(reached);
+            judgement.unverified = true;
+            judgement.untested.extend(functions_holding(&missed, sources));
+            all_missed.merge(&missed);
         }
-        let c = if missed.is_empty() { Files::new() } else { self.oracle.written_c()? };
-        judgement.untested_lines = listing::with_code(&missed, &c, MAX_UNTESTED_LINES);
-        judgement.untested = untested.into_iter().flat_map(holding).collect();
         judgement.untested.dedup();
+        let c = if all_missed.is_empty() { Files::new() } else { self.oracle.written_c()? };
+        judgement.untested_lines = listing::with_code(&all_missed, &c, MAX_UNTESTED_LINES);
         Ok(())
     }
 

@@ -67,11 +67,11 @@ pub(crate) fn follow(session: &Session<'_>, _: &RunLock) -> Result<()> {
     followed.apply(Event::Followed { updates: updates.clone(), cases, reductions: Vec::new() });
     let index = levels::closed::index(session, &followed, &survey)?;
     let mut reductions = Vec::new();
+    let old_lines = lines_of(&old);
     for (level, c) in &live {
         // The ladder counts only what it can cut, so an update goes by the difference.
-        let c_lines = (state.c_lines(ported) + lines_of(c)).saturating_sub(lines_of(&old));
-        let reduction = Reduction { c_lines, ..reduction(session, &followed, &index, *level, c)? };
-        reductions.push((*level, reduction));
+        let c_lines = (state.c_lines(ported) + lines_of(c)).saturating_sub(old_lines);
+        reductions.push((*level, reduction(session, &followed, &index, *level, c, c_lines)?));
     }
     let is_known = |(id, new): &(_, Reduction)| {
         state.level(*id).is_ok_and(|level| level.reduction.as_ref() == Some(new))
@@ -128,6 +128,7 @@ fn reduction(
     index: &Index,
     level: LevelId,
     c: &Files,
+    c_lines: usize,
 ) -> Result<Reduction> {
     let tree = session.project.repo.write(c)?;
     let mut parts = vec![Digest::of(&tree.0), Digest::of_value(&session.config.program)];
@@ -136,7 +137,7 @@ fn reduction(
     let key = Digest::of_all(parts);
     let fuzzed = state.kept.iter().filter(|(_, kept)| kept.level.is_none()).map(|(name, _)| name);
     let spec = basis::spec(&key, &session.config, fuzzed);
-    Ok(Reduction { c: tree, c_lines: lines_of(c), key, spec, seconds: 0.0, simplified: None })
+    Ok(Reduction { c: tree, c_lines, key, spec, seconds: 0.0, simplified: None })
 }
 
 fn lines_of(c: &Files) -> usize {

@@ -137,10 +137,12 @@ pub(super) fn unverified(state: &State, level: &Level, verdict: &Verdict) -> Esc
     let mut happened = String::new();
     let lines = &verdict.untested_lines;
     if !lines.is_empty() {
-        let these = if lines.len() < MAX_UNTESTED_LINES { "these" } else { "among others these" };
-        happened += &format!("Untested are {these} lines");
+        happened += "Nothing runs these lines";
         if !verdict.untested.is_empty() {
             happened += &format!(" of {}", list(&verdict.untested, 5));
+        }
+        if lines.len() >= MAX_UNTESTED_LINES {
+            happened += ", and there may be more";
         }
         happened += &format!(":\n{}\n\n", lines.join("\n"));
     }
