@@ -3,8 +3,8 @@
 use super::*;
 
 const SHOW: &str = r#"#!/bin/sh
-{ env; cat ~/.codex/* ~/.claude/.cred* ~/.gemini/* ~/.aws/sso/cache/* "$SSL_CERT_FILE" \
-    "$AWS_SHARED_CREDENTIALS_FILE" "$GOOGLE_APPLICATION_CREDENTIALS"; } > seen"#;
+{ env; cat ~/.codex/* ~/.claude/.cred* ~/.gemini/* ~/.qwen/* ~/.aws/sso/cache/* \
+    "$SSL_CERT_FILE" "$AWS_SHARED_CREDENTIALS_FILE" "$GOOGLE_APPLICATION_CREDENTIALS"; } > seen"#;
 
 fn project(vars: &[(&str, &str)]) -> Project {
     let programs = ["claude-agent-acp", "codex-acp", "gemini", "opencode", "qwen"];
@@ -111,6 +111,18 @@ fn qwen_needs_a_model_and_a_server() {
     let project = project(&[("OPENAI_API_KEY", "k")]);
     refused(&project, "qwen", "", "`model` is missing");
     refused(&project, "qwen", "model = 'm'", "`url` is missing");
+}
+
+#[test]
+fn qwens_shell_may_run_for_as_long_as_qwen_allows() {
+    let table = "model = 'm'\nurl = 'http://gw.test'";
+    sees(
+        &project(&[("OPENAI_API_KEY", "k")]),
+        "qwen",
+        table,
+        &["\"defaultTimeoutMs\":600000"],
+        &[],
+    );
 }
 
 #[test]
