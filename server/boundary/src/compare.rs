@@ -32,6 +32,10 @@ pub fn differences(c: &Interface, rust: &Interface) -> Vec<Finding> {
     findings
 }
 
+fn is_rusts_va_list(ty: &Type) -> bool {
+    matches!(ty, Type::Named(name) if name.starts_with("VaList#"))
+}
+
 /// The end of a sentence whose subject is the thing that was compared.
 type Fault = String;
 
@@ -71,6 +75,9 @@ impl<'a> Comparison<'a> {
 
     fn value(&mut self, c: &'a Type, rust: &'a Type) -> Result<(), Fault> {
         let c = self.c.resolve(c);
+        if is_rusts_va_list(rust) && self.is_va_list(c) {
+            return Ok(());
+        }
         let rust = self.unwrapped(c, rust);
         let is_same_size = self.c.size_of(c) == self.rust.size_of(rust);
         let is_alike = match (c, rust) {
@@ -117,6 +124,12 @@ impl<'a> Comparison<'a> {
         ))
     }
 
+    /// Whether a parameter of the C is a `va_list`, which some processors pass by its address.
+    fn is_va_list(&self, c: &'a Type) -> bool {
+        let list = if let Type::Pointer { to, .. } = c { self.c.resolve(to) } else { c };
+        matches!(list, Type::Named(name) if name.contains("__va_list"))
+    }
+
     /// Compares what two pointers lead to.
     fn target(&mut self, c: &'a Type, rust: &'a Type) -> Result<(), Fault> {
         let c = self.c.resolve(c);
@@ -149,7 +162,10 @@ impl<'a> Comparison<'a> {
             let more = if signature.is_variadic { " and more" } else { "" };
             format!("{}{more}", count(signature.parameters.len(), "parameter"))
         };
-        if has_prototype && takes(c) != takes(rust) {
+        // rustc describes the `...` of a function that c2rust wrote as one more parameter.
+        let further = rust.parameters.get(c.parameters.len()..).unwrap_or_default();
+        let ends_in_dots = c.is_variadic && matches!(further, [last] if is_rusts_va_list(&last.ty));
+        if has_prototype && !ends_in_dots && takes(c) != takes(rust) {
             return Err(format!(" takes {}, but the header has {}", takes(rust), takes(c)));
         }
         for (number, (wanted, actual)) in (1..).zip(c.parameters.iter().zip(&rust.parameters)) {

@@ -157,3 +157,23 @@ fn a_missing_export_a_wrong_callback_and_a_hidden_layout_are_named() {
     );
     assert!(said.contains("but the header has `wire`, of 5 bytes"), "{said}");
 }
+
+#[test]
+fn rusts_own_variadic_functions_match_dots_and_a_va_list() {
+    let scratch = tempfile::tempdir().unwrap();
+    let dir = scratch.path();
+    let c = "#include <stdarg.h>\nvoid dots(int n, ...) {}\nvoid list(int n, va_list all) {}\n\
+             void fixed(int n) {}\nvoid text(char *all) {}\n";
+    let rust = "#![feature(c_variadic)]\nuse std::ffi::VaList;\n\
+                #[no_mangle] unsafe extern \"C\" fn dots(n: i32, all: ...) {}\n\
+                #[no_mangle] unsafe extern \"C\" fn list(n: i32, all: VaList) {}\n\
+                #[no_mangle] unsafe extern \"C\" fn fixed(n: i32, all: ...) {}\n\
+                #[no_mangle] unsafe extern \"C\" fn text(all: VaList) {}\n";
+    fs::write(dir.join("c.c"), c).unwrap();
+    fs::write(dir.join("capi.rs"), rust).unwrap();
+    run(dir, "cc -g -shared -fPIC c.c -o libc_side.so");
+    run(dir, "RUSTC_BOOTSTRAP=1 rustc --edition 2021 -g --crate-type cdylib capi.rs");
+    let found = differences(&read(&dir.join("libc_side.so")), &read(&dir.join("libcapi.so")));
+    let names: Vec<_> = found.iter().filter_map(|it| it.message.split('`').nth(1)).collect();
+    assert_eq!(names, ["fixed", "text"], "{found:?}");
+}
