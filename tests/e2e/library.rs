@@ -136,6 +136,15 @@ fn a_search_finds_a_leak_that_no_given_case_shows_and_refuses_a_wrong_interface(
 }
 
 #[test]
+fn the_debugger_shows_the_drivers_c_and_the_rust_that_it_calls() {
+    let project = with_driver("libranks.so.1");
+    let mut debug = vec!["debug", "answers/driver/scripts/add", "--rust", "answers/rust"];
+    debug.extend(["--break", "ranks_add", "--", "-batch", "-ex", "up", "-ex", "continue"]);
+    let said = project.exits(0, &debug).stdout;
+    assert_has(&said, &["table.borrow_mut().add(", "ranks_add(table, word"]);
+}
+
+#[test]
 fn several_programs_and_their_library_are_one_project() {
     let project = with_driver("libranks.a");
     let program = |name: &str, call: &str| {

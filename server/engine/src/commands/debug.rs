@@ -71,6 +71,10 @@ pub(crate) fn prepare<'a>(session: &'a Session<'_>, options: DebugOptions) -> Re
         let error = Error::usage("`--break` works only with gdb and lldb");
         return Err(error.hint("give the debugger's own arguments after `--`"));
     }
+    if options.language == Language::C || session.config.library.is_some() {
+        // The recording has the C that the build generates, and the C of a library's test programs.
+        debugger.sources.push(session.recording.stage());
+    }
     let program = match options.language {
         Language::Rust => {
             debugger.main = rust_main(&session.config.program, &case);
@@ -79,8 +83,6 @@ pub(crate) fn prepare<'a>(session: &'a Session<'_>, options: DebugOptions) -> Re
         }
         Language::C => {
             debugger.main = "main".to_owned();
-            // The sources that the build generates are only there.
-            debugger.sources.push(session.recording.stage());
             build_c(session, &options.sources)?
         }
     };
