@@ -44,6 +44,13 @@ pub fn join<A: Send, B: Send>(
     rayon::join(first, second)
 }
 
+/// Does `work` once a thread is free, and does not wait for it. This suits work that whoever needs
+/// it first would otherwise do, so a panic is left for them to meet.
+pub fn ahead(work: impl FnOnce() + Send + 'static) {
+    start(None).ok();
+    rayon::spawn(|| drop(panic::catch_unwind(AssertUnwindSafe(work))));
+}
+
 /// The results of `work` for all the items, in their order, or else the error of the first to fail.
 pub fn try_map<T: Sync, U: Send, E: Send>(
     items: &[T],
@@ -129,6 +136,16 @@ mod tests {
         let items: Vec<usize> = (0..500).collect();
         assert_eq!(try_map(&items, |&item| Ok::<_, ()>(item)), Ok(items.clone()));
         assert_eq!(try_map(&items, |&item| if item < 7 { Ok(()) } else { Err(item) }), Err(7));
+    }
+
+    #[test]
+    fn work_ahead_is_not_waited_for_and_its_panic_ends_nothing() {
+        let (go, told_to_go) = mpsc::channel();
+        let (done, is_done) = mpsc::channel();
+        ahead(|| panic!());
+        ahead(move || done.send(told_to_go.recv()).unwrap());
+        go.send(7).unwrap();
+        assert_eq!(is_done.recv(), Ok(Ok(7)));
     }
 
     #[test]

@@ -49,6 +49,16 @@ impl Source {
         &self.outline().1
     }
 
+    /// The pool may be busy with cases for minutes, so nothing waits for it to parse a file.
+    fn parse_ahead(self: &Arc<Self>) {
+        let source = Arc::downgrade(self);
+        ferry_pool::ahead(move || {
+            if let Some(source) = source.upgrade() {
+                source.outline();
+            }
+        });
+    }
+
     fn outline(&self) -> &(Vec<Item>, Vec<RustFunction>) {
         self.outline.get_or_init(|| {
             let (items, functions) = ferry_syntax::rust::items_and_functions(self.text.as_str());
@@ -105,11 +115,18 @@ impl Library {
     }
 
     pub(super) fn tree(&mut self, repo: &Repo, tree: &TreeId) -> Result<Arc<Crate>> {
-        if let Some(known) = self.crates.get(tree) {
-            return Ok(known);
+        match self.crates.get(tree) {
+            Some(known) => Ok(known),
+            None => Ok(self.tree_with(tree, &repo.read(tree)?)),
         }
-        let sources = self.of_files(&repo.read(tree)?);
-        Ok(self.crates.put(tree.clone(), sources))
+    }
+
+    /// The same for a caller that has read the tree's `files`.
+    fn tree_with(&mut self, tree: &TreeId, files: &Files) -> Arc<Crate> {
+        self.crates.get(tree).unwrap_or_else(|| {
+            let sources = self.of_files(files);
+            self.crates.put(tree.clone(), sources)
+        })
     }
 
     /// The change between two trees, of whose hunks `decided` have been decided.
@@ -140,7 +157,13 @@ impl Library {
         decided: &BTreeMap<String, bool>,
     ) -> Result<Change> {
         let (old, new) = (repo.read(base)?, repo.read(result)?);
-        let (base, result) = (self.tree(repo, base)?, self.tree(repo, result)?);
+        let base = self.tree_with(base, &old);
+        let result = self.tree_with(result, &new);
+        for (path, source) in result.iter() {
+            if path.ends_with(".rs") && old.get(path) != new.get(path) {
+                source.parse_ahead();
+            }
+        }
         // The lenses need the same parse. It serves here too, unless decoding has changed the text.
         let items = |path: &str| {
             let source = result.get(path).filter(|it| it.text.as_str().as_bytes() == new[path])?;

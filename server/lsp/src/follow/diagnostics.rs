@@ -32,6 +32,11 @@ pub(super) struct Inputs<'a> {
 }
 
 impl Diagnostics {
+    /// Whether the editor is shown nothing yet.
+    pub(super) fn is_blank(&self) -> bool {
+        self.published.is_empty()
+    }
+
     /// Reads every file that the snapshot has something to say about. This is the slow part, so it
     /// is done for a new snapshot and not for each keystroke.
     pub(super) fn read_disk(&mut self, inputs: &Inputs<'_>) {

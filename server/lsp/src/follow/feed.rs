@@ -103,6 +103,10 @@ impl Feed {
         let inputs =
             Inputs { editor, settings: &self.settings, migration: &self.migration, snapshot };
         if is_new {
+            if self.diagnostics.is_blank() {
+                // The files that a person is looking at need not wait for all the others.
+                self.diagnostics.publish(&inputs, open);
+            }
             self.diagnostics.read_disk(&inputs);
         }
         self.diagnostics.publish(&inputs, open);

@@ -83,7 +83,7 @@ impl Inventory {
         }
         let mut entries = tree::list(root)?;
         entries.retain(|entry| !tree::is_product(&entry.path, config));
-        let present: BTreeMap<_, _> =
+        let present: HashMap<_, _> =
             entries.iter().map(|entry| (entry.path.as_path(), entry)).collect();
         for (StoredPath(path), recorded) in &self.inputs {
             let is_case = self.cases.contains(path.as_path());

@@ -104,9 +104,9 @@ pub fn edition(files: &Files) -> String {
 
 /// Whether a node is an item that only `cargo test` compiles.
 pub(super) fn is_test(node: &SyntaxNode) -> bool {
-    let mut attributes = node.children().map_while(|child| match child.kind() {
-        SyntaxKind::ATTR => Some(child.to_string()),
-        _ => None,
-    });
-    ast::Item::can_cast(node.kind()) && attributes.any(|it| it == "#[test]" || it == "#[cfg(test)]")
+    if !ast::Item::can_cast(node.kind()) {
+        return false;
+    }
+    let attributes = node.children().take_while(|child| child.kind() == SyntaxKind::ATTR);
+    attributes.map(|it| it.to_string()).any(|it| it == "#[test]" || it == "#[cfg(test)]")
 }
