@@ -133,7 +133,47 @@ fn a_branch_that_no_input_takes_is_not_measured_though_its_line_is_run() {
     let not_measured = omissions(&project.json(&["status"]), "not-measured");
     assert_has(&not_measured, &["1 change for which Ferry found no input", "src/words.c:9: count"]);
     let prompt = project.prompts("translator").pop().unwrap();
-    assert_has(&prompt, &["Rust without them passes too:\n`count` at `src/words.c:9`.\n\n"]);
+    assert_has(&prompt, &["Rust without them may pass too:\n`count` at `src/words.c:9`.\n\n"]);
+}
+
+#[test]
+fn a_change_is_not_shown_by_the_difference_that_another_makes() {
+    let project = finished();
+    let tasks = project.tasks();
+    project.write(MAIN, &add_unit(&project));
+    project.replace(C, "count(line + 6);", "count(line + (line[6] == 7 ? 7 : 6));");
+    project.migrate(0, "none");
+    assert!(project.tasks().len() > tasks.len());
+
+    project.commit("Follow the C");
+    for project in [&project, &project.clone_of(&[])] {
+        let not_measured = omissions(&project.json(&["status"]), "not-measured");
+        assert_has(&not_measured, &["1 change for which Ferry found no input", "c:22: main"]);
+    }
+}
+
+#[test]
+fn a_change_that_another_masks_gets_a_search_of_its_own() {
+    let project = finished_faithfully(|_| {});
+    project.replace(
+        C,
+        "    if (strncmp(line, \"count",
+        "    putchar('>');\n    if (strncmp(line, \"count",
+    );
+    project.replace(C, "text[i - 1] == ' ')", "text[i - 1] == ' ' || text[i - 1] == ',')");
+    project.exits(0, &["run", "--until", "reduce"]);
+    assert!(!omissions(&project.json(&["status"]), "not-measured").contains("found no input"));
+
+    let a_kept_case_fails = || project.exits(1, &["check"]).stdout.contains("generated/");
+    project.replace(
+        MAIN,
+        "    line.push(b'\\n');",
+        "    line.insert(0, b'>');\n    line.push(b'\\n');",
+    );
+    assert!(a_kept_case_fails());
+    let after_commas = "text.windows(2).filter(|it| it[0] == b',' && it[1] != b' ').count()";
+    project.replace(MAIN, "words.count()", &format!("(words.count() + {after_commas})"));
+    assert!(!a_kept_case_fails());
 }
 
 #[test]

@@ -87,7 +87,7 @@ pub(crate) fn of_project(
     all.extend(undefined_inputs(state));
     all.extend(uncompared_updates(state));
     all.extend(unshown_changes(state));
-    let stale = "the C's licence as it is now, since the copy in rust/ differs".to_owned();
+    let stale = "the C's licence as it is now, until you copy it to rust/ again".to_owned();
     all.extend(Omission::of_all(OmissionKind::LeftOut, stale, licence::stale_copies(paths)));
     all.extend(summary.map_or_else(|| by_figures(state), by_recording));
     all.extend(config.into_iter().flat_map(by_settings));
@@ -111,10 +111,19 @@ fn by_answers(state: &State) -> Vec<Omission> {
             Subject::Quirks => QUIRKS.to_owned(),
             _ => continue,
         };
-        let details = vec![format!("escalation {}", granted.id)];
-        omissions.push(Omission { kind: OmissionKind::Waived, summary, details });
+        add_detail(&mut omissions, summary, format!("escalation {}", granted.id));
     }
     omissions
+}
+
+/// Several answers can waive the same thing, which is then listed once.
+fn add_detail(waivers: &mut Vec<Omission>, summary: String, detail: String) {
+    match waivers.iter_mut().find(|it| it.summary == summary) {
+        Some(same) => same.details.push(detail),
+        None => {
+            waivers.push(Omission { kind: OmissionKind::Waived, summary, details: vec![detail] })
+        }
+    }
 }
 
 /// The inputs that are excused because the C is undefined on them.
@@ -144,7 +153,7 @@ fn unshown_changes(state: &State) -> Option<Omission> {
     let place = |it: &Difference| format!("{}:{}: {}", it.file, it.line, it.name);
     let places: Vec<String> = state.unshown_changes(&state.levels).into_iter().map(place).collect();
     let summary = format!(
-        "{} for which Ferry found no input on which the old C and the new differ",
+        "{} for which Ferry found no input, so that the Rust could pass without the change",
         count(places.len(), "change")
     );
     Omission::of_all(OmissionKind::NotMeasured, summary, places)
@@ -343,5 +352,20 @@ fn describe_relaxation(rule: &Relaxation) -> String {
     match rule.cases.as_slice() {
         [] => allowed.join(", "),
         cases => format!("{}: {}", cases.join(", "), allowed.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_waived_twice_is_listed_once_with_both_answers() {
+        let mut waivers = Vec::new();
+        for (summary, answer) in [("FL1's code", "1"), ("FL2's code", "2"), ("FL1's code", "3")] {
+            add_detail(&mut waivers, summary.to_owned(), answer.to_owned());
+        }
+        let shown: Vec<String> = waivers.iter().map(Omission::to_string).collect();
+        assert_eq!(shown, ["waived: FL1's code (1; 3)", "waived: FL2's code (2)"]);
     }
 }

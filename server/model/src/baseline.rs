@@ -7,6 +7,7 @@ use crate::case::{BreakingInput, KeptCase};
 use crate::event::{Basis, Record, Rung};
 use crate::gate::Verdict;
 use crate::state::Question;
+use crate::upstream::Contrast;
 
 /// How far a migration has come, and what people have decided in it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,9 @@ pub struct Standing {
     pub c_lines: usize,
     /// It is in `rust/`.
     pub accepted: bool,
+    /// What comparing the old C with the new has left unmeasured, if the level is an update.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmeasured: Option<Contrast>,
 }
 
 /// A baseline, with its files stored as trees.

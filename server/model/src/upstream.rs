@@ -86,14 +86,23 @@ crate::text::display_as_in_json!(Fate);
 pub struct Contrast {
     /// The given and the kept cases on which the two differ.
     pub witnesses: Vec<Witness>,
-    /// The witnesses run all that the update changes, so Rust that passes them has the change.
+    /// The witnesses show all that the update changes, so Rust that passes them has the change.
     pub shows_all: bool,
-    /// The changes that code can meet and the witnesses do not. Rust without them would pass.
+    /// The changes that code can meet, and that by themselves alter no witness's result as far as is
+    /// known. Rust without them may pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unshown: Vec<Difference>,
     /// Why the two could not be compared, if they could not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_search: Option<String>,
+}
+
+impl Contrast {
+    /// The part that says what was not measured, if anything was not.
+    pub fn omissions(&self) -> Option<Self> {
+        let open = Self { witnesses: Vec::new(), shows_all: false, ..self.clone() };
+        (open != Self::default()).then_some(open)
+    }
 }
 
 /// A case on which the old C and the new differ.

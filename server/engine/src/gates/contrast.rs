@@ -10,7 +10,7 @@ use ferry_model::case::Case;
 use ferry_model::coverage::Coverage;
 use ferry_model::upstream::{Changed, Witness};
 use ferry_model::{Error, Files, Result};
-use ferry_oracle::c::Flavor;
+use ferry_oracle::c::{Failure, Flavor};
 use ferry_oracle::tree::Overlay;
 use ferry_oracle::{Artifacts, compare};
 
@@ -24,6 +24,8 @@ use crate::programs::Oracle;
 const ROUNDS: usize = 4;
 /// How many causes one round reveals.
 const MAX_CAUSES: usize = 12;
+/// How many earlier witnesses are run again on another version.
+const MAX_RERUNS: usize = 200;
 
 /// Two versions of the C, of which the recorded one is the new.
 pub(crate) struct Versions<'a> {
@@ -90,13 +92,37 @@ impl Versions<'_> {
         Ok(Ok(sightings))
     }
 
+    /// Whether the two differ on enough of the witnesses among `sightings` to run all the changes.
+    /// There is no answer if the old C does not build.
+    pub(crate) fn differ_on(&self, sightings: &[Sighting]) -> Result<Option<bool>> {
+        let plain = match self.oracle.build_c(&self.old, Flavor::Quick)? {
+            Ok(built) => built,
+            Err(failure) => match what_is_left(failure)? {
+                Ok(built) => built,
+                Err(_) => return Ok(None),
+            },
+        };
+        let mut unshown = Coverage::default();
+        self.changes.iter().for_each(|it| unshown.merge(&it.lines));
+        let mut shown = Coverage::default();
+        let witnesses = sightings.iter().filter(|it| it.difference.is_some());
+        let near = witnesses.filter(|it| unshown.overlaps(&it.lines));
+        for Sighting { case, lines, .. } in near.take(MAX_RERUNS) {
+            if unshown.without(&shown).overlaps(lines) && self.difference(&plain, case)?.is_some() {
+                shown.merge(lines);
+            }
+            if self.changes.iter().all(|it| it.is_run_by(&shown)) {
+                return Ok(Some(true));
+            }
+        }
+        Ok(Some(false))
+    }
+
     /// The old C, or why it does not build.
     fn build(&self, flavor: Flavor) -> Result<Result<Artifacts, Error>> {
         match self.oracle.try_build_once(&self.old, flavor)? {
-            Err(failure) if failure.transient => Err(failure.error),
-            // The build may have failed only at its documents or its tests.
-            Err(failure) => Ok(failure.binary.ok_or(failure.error)),
             Ok(built) => Ok(Ok(built)),
+            Err(failure) => what_is_left(failure),
         }
     }
 
@@ -234,16 +260,21 @@ impl Versions<'_> {
 
     /// The sanitizers may be all that made the old C differ, so its plain build is asked too.
     fn examine(&self, plain: &Artifacts, sanitized: &Artifacts, case: Case) -> Result<Sighting> {
-        let slowly = patient(&case);
-        let new = self.oracle.outcome_of_c(&slowly)?;
-        let old = self.oracle.outcome(plain, &slowly)?;
         Ok(Sighting {
             is_new: true,
-            lines: self.oracle.lines_run_by(&slowly)?,
-            difference: compare(&case, &new, &old).map(|mismatch| mismatch.summary),
+            lines: self.oracle.lines_run_by(&patient(&case))?,
+            difference: self.difference(plain, &case)?,
             memory_error: self.memory_error(Some(sanitized), &case)?,
             case,
         })
+    }
+
+    /// How the result of the old C, built as `plain`, differs from that of the new.
+    fn difference(&self, plain: &Artifacts, case: &Case) -> Result<Option<String>> {
+        let slowly = patient(case);
+        let new = self.oracle.outcome_of_c(&slowly)?;
+        let old = self.oracle.outcome(plain, &slowly)?;
+        Ok(compare(case, &new, &old).map(|mismatch| mismatch.summary))
     }
 
     fn memory_error(&self, sanitized: Option<&Artifacts>, case: &Case) -> Result<Option<String>> {
@@ -257,4 +288,13 @@ impl Versions<'_> {
         self.oracle.traced()?;
         ferry_pool::try_map(cases, |case| self.oracle.lines_run_by(case))
     }
+}
+
+/// The program of a build that may have failed only at its documents or its tests. The outer error
+/// is a fault of the machine.
+fn what_is_left(failure: Failure) -> Result<Result<Artifacts, Error>> {
+    if failure.transient {
+        return Err(failure.error);
+    }
+    Ok(failure.binary.ok_or(failure.error))
 }

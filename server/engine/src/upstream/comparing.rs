@@ -3,7 +3,7 @@
 use ferry_model::coverage::Coverage;
 use ferry_model::event::Event;
 use ferry_model::upstream::{Changed, Contrast, Update};
-use ferry_model::{Error, Result};
+use ferry_model::{Error, Files, Result};
 
 use crate::cases::{Found, corpus};
 use crate::gates::cause::lines_of_functions;
@@ -18,7 +18,7 @@ const MAX_WITNESSES: usize = 100;
 
 /// Compares the two versions, unless that has been done. What the search finds is kept as cases, so
 /// the Rust is held to the new C wherever that is known to differ.
-pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
+pub(super) fn old_with_new(session: &Session<'_>, c: (&Files, &Files)) -> Result<()> {
     let Session { project, recording, events, .. } = session;
     let oracle = session.oracle();
     let state = events.state()?;
@@ -40,7 +40,7 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
         known,
     };
     let mut no_search = None;
-    let sightings = versions.compare()?.unwrap_or_else(|failure| {
+    let mut sightings = versions.compare()?.unwrap_or_else(|failure| {
         let warning = Error::usage(format!("the old C cannot be compared with the new: {failure}"));
         events.warning(&warning.hint(
             "the Rust is still held to the new C; if you mend `build` so that it serves both \
@@ -49,6 +49,7 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
         no_search = Some(failure.message);
         Vec::new()
     });
+    let masked = super::singly::masked_changes(&versions, c, &mut sightings)?;
 
     // A case belongs to the highest update whose functions it runs.
     let functions = |update: &&Update| {
@@ -73,11 +74,14 @@ pub(super) fn old_with_new(session: &Session<'_>) -> Result<()> {
 
     for (update, sightings) in updates.iter().zip(by_update) {
         let shown = contrast::lines_of_witnesses(&sightings);
-        let shows_all = update.changes.iter().all(|changed| changed.is_run_by(&shown));
+        let shows = |lines: &Coverage, changed: &Changed| {
+            changed.is_run_by(lines) && !masked.contains(&changed.difference)
+        };
+        let shows_all = update.changes.iter().all(|changed| shows(&shown, changed));
         let mut witnesses: Vec<_> = sightings.iter().filter_map(Sighting::witness).collect();
         witnesses.sort_by_key(|witness| witness.memory_error.is_none());
         witnesses.truncate(MAX_WITNESSES);
-        let is_unshown = |it: &&Changed| !it.lines.is_empty() && !it.is_run_by(&shown_by_any);
+        let is_unshown = |it: &&Changed| !it.lines.is_empty() && !shows(&shown_by_any, it);
         let unshown = update.changes.iter().filter(is_unshown);
         let unshown = unshown.map(|changed| changed.difference.clone()).collect();
         let contrast = Contrast { witnesses, shows_all, unshown, no_search: no_search.clone() };

@@ -3,6 +3,7 @@
 pub(crate) mod behind;
 mod comparing;
 pub(crate) mod past;
+mod singly;
 mod split;
 
 use ferry_model::event::{Event, Reduction};
@@ -54,7 +55,7 @@ pub(crate) fn follow(session: &Session<'_>, _: &RunLock) -> Result<()> {
     let (updates, sources): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     let mut live: Vec<_> = updates.iter().map(|update| update.rung.id).zip(sources).collect();
     if live.is_empty() {
-        live.push((ported.id, new));
+        live.push((ported.id, new.clone()));
     }
     for (level, c) in &live {
         if let Some(comment) = news_for(project, state.level(*level).ok(), c)? {
@@ -82,7 +83,7 @@ pub(crate) fn follow(session: &Session<'_>, _: &RunLock) -> Result<()> {
         events.append(Event::Followed { updates, cases, reductions })?;
     }
     levels::keep_index(session, index)?;
-    comparing::old_with_new(session)?;
+    comparing::old_with_new(session, (&old, &new))?;
     levels::journal_basis(session)
 }
 

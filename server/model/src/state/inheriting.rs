@@ -7,6 +7,7 @@ use crate::baseline::{Inheritance, Ledger, Standing};
 use crate::escalation::{Choice, Escalation, Subject};
 use crate::event::{Record, Reduction, Rung};
 use crate::gate::Verdict;
+use crate::upstream::Contrast;
 use crate::{Digest, Error, LevelId, LevelState, Result, TreeId};
 
 impl State {
@@ -34,6 +35,7 @@ impl State {
             rung: Rung { id: level.id, name: level.name.clone(), cases: level.cases },
             c_lines: self.c_lines(level),
             accepted: position <= highest,
+            unmeasured: self.contrast(level.id).and_then(Contrast::omissions),
         };
         let in_rust = &self.levels[highest];
         let stands =
@@ -172,11 +174,14 @@ impl State {
                 self.landings.retain(|landing| landing.level != level.id);
             }
         }
-        for Standing { rung, c_lines, accepted } in &ledger.levels {
+        for Standing { rung, c_lines, accepted, unmeasured } in &ledger.levels {
             let Rung { id, name, cases } = rung.clone();
             let known = own.iter().position(|level| level.id == id).map(|at| own.remove(at));
             if *accepted && known.is_none() {
                 self.inherited.insert(id, *c_lines);
+            }
+            if let Some(unmeasured) = unmeasured {
+                self.contrasts.entry(id).or_insert_with(|| Arc::new(unmeasured.clone()));
             }
             let (reduction, work) = known.map(|it| (it.reduction, it.work)).unwrap_or_default();
             self.levels.push(Level { id, name, cases, reduction, work });
