@@ -300,3 +300,17 @@ fn the_old_c_is_built_with_the_files_that_the_new_one_has_dropped() {
     let contrast = &project.events("contrasted")[0]["contrast"];
     assert_eq!(contrast["witnesses"][0]["case"], "tests/count/one.txt");
 }
+
+#[test]
+fn a_change_is_not_shown_by_the_difference_that_a_build_flag_makes() {
+    let project = Project::scripted(&[]);
+    project.write("Makefile", "words: src/words.c\n\tcc -DSTATUS=0 -o words src/words.c\n");
+    project.replace(C, "return 0;", "return STATUS;");
+    project.replace("ferry.toml", "cc -o words src/words.c", "make");
+    project.migrate(0, "none");
+
+    project.replace("Makefile", "STATUS=0", "STATUS=1");
+    project.replace(C, "size_t words = 0;", "size_t words = *text == 7;");
+    project.exits(0, &["run", "--until", "reduce"]);
+    assert_has(&omissions(&project.json(&["status"]), "not-measured"), &["c:9: count"]);
+}

@@ -18,7 +18,7 @@ const MAX_WITNESSES: usize = 100;
 
 /// Compares the two versions, unless that has been done. What the search finds is kept as cases, so
 /// the Rust is held to the new C wherever that is known to differ.
-pub(super) fn old_with_new(session: &Session<'_>, c: (&Files, &Files)) -> Result<()> {
+pub(super) fn old_with_new(session: &Session<'_>, old_and_new: (&Files, &Files)) -> Result<()> {
     let Session { project, recording, events, .. } = session;
     let oracle = session.oracle();
     let state = events.state()?;
@@ -49,7 +49,7 @@ pub(super) fn old_with_new(session: &Session<'_>, c: (&Files, &Files)) -> Result
         no_search = Some(failure.message);
         Vec::new()
     });
-    let masked = super::singly::masked_changes(&versions, c, &mut sightings)?;
+    let masked = super::singly::masked_changes(&versions, old_and_new, &mut sightings)?;
 
     // A case belongs to the highest update whose functions it runs.
     let functions = |update: &&Update| {

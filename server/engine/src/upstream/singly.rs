@@ -22,7 +22,9 @@ pub(super) fn masked_changes(
     (old, new): (&Files, &Files),
     sightings: &mut Vec<Sighting>,
 ) -> Result<Vec<Difference>> {
-    if all.changes.len() < 2 {
+    // A change of the makefile can mask one of the C too.
+    let is_c = |path: &String| old.contains_key(path) || new.contains_key(path);
+    if all.changes.len() < 2 && all.old.keys().all(is_c) {
         return Ok(Vec::new());
     }
     // What is added has no earlier form to go back to, and shows through the code that uses it.
