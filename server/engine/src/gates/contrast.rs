@@ -51,6 +51,12 @@ pub(crate) struct Sighting {
 }
 
 impl Sighting {
+    /// Whether one of `others` has the same input.
+    pub(crate) fn is_among(&self, others: &[Self]) -> bool {
+        let digest = input_digest(&self.case);
+        others.iter().any(|it| input_digest(&it.case) == digest)
+    }
+
     /// The case as a witness, if the two differ on it.
     pub(crate) fn witness(&self) -> Option<Witness> {
         let unseen = self.memory_error.as_ref().map(|_| "the same result".to_owned());
@@ -95,12 +101,8 @@ impl Versions<'_> {
     /// Whether the two differ on enough of the witnesses among `sightings` to run all the changes.
     /// There is no answer if the old C does not build.
     pub(crate) fn differ_on(&self, sightings: &[Sighting]) -> Result<Option<bool>> {
-        let plain = match self.oracle.build_c(&self.old, Flavor::Quick)? {
-            Ok(built) => built,
-            Err(failure) => match what_is_left(failure)? {
-                Ok(built) => built,
-                Err(_) => return Ok(None),
-            },
+        let Ok(plain) = program_of(self.oracle.build_c(&self.old, Flavor::Quick)?)? else {
+            return Ok(None);
         };
         let mut unshown = Coverage::default();
         self.changes.iter().for_each(|it| unshown.merge(&it.lines));
@@ -120,10 +122,7 @@ impl Versions<'_> {
 
     /// The old C, or why it does not build.
     fn build(&self, flavor: Flavor) -> Result<Result<Artifacts, Error>> {
-        match self.oracle.try_build_once(&self.old, flavor)? {
-            Ok(built) => Ok(Ok(built)),
-            Err(failure) => what_is_left(failure),
-        }
+        program_of(self.oracle.try_build_once(&self.old, flavor)?)
     }
 
     fn on_given_cases(
@@ -201,9 +200,7 @@ impl Versions<'_> {
             let before = sightings.len();
             for (found, _) in search.findings.divergences {
                 let sighting = self.examine(plain, sanitized, found.case)?;
-                let digest = input_digest(&sighting.case);
-                let is_known = sightings.iter().any(|it| input_digest(&it.case) == digest);
-                if sighting.witness().is_some() && !is_known {
+                if sighting.witness().is_some() && !sighting.is_among(sightings) {
                     reached.merge(&sighting.lines);
                     sightings.push(sighting);
                 }
@@ -292,9 +289,10 @@ impl Versions<'_> {
 
 /// The program of a build that may have failed only at its documents or its tests. The outer error
 /// is a fault of the machine.
-fn what_is_left(failure: Failure) -> Result<Result<Artifacts, Error>> {
-    if failure.transient {
-        return Err(failure.error);
+fn program_of(build: Result<Artifacts, Failure>) -> Result<Result<Artifacts, Error>> {
+    match build {
+        Ok(built) => Ok(Ok(built)),
+        Err(failure) if failure.transient => Err(failure.error),
+        Err(failure) => Ok(failure.binary.ok_or(failure.error)),
     }
-    Ok(failure.binary.ok_or(failure.error))
 }

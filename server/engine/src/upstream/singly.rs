@@ -1,7 +1,6 @@
 //! Telling the changes of one pull apart. An input on which the old C and the new differ may run a
 //! change and owe its difference to another, so each is taken back alone and compared again.
 
-use ferry_fuzz::input_digest;
 use ferry_model::upstream::{Changed, Difference, Fate};
 use ferry_model::{Files, Result};
 use ferry_oracle::tree::Overlay;
@@ -71,8 +70,7 @@ pub(super) fn masked_changes(
 
 fn add_new(sightings: &mut Vec<Sighting>, found: Vec<Sighting>) {
     for sighting in found {
-        let digest = input_digest(&sighting.case);
-        if sightings.iter().all(|it| input_digest(&it.case) != digest) {
+        if !sighting.is_among(sightings) {
             sightings.push(sighting);
         }
     }
